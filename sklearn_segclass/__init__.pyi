@@ -1,0 +1,38 @@
+from . import metrics, plot
+from .cluster import AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit
+from .color import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
+from .features import HSVBlockFeatures, RegionFeatures, RegionPooler
+from .image import Segmentation, read_image, read_mask
+from .labeling import NeuralSegmentClassifier, OneVsAllSegmentClassifier, SegmentLabeler
+from .persistence import load_model, save_model
+from .pipelines import (
+    SCENE_CLASSES,
+    label_scene,
+    make_block_labeler,
+    make_color_segmenter,
+    make_region_segmenter,
+    make_scene_labeler,
+    segment,
+)
+from .segmentation import (
+    ColorSegmenter,
+    FisherRegionMerger,
+    FunctionSegmenter,
+    LearnedRegionMerger,
+    RegionClusterer,
+    Rescale,
+    VectorMedianFilter,
+)
+
+__version__: str
+__all__ = [
+    "SCENE_CLASSES", "AdaptiveWard", "CMCQuantizer", "ColorSegmenter",
+    "FisherRegionMerger", "FunctionSegmenter", "HSVBlockFeatures", "L1KMeans",
+    "LearnedRegionMerger", "NeuralGas", "NeuralSegmentClassifier",
+    "OneVsAllSegmentClassifier", "RegionClusterer", "RegionFeatures", "RegionPooler",
+    "Rescale", "SegmentLabeler", "Segmentation", "VarianceSplitInit",
+    "VectorMedianFilter", "delta_e_cmc", "hue_distance", "label_scene", "load_model",
+    "make_block_labeler", "make_color_segmenter", "make_region_segmenter",
+    "make_scene_labeler", "metrics", "plot", "read_image", "read_mask", "rgb_to_lab",
+    "save_model", "segment",
+]  # fmt: skip

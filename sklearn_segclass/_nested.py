@@ -1,0 +1,72 @@
+"""Handing seeds, angles and weights to an estimator that a user plugged in."""
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import has_fit_parameter
+
+from sklearn_segclass._rows import group_rows
+from sklearn_segclass._typing import Array, Seed
+from sklearn_segclass.color._hue import embed_angles
+
+
+def fixed_seed(random_state: Seed) -> int:
+    """Return an integer seed, so that several fits can each start afresh."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
+
+
+def seeded_clone(estimator: BaseEstimator, seed: int) -> BaseEstimator:
+    """Clone, and fill in every `random_state` inside that the user left at None."""
+    unseeded = {
+        name: seed
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    }
+    return clone(estimator).set_params(**unseeded)
+
+
+def pass_angles(
+    estimator: BaseEstimator, X: Array, is_angle: Array, radius: float = 1.0
+) -> Array:
+    """Tell the estimator which columns are angles or, if it cannot be told, embed."""
+    if is_angle.any() and hasattr(estimator, "circular_features"):
+        estimator.set_params(circular_features=np.flatnonzero(is_angle).tolist())
+    return rows_for(estimator, X, is_angle, radius)
+
+
+def rows_for(
+    estimator: BaseEstimator, X: Array, is_angle: Array, radius: float = 1.0
+) -> Array:
+    """Return the rows as `pass_angles` gave them to the estimator."""
+    takes_angles = hasattr(estimator, "circular_features")
+    return X if takes_angles else embed_angles(X, is_angle, radius)
+
+
+def pass_weights(estimator: BaseEstimator, weights: Array) -> dict[str, Array]:
+    """Return the arguments of `fit` that carry the weights, if it takes any."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return {f"{name}__{key}": weights for key in pass_weights(last, weights)}
+    takes_weights = has_fit_parameter(estimator, "sample_weight")
+    return {"sample_weight": weights} if takes_weights else {}
+
+
+def cap_clusters(estimator: BaseEstimator, X: Array) -> None:
+    """Lower `n_clusters` to the number of distinct rows, which a flat image lacks."""
+    if isinstance(estimator, Pipeline):
+        cap_clusters(estimator[-1], X)
+    elif (n_clusters := getattr(estimator, "n_clusters", None)) is not None:
+        n_distinct = len(group_rows(X).first_row)
+        estimator.set_params(n_clusters=min(n_clusters, n_distinct))
+
+
+def cluster_rows(clusterer: BaseEstimator, X: Array, weights: Array) -> Array:
+    """Fit any clusterer, and return its labels as int32 0..k-1 without gaps."""
+    if len(X) == 1:
+        return np.zeros(1, np.int32)
+    cap_clusters(clusterer, X)
+    labels = clusterer.fit_predict(X, **pass_weights(clusterer, weights))
+    return np.unique(labels, return_inverse=True)[1].astype(np.int32)

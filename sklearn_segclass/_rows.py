@@ -1,0 +1,138 @@
+"""Grouping, averaging and sampling the weighted rows of a table, in linear time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / golden ratio: Fibonacci hashing
+_HALF_WORD = np.uint64(32)
+_FIRST_TABLE_SIZE = 1 << 15
+
+
+class Groups(NamedTuple):
+    """Which rows are equal. Groups are numbered in order of appearance."""
+
+    of_row: Array
+    first_row: Array
+
+
+class WeightedRows(NamedTuple):
+    """Distinct rows, their summed weights, and where each original row went."""
+
+    rows: Array
+    weights: Array
+    inverse: Array  # -1 for a row that only ever had weight 0
+
+
+def group_rows(table: Array) -> Groups:
+    """Group the rows, of 4- or 8-byte numbers, that are equal bit for bit."""
+    words = for_kernel(table).view(np.uint32)
+    groups = Groups(np.empty(len(words), np.int32), np.empty(len(words), np.int32))
+    n_slots = min(_FIRST_TABLE_SIZE, 4 << len(words).bit_length())
+    while (n := _group(words, np.full(n_slots, -1, np.int32), groups)) < 0:
+        n_slots *= 8
+    return Groups(groups.of_row, groups.first_row[:n].copy())
+
+
+def distinct_rows(X: Array, weights: Array) -> WeightedRows:
+    """Collapse equal rows, in an order that does not depend on that of `X`.
+
+    A fit on the result cannot tell a weight from a repetition, even if it is random.
+    """
+    groups = group_rows(X + 0.0)  # adding zero turns -0.0 into 0.0
+    totals = np.bincount(groups.of_row, weights)
+    hashes = np.empty(len(totals), np.uint64)
+    _hash_rows(for_kernel(X).view(np.uint32), groups.first_row, hashes)
+    order = np.argsort(hashes)
+    order = order[totals[order] > 0]
+    position = np.full(len(totals), -1, np.int32)
+    position[order] = np.arange(len(order))
+    rows = X.take(groups.first_row[order], axis=0)
+    return WeightedRows(rows, totals[order], position[groups.of_row])
+
+
+def group_means(
+    X: Array, groups: Array, weights: Array, n_groups: int
+) -> tuple[Array, Array]:
+    """Return the weighted mean row of each group, and the group's weight."""
+    sums, totals = np.zeros((n_groups, X.shape[1])), np.zeros(n_groups)
+    _sum_groups(for_kernel(X), for_kernel(groups, np.int32), weights, sums, totals)
+    return sums / np.where(totals > 0, totals, 1)[:, None], totals
+
+
+def priority_sample(weights: Array, size: int, seed: int) -> tuple[Array, Array]:
+    """Choose `size` rows, with new weights that keep all sums unbiased (Duffield)."""
+    if len(weights) <= size:
+        return np.arange(len(weights)), weights
+    priority = weights / (1 - np.random.default_rng(seed).random(len(weights)))
+    order = np.argpartition(-priority, size)
+    kept = np.sort(order[:size])
+    return kept, np.maximum(weights[kept], priority[order[size]])
+
+
+def standardization(X: Array, weights: Array | None = None) -> tuple[Array, Array]:
+    """Return the columns' means and inverse spreads; a constant one is scaled by 0."""
+    weights = np.ones(len(X)) if weights is None else weights
+    mean = weights @ X / weights.sum()
+    spread = np.sqrt(weights @ (X - mean) ** 2 / weights.sum())
+    varies = spread > 100 * np.finfo(X.dtype).eps * np.abs(mean)
+    return mean, np.divide(1, spread, np.zeros_like(spread), where=varies)
+
+
+@inline_kernel
+def mix(state: np.uint64, word: int) -> np.uint64:
+    """Fold one more word into a hash."""
+    state = (state ^ np.uint64(word)) * _GOLDEN
+    return state ^ (state >> _HALF_WORD)
+
+
+@kernel
+def _group(words: Array, slots: Array, groups: Groups) -> int:
+    """Return the number of groups, or -1 if they fill half of the slots."""
+    n_groups, last_slot = 0, np.uint64(len(slots) - 1)
+    for i in range(len(words)):
+        state = _GOLDEN
+        for j in range(words.shape[1]):
+            state = mix(state, words[i, j])
+        while True:
+            group = slots[state & last_slot]
+            if group < 0:
+                group = slots[state & last_slot] = n_groups
+                groups.first_row[group] = i
+                n_groups += 1
+                if 2 * n_groups > len(slots):
+                    return -1
+                break
+            first, j = groups.first_row[group], 0
+            while j < words.shape[1] and words[i, j] == words[first, j]:
+                j += 1
+            if j == words.shape[1]:
+                break
+            state += np.uint64(1)
+        groups.of_row[i] = group
+    return n_groups
+
+
+@kernel
+def _hash_rows(words: Array, rows: Array, hashes: Array) -> None:
+    """Hash the given rows, with the same result for -0.0 as for 0.0."""
+    for i in range(len(rows)):
+        state = _GOLDEN
+        for word in words[rows[i]]:
+            state = mix(state, word if word & 0x7FFFFFFF else np.uint32(0))
+        hashes[i] = state
+
+
+@kernel
+def _sum_groups(
+    X: Array, groups: Array, weights: Array, sums: Array, totals: Array
+) -> None:
+    for i in range(len(X)):
+        group, weight = np.uint32(groups[i]), weights[i]
+        totals[group] += weight
+        for j in range(X.shape[1]):
+            sums[group, j] += weight * X[i, j]

@@ -1,0 +1,55 @@
+"""Checks of parameters and weights that several estimators share."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array, check_scalar
+
+from sklearn_segclass._typing import Array
+
+
+def check_count(value: Any, name: str, least: int = 1, optional: bool = False) -> None:
+    """Require an integer of at least `least` or, if `optional`, None."""
+    if not (optional and value is None):
+        check_scalar(value, name, Integral, min_val=least)
+
+
+def check_number(
+    value: Any, name: str, positive: bool = False, most: float | None = None
+) -> None:
+    """Require a number from 0 (or above it, if `positive`) up to `most`."""
+    check_scalar(value, name, Real, min_val=0, max_val=most)
+    if np.isnan(value) or (positive and value == 0):
+        raise ValueError(f"{name} == {value}, must be a positive number.")
+
+
+def check_option(value: Any, name: str, options: Collection[Any]) -> None:
+    """Require one of `options`."""
+    if value not in options:
+        raise ValueError(f"{name} must be one of {list(options)}; got {value!r}.")
+
+
+def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> Array:
+    """Return one non-negative float64 weight per sample."""
+    if sample_weight is None:
+        return np.ones(n_samples)
+    weights: Array = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_samples,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; expected ({n_samples},)."
+        )
+    if weights.min() < 0:
+        raise ValueError("Negative values in sample_weight are not allowed.")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return for_kernel(weights)
+
+
+def for_kernel(array: ArrayLike, dtype: Any = None) -> Array:
+    """Return the one layout that kernels are compiled for, copying only if needed."""
+    return np.require(array, dtype, ("C", "A", "W", "E"))
