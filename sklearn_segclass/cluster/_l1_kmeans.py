@@ -1,0 +1,273 @@
+"""K-means under the L1 distance, also known as k-medians."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_array, check_random_state
+
+from sklearn_segclass._jit import kernel
+from sklearn_segclass._nested import (
+    fixed_seed,
+    pass_angles,
+    pass_weights,
+    seeded_clone,
+)
+from sklearn_segclass._rows import group_means
+from sklearn_segclass._typing import Array, Seed
+from sklearn_segclass._validation import check_count, check_number, check_option
+from sklearn_segclass.cluster._base import CenterClusterer, wrap_columns
+from sklearn_segclass.cluster._distances import (
+    Metric,
+    Nearest,
+    all_distances,
+    fill_empty_clusters,
+    nearest,
+    update_nearest,
+)
+from sklearn_segclass.cluster._medians import ClusterMedians
+from sklearn_segclass.color._hue import embed_angles, hue_distance, recover_angles
+
+_SEEDING_ROWS = 20_000  # k-means++ looks at no more rows than this
+
+
+class L1KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CenterClusterer):
+    """K-medians: k-means with the L1 distance, which outliers cannot drag.
+
+    Memory is linear in the rows, and no cluster ends up empty.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=8
+        Capped at the number of distinct rows. None lets `init` decide.
+    init : {"k-means++", "random"}, array-like, clusterer or callable, \
+default="k-means++"
+        The first centres: an array of them, a clusterer that has
+        ``cluster_centers_`` such as :class:`VarianceSplitInit`, or a function of
+        ``(X, n_clusters, random_state)``.
+    center : {"median", "mean"}, default="median"
+        Only the median minimises the L1 error.
+    circular_features : array-like of int or bool, default=None
+        Columns that hold angles in degrees.
+    n_init : int, default=1
+        Random starts, of which the best is kept.
+    max_iter : int, default=250
+        The most iterations of one start.
+    tol : float, default=1e-4
+        Stop once no centre moves by more than this share of the first mean error.
+    random_state : int, RandomState or None, default=None
+        Seeds the start.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    labels_ : ndarray of shape (n_samples,)
+    n_clusters_ : int
+    inertia_ : float
+        The weighted sum of L1 distances to the nearest centre.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> from sklearn_segclass import L1KMeans
+    >>> X = [[1], [2], [3], [20], [21], [40]]
+    >>> L1KMeans(2, init=[[0], [30]]).fit(X).cluster_centers_
+    array([[ 2.],
+           [21.]])
+    """
+
+    _squared_distances = False
+
+    def __init__(
+        self,
+        n_clusters: int | None = 8,
+        *,
+        init: Any = "k-means++",
+        center: str = "median",
+        circular_features: ArrayLike | None = None,
+        n_init: int = 1,
+        max_iter: int = 250,
+        tol: float = 1e-4,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.center = center
+        self.circular_features = circular_features
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the L1 distance from each row to each centre."""
+        table, metric = self._validate(X, reset=False)
+        return all_distances(table, self.cluster_centers_, metric).T
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def _find_centers(self, rows: Array, weights: Array, metric: Metric) -> Array:
+        check_count(self.n_clusters, "n_clusters", optional=True)
+        check_count(self.n_init, "n_init")
+        check_count(self.max_iter, "max_iter")
+        check_number(self.tol, "tol")
+        check_option(self.center, "center", ("median", "mean"))
+        rng = check_random_state(self.random_state)
+        runs = []
+        for _ in range(self.n_init):
+            start = self._start(rows, weights, metric, rng)[: len(rows)]
+            start = wrap_columns(start.astype(rows.dtype), metric.is_angle)
+            rule = ClusterMedians if self.center == "median" else _cluster_means
+            centers_of = rule(rows, weights, metric.is_angle, len(start))
+            runs.append(
+                _lloyd(
+                    rows, weights, start, metric, centers_of, self.max_iter, self.tol
+                )
+            )
+        if len(runs) > 1:
+            runs.sort(key=lambda r: weights @ nearest(rows, r.centers, metric).distance)
+        self.n_iter_ = runs[0].n_iter
+        return runs[0].centers
+
+    def _start(
+        self, rows: Array, weights: Array, metric: Metric, rng: np.random.RandomState
+    ) -> Array:
+        n_clusters = self.n_clusters and min(self.n_clusters, len(rows))
+        if hasattr(self.init, "fit"):
+            return _centers_from(self.init, rows, weights, metric, n_clusters, rng)
+        if not (isinstance(self.init, str) or callable(self.init)):
+            return _check_centers(self.init, self.n_clusters, rows.shape[1])
+        if n_clusters is None:
+            raise ValueError(
+                "n_clusters=None needs an init that decides the number: an array of "
+                "centres, or a clusterer such as VarianceSplitInit()."
+            )
+        if callable(self.init):
+            centers = self.init(rows, n_clusters, random_state=rng)
+            return _check_centers(centers, n_clusters, rows.shape[1])
+        check_option(self.init, "init", ("k-means++", "random"))
+        if self.init == "random":
+            return rows[
+                rng.choice(len(rows), n_clusters, False, weights / weights.sum())
+            ]
+        return _plus_plus(rows, weights, metric, n_clusters, rng)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class _Run(NamedTuple):
+    centers: Array
+    n_iter: int
+
+
+def _check_centers(init: ArrayLike, n_clusters: int | None, n_features: int) -> Array:
+    centers: Array = check_array(init, input_name="init")
+    if centers.shape != (expected := (n_clusters or len(centers), n_features)):
+        raise ValueError(f"init has shape {centers.shape}; expected {expected}.")
+    return centers
+
+
+def _centers_from(
+    clusterer: Any,
+    rows: Array,
+    weights: Array,
+    metric: Metric,
+    n_clusters: int | None,
+    rng: np.random.RandomState,
+) -> Array:
+    clusterer = seeded_clone(clusterer, fixed_seed(rng))
+    if n_clusters is not None:
+        clusterer.set_params(n_clusters=n_clusters)
+    table = pass_angles(clusterer, rows, metric.is_angle, radius=np.degrees(1))
+    centers = clusterer.fit(table, **pass_weights(clusterer, weights)).cluster_centers_
+    return centers if table is rows else recover_angles(centers, metric.is_angle)
+
+
+def _plus_plus(
+    rows: Array,
+    weights: Array,
+    metric: Metric,
+    n_clusters: int,
+    rng: np.random.RandomState,
+) -> Array:
+    """Greedy k-means++: draw a few rows by their error, keep the one that helps most."""
+    if len(rows) > (n_draws := max(_SEEDING_ROWS, 20 * n_clusters)):
+        drawn = rng.choice(len(rows), n_draws, p=weights / weights.sum())
+        rows, weights = rows[drawn], np.ones(n_draws)
+    n_trials = 2 + 2 * int(np.log(n_clusters))
+    closest, odds, chosen = np.full(len(rows), np.inf), weights, []
+    for _ in range(n_clusters):
+        cumulative = np.cumsum(odds)
+        trials = np.searchsorted(
+            cumulative, rng.random_sample(n_trials) * cumulative[-1]
+        )
+        distances = np.minimum(all_distances(rows, rows[trials], metric), closest)
+        best = np.argmin(distances @ weights)
+        chosen.append(trials[best])
+        closest = distances[best]
+        odds = weights * closest
+    return rows[chosen]
+
+
+def _cluster_means(
+    rows: Array, weights: Array, is_angle: Array, n_clusters: int
+) -> Callable[[Array], Array]:
+    embedded = embed_angles(rows, is_angle)
+
+    def means(labels: Array) -> Array:
+        centers, _ = group_means(embedded, labels, weights, n_clusters)
+        return recover_angles(centers.astype(rows.dtype), is_angle)
+
+    return means
+
+
+def _lloyd(
+    rows: Array,
+    weights: Array,
+    centers: Array,
+    metric: Metric,
+    centers_of: Callable[[Array], Array],
+    max_iter: int,
+    tol: float,
+) -> _Run:
+    """Alternate centres and labels, searching only where Hamerly's bounds overlap."""
+    found = fill_empty_clusters(rows, centers, metric, nearest(rows, centers, metric))
+    still = tol * np.average(found.distance, weights=weights)
+    unsure = np.empty(len(rows), np.int64)
+    for n_iter in range(1, max_iter + 1):
+        old, centers = centers, centers_of(found.labels)
+        steps = np.where(
+            metric.is_angle, hue_distance(old, centers), abs(old - centers)
+        )
+        shifts = steps.sum(axis=1)
+        if shifts.max() <= still:
+            return _Run(centers, n_iter)
+        n_unsure = _loosen_bounds(found, shifts, unsure)
+        update_nearest(rows, unsure[:n_unsure], centers, metric, found)
+        if not np.bincount(found.labels, None, len(centers)).all():
+            exact = nearest(rows, centers, metric)
+            found = fill_empty_clusters(rows, centers, metric, exact)
+    return _Run(centers, max_iter)
+
+
+@kernel
+def _loosen_bounds(found: Nearest, shifts: Array, unsure: Array) -> int:
+    """Widen the distances by what the centres moved; list the rows now in doubt."""
+    largest = second = 0.0
+    for shift in shifts:
+        largest, second = max(largest, shift), max(second, min(largest, shift))
+    n_unsure = 0
+    for i in range(len(found.labels)):
+        own = shifts[np.uint32(found.labels[i])]
+        found.distance[i] += own
+        found.runner_up[i] -= second if own == largest else largest
+        unsure[n_unsure] = i
+        n_unsure += found.distance[i] >= found.runner_up[i]
+    return n_unsure

@@ -1,0 +1,72 @@
+"""Arithmetic on angles, which are in degrees throughout the package."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sklearn_segclass._typing import Array
+
+FULL_TURN = 360.0
+
+
+def hue_distance(a: ArrayLike, b: ArrayLike) -> Array:
+    """Return the shorter way round the colour circle between two hues.
+
+    Parameters
+    ----------
+    a, b : array-like
+        Hues in degrees, of shapes that broadcast.
+
+    Returns
+    -------
+    ndarray
+        Degrees, from 0 to 180.
+
+    Examples
+    --------
+    >>> from sklearn_segclass import hue_distance
+    >>> hue_distance([350, 90], 10)
+    array([20., 80.])
+    """
+    difference = np.abs(np.subtract(a, b, dtype=np.float64)) % FULL_TURN
+    return np.minimum(difference, FULL_TURN - difference)
+
+
+def wrap(angles: Array) -> Array:
+    """Bring angles into [0, 360)."""
+    return angles % FULL_TURN % FULL_TURN  # -1e-20 % 360 rounds to 360
+
+
+def direction(cosines: Array, sines: Array) -> Array:
+    """Return the angles of vectors."""
+    return wrap(np.degrees(np.arctan2(sines, cosines)))
+
+
+def angle_mask(circular_features: ArrayLike | None, n_features: int) -> Array:
+    """Turn column indices, a boolean mask or None into a boolean mask."""
+    mask = np.zeros(n_features, bool)
+    if circular_features is not None and np.size(circular_features):
+        try:
+            mask[np.asarray(circular_features)] = True
+        except IndexError:
+            raise ValueError(
+                f"circular_features must index the {n_features} columns of X; "
+                f"got {circular_features!r}."
+            ) from None
+    return mask
+
+
+def embed_angles(X: Array, is_angle: Array, radius: float = 1.0) -> Array:
+    """Replace each angle by its cosine, and append the sines as further columns."""
+    if not is_angle.any():
+        return X
+    radians = np.radians(X[:, is_angle])
+    embedded = np.hstack([X, radius * np.sin(radians)])
+    embedded[:, np.flatnonzero(is_angle)] = radius * np.cos(radians)
+    return embedded
+
+
+def recover_angles(embedded: Array, is_angle: Array) -> Array:
+    """Undo `embed_angles`. A mean of embedded rows gives their circular mean."""
+    X = embedded[:, : len(is_angle)].copy()
+    X[:, is_angle] = direction(X[:, is_angle], embedded[:, len(is_angle) :])
+    return X

@@ -1,0 +1,87 @@
+"""sRGB to CIELab."""
+
+import numpy as np
+
+from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
+
+_LEVELS = np.arange(256) / 255
+_LINEAR = np.where(
+    _LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92
+).astype(np.float32)
+_XYZ_FROM_RGB = [
+    [0.412453, 0.357580, 0.180423],
+    [0.212671, 0.715160, 0.072169],
+    [0.019334, 0.119193, 0.950227],
+]
+_D65_WHITE = [[0.95047], [1.0], [1.08883]]
+_MATRIX = np.divide(_XYZ_FROM_RGB, _D65_WHITE).astype(np.float32)
+_STRETCH = 1024  # pixels per pass, to stay in the first-level cache
+
+
+def rgb_to_lab(rgb: Array) -> Array:
+    """Convert 8-bit sRGB to CIELab under D65.
+
+    Parameters
+    ----------
+    rgb : uint8 ndarray of shape (..., 3)
+        Colours, or an image.
+
+    Returns
+    -------
+    float32 ndarray of shape (..., 3)
+        Lightness from 0 to 100, a and b.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_segclass import rgb_to_lab
+    >>> rgb_to_lab(np.uint8([255, 0, 0])).round()
+    array([53., 80., 67.], dtype=float32)
+    """
+    rgb = for_kernel(rgb)
+    if rgb.dtype != np.uint8 or rgb.shape[-1:] != (3,):
+        raise ValueError(
+            f"Expected uint8 colours of shape (..., 3); got {rgb.dtype}, {rgb.shape}. "
+            "read_image converts any image to that."
+        )
+    lab = np.empty(rgb.shape, np.float32)
+    _convert(rgb.ravel(), np.empty((3, _STRETCH), np.float32), lab.ravel())
+    return lab
+
+
+@inline_kernel
+def _compress(t: np.float32) -> np.float32:
+    """CIE's cube root with a linear toe, without a call that would not vectorise."""
+    half = np.sqrt(t)
+    root = np.float32(0.69) * np.sqrt(half) + np.float32(0.35) * half
+    root -= np.float32(0.04)  # a fit to the cube root, good to 1%
+    cube = root * root * root
+    root *= (cube + t + t) / (cube + cube + t)  # one step of Halley's method
+    toe = np.float32(7.787) * t + np.float32(16 / 116)
+    return root if t > np.float32(0.008856) else toe
+
+
+@inline_kernel
+def _response(row: int, r: np.float32, g: np.float32, b: np.float32) -> np.float32:
+    return _compress(_MATRIX[row, 0] * r + _MATRIX[row, 1] * g + _MATRIX[row, 2] * b)
+
+
+@kernel
+def _convert(rgb: Array, linear: Array, lab: Array) -> None:
+    red, green, blue = linear[0], linear[1], linear[2]
+    for start in range(0, len(rgb), 3 * _STRETCH):
+        source, out = rgb[start:], lab[start:]
+        n = min(_STRETCH, len(source) // 3)
+        for i in range(n):
+            red[i] = _LINEAR[source[3 * i]]
+            green[i] = _LINEAR[source[3 * i + 1]]
+            blue[i] = _LINEAR[source[3 * i + 2]]
+        for i in range(n):
+            x = _response(0, red[i], green[i], blue[i])
+            y = _response(1, red[i], green[i], blue[i])
+            z = _response(2, red[i], green[i], blue[i])
+            out[3 * i] = np.float32(116) * y - np.float32(16)
+            out[3 * i + 1] = np.float32(500) * (x - y)
+            out[3 * i + 2] = np.float32(200) * (y - z)
