@@ -1,0 +1,165 @@
+"""Bringing a label map from working size back to the size of the photo."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._typing import Array
+
+_COLOR_SCALE = 14.0  # the RGB distance at which a vote counts a quarter
+_MAX_SWEEPS = 8
+
+
+class _Axis(NamedTuple):
+    """How the pixels along one side of the photo lie in the working pixels."""
+
+    starts: Array  # (n_cells + 1,): the first pixel of each working pixel
+    weights: Array  # (n_pixels, 3): of the working pixels before, at and after it
+
+
+class _Changes(NamedTuple):
+    y: Array
+    x: Array
+    label: Array
+
+
+def resize_nearest(labels: Array, shape: tuple[int, ...]) -> Array:
+    """Resize a map without interpolating its values."""
+    if labels.shape == shape:
+        return labels
+    rows, columns = map(nearest_cells, labels.shape, shape)
+    return labels.take(columns, axis=1).take(rows, axis=0)
+
+
+def enlarge_along_edges(labels: Array, small: Array, photo: Array) -> Array:
+    """Enlarge the labels of `small` so that their boundaries follow `photo`'s edges.
+
+    Each pixel wants the label that the 3x3 working pixels around it vote for, by
+    nearness and by likeness of colour. It gets it only if it touches that region and
+    leaves its own in one piece, so no region vanishes, splits or grows specks.
+    """
+    out = resize_nearest(labels, photo.shape[:2])
+    rows, columns = map(_axis, labels.shape, out.shape)
+    changes = _Changes(*(np.empty(out.size, np.int32) for _ in _Changes._fields))
+    around, votes = np.empty((9, 3), np.float32), np.empty((2, 9), np.float32)
+    neighbours = np.empty((2, 9), np.int32)
+    n = _vote(labels, small, photo, rows, columns, around, neighbours, votes, changes)
+    for _ in range(_MAX_SWEEPS):
+        n, before = _apply(changes, n, out), n
+        if n == before:
+            break
+        changes = _Changes(*(field[:n][::-1].copy() for field in changes))
+    return out
+
+
+def nearest_cells(n_cells: int, n_pixels: int) -> Array:
+    """Return the working pixel in which each pixel along one side lies."""
+    return (2 * np.arange(n_pixels) + 1) * n_cells // (2 * n_pixels)
+
+
+def _axis(n_cells: int, n_pixels: int) -> _Axis:
+    cells = nearest_cells(n_cells, n_pixels)
+    t = (np.arange(n_pixels) + 0.5) * n_cells / n_pixels - cells
+    spline = np.stack([(1 - t) ** 2 / 2, 0.5 + t * (1 - t), t**2 / 2], axis=1)
+    return _Axis(cells.searchsorted(np.arange(n_cells + 1)), spline.astype(np.float32))
+
+
+@kernel
+def _vote(
+    labels: Array,
+    small: Array,
+    photo: Array,
+    rows: _Axis,
+    columns: _Axis,
+    around: Array,
+    neighbours: Array,
+    votes: Array,
+    changes: _Changes,
+) -> int:
+    height, width = labels.shape
+    label, party = neighbours[0], neighbours[1]
+    n = 0
+    for i in range(height):
+        for j in range(width):
+            uniform = True
+            for k in range(9):
+                ii = min(max(i + k // 3 - 1, 0), height - 1)
+                jj = min(max(j + k % 3 - 1, 0), width - 1)
+                label[k] = labels[ii, jj]
+                uniform &= label[k] == labels[i, j]
+                for c in range(3):
+                    around[k, c] = small[ii, jj, c]
+            if uniform:
+                continue
+            for k in range(9):
+                party[k] = 0
+                while label[party[k]] != label[k]:
+                    party[k] += 1
+            for y in range(rows.starts[i], rows.starts[i + 1]):
+                for x in range(columns.starts[j], columns.starts[j + 1]):
+                    nearness = rows.weights[y], columns.weights[x]
+                    winner = _elect(photo[y, x], around, nearness, party, votes)
+                    if label[winner] != labels[i, j]:
+                        changes.y[n], changes.x[n] = y, x
+                        changes.label[n] = label[winner]
+                        n += 1
+    return n
+
+
+@inline_kernel
+def _elect(
+    pixel: Array,
+    around: Array,
+    nearness: tuple[Array, Array],
+    party: Array,
+    votes: Array,
+) -> int:
+    """Return a neighbour of the label with most votes; a label's `party` is its first."""
+    single, summed = votes[0], votes[1]
+    r, g, b = np.float32(pixel[0]), np.float32(pixel[1]), np.float32(pixel[2])
+    own = total = np.float32(0)
+    for k in range(9):
+        dr, dg, db = around[k, 0] - r, around[k, 1] - g, around[k, 2] - b
+        unlike = np.float32(_COLOR_SCALE**2) + dr * dr + dg * dg + db * db
+        single[k] = nearness[0][k // 3] * nearness[1][k % 3] / (unlike * unlike)
+        total += single[k]
+        own += single[k] * np.float32(party[k] == party[4])
+    winner = party[4]
+    if own + own < total:
+        for k in range(9):
+            summed[k] = 0
+        for k in range(9):
+            summed[party[k]] += single[k]
+        for k in range(9):
+            if summed[k] > summed[winner]:
+                winner = k
+    return winner
+
+
+@inline_kernel
+def _has(labels: Array, y: int, x: int, label: int) -> bool:
+    inside = 0 <= y < labels.shape[0] and 0 <= x < labels.shape[1]
+    return inside and labels[y, x] == label
+
+
+@kernel
+def _apply(changes: _Changes, n: int, labels: Array) -> int:
+    """Make the changes that are safe now; keep the others, and return their number."""
+    n_left = 0
+    for i in range(n):
+        y, x, wanted = changes.y[i], changes.x[i], changes.label[i]
+        own, touches, n_arcs = labels[y, x], False, 0
+        dy, dx = 0, 1
+        for _ in range(4):  # Yokoi's count of the own region's arcs around the pixel
+            touches |= _has(labels, y + dy, x + dx, wanted)
+            corner = _has(labels, y + dy + dx, x + dx - dy, own)
+            goes_on = corner and _has(labels, y + dx, x - dy, own)
+            n_arcs += _has(labels, y + dy, x + dx, own) and not goes_on
+            dy, dx = dx, -dy
+        if touches and n_arcs == 1:
+            labels[y, x] = wanted
+        else:
+            changes.y[n_left], changes.x[n_left], changes.label[n_left] = y, x, wanted
+            n_left += 1
+    return n_left

@@ -1,0 +1,34 @@
+"""Where regions lie. Positions are shares of the image's width and height."""
+
+import numpy as np
+
+from sklearn_segclass._jit import kernel
+from sklearn_segclass._typing import Array
+
+
+def position_sums(labels: Array, n_regions: int) -> Array:
+    """Return each region's sums of 1, x, y, x² and y² over its pixels."""
+    sums = np.zeros((n_regions, 5))
+    _sum_runs(labels, sums)
+    return sums
+
+
+def border_lengths(labels: Array, n_regions: int) -> Array:
+    """Return each region's pixels along the top, the bottom, and the two sides."""
+    borders = labels[0], labels[-1], labels[:, [0, -1]].ravel()
+    return np.column_stack([np.bincount(b - 1, minlength=n_regions) for b in borders])
+
+
+@kernel
+def _sum_runs(labels: Array, sums: Array) -> None:
+    height, width = labels.shape
+    for i in range(height):
+        y, start = (i + 0.5) / height, 0
+        for end in range(1, width + 1):
+            if end == width or labels[i, end] != labels[i, start]:
+                n, x = float(end - start), (start + end) / 2 / width
+                xx, yy = x * x + (n / width) ** 2 / 12, y * y + 1 / height**2 / 12
+                terms, row = (1.0, x, y, xx, yy), sums[labels[i, start] - 1]
+                for k in range(len(terms)):
+                    row[k] += n * terms[k]
+                start = end

@@ -1,0 +1,64 @@
+"""The order in which regions were merged."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._typing import Array
+
+
+class MergeTree(NamedTuple):
+    """A binary hierarchy over the leaf regions of a segmentation.
+
+    Attributes
+    ----------
+    merges : ndarray of shape (n_leaves - 1, 2)
+        At each step, a leaf that stands for the surviving region, and the leaf that
+        stood for the region it absorbed. Leaf ``i`` has label ``i + 1``.
+    heights : ndarray of shape (n_leaves - 1,)
+        The highest cost met up to each step.
+    """
+
+    merges: Array
+    heights: Array
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of regions before any merge."""
+        return len(self.merges) + 1
+
+    def n_regions_at(self, height: float) -> int:
+        """Return the number of regions left after the merges up to `height`."""
+        return 1 + int(np.count_nonzero(self.heights > height))
+
+    def above(self, n_regions: int) -> tuple[Array, "MergeTree"]:
+        """Return `groups`, and the rest of the tree with those as its leaves."""
+        groups, done = self.groups(n_regions), self.n_leaves - n_regions
+        return groups, MergeTree(groups[self.merges[done:]] - 1, self.heights[done:])
+
+    def groups(self, n_regions: int) -> Array:
+        """Return each leaf's label, from 1, at the level with `n_regions` regions."""
+        root = self._parents(self.n_leaves - n_regions)
+        while not np.array_equal(root, higher := root[root]):
+            root = higher
+        _, first, inverse = np.unique(root, return_index=True, return_inverse=True)
+        return (np.argsort(np.argsort(first)) + 1).astype(np.int32)[inverse]
+
+    def joining_heights(self, pairs: Array) -> Array:
+        """Return the height at which each pair of different leaves is joined."""
+        parent = self._parents(len(self.merges))
+        absorbed_at = np.full(self.n_leaves, len(self.merges))
+        absorbed_at[self.merges[:, 1]] = np.arange(len(self.merges))
+        a, b = pairs.T.copy()
+        step = np.zeros(len(pairs), int)
+        while len(apart := np.flatnonzero(a != b)):
+            step[apart] = np.minimum(absorbed_at[a[apart]], absorbed_at[b[apart]])
+            for side in (a, b):
+                moves = apart[absorbed_at[side[apart]] == step[apart]]
+                side[moves] = parent[side[moves]]
+        return self.heights[step]
+
+    def _parents(self, n_merges: int) -> Array:
+        parent = np.arange(self.n_leaves)
+        parent[self.merges[:n_merges, 1]] = self.merges[:n_merges, 0]
+        return parent

@@ -1,0 +1,155 @@
+"""Measures of class masks, pooled over the labelled pixels of all images."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sklearn_segclass._typing import Array
+from sklearn_segclass.image._masks import ColorTable
+from sklearn_segclass.metrics._tables import Comparison, compare
+
+
+class ClassCounts(NamedTuple):
+    """For each class that is true or predicted somewhere, its numbers of pixels."""
+
+    classes: Array
+    true: Array
+    predicted: Array
+    right: Array
+
+    @classmethod
+    def of(cls, comparisons: list[Comparison]) -> Self:
+        """Pool the tables of a batch."""
+        parts = [
+            (table.first, table.second, weight * table.count)
+            for weight, tables in comparisons
+            for table in tables
+        ]
+        true, predicted, count = map(np.concatenate, zip(*parts, strict=True))
+        if (true.dtype.kind == "U") != (predicted.dtype.kind == "U"):
+            raise ValueError("y_true and y_pred mix names and numbers as classes.")
+        classes, (i, j) = np.unique(np.stack([true, predicted]), return_inverse=True)
+        pairs = (i, count), (j, count), (i, count * (i == j))
+        return cls(classes, *(np.bincount(k, n, len(classes)) for k, n in pairs))
+
+    def accuracy(self) -> float:
+        """Return the share of pixels that are right."""
+        return float(self.right.sum() / self.true.sum())
+
+    def recall(self) -> dict[Any, float]:
+        """Return the share that is right of each true class."""
+        return self._shares(self.true)
+
+    def iou(self) -> dict[Any, float]:
+        """Return each class's intersection over union."""
+        return self._shares(self.true + self.predicted - self.right)
+
+    def _shares(self, totals: Array) -> dict[Any, float]:
+        rows = zip(self.classes.tolist(), self.right, totals, strict=True)
+        return {value: float(right / total) for value, right, total in rows if total}
+
+
+def pixel_accuracy(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+    color_table: ColorTable | None = None,
+) -> float:
+    """Return the share of labelled pixels whose class is right.
+
+    Parameters
+    ----------
+    y_true : sequence
+        For each image, a mask (array or path), or one class for all of it.
+    y_pred : sequence
+        For each image, a mask. With a single mask here, `y_true` is that image's.
+    sample_weight : array-like of shape (n_images,) or None, default=None
+        How many times each image counts.
+    ignore_label : default=-1
+        The true value of unlabelled pixels, which are left out.
+    color_table : dict or None, default=None
+        For true masks drawn in colour; see :func:`~sklearn_segclass.read_mask`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import pixel_accuracy
+    >>> pixel_accuracy([[0, 0, 0, 1, -1]], [[0, 0, 0, 0, 0]])
+    0.75
+    """
+    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    return ClassCounts.of(comparisons).accuracy()
+
+
+def class_recall(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+    color_table: ColorTable | None = None,
+) -> dict[Any, float]:
+    """Return the share of pixels found, for each class that occurs in `y_true`.
+
+    The parameters are :func:`pixel_accuracy`'s.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import class_recall
+    >>> class_recall([[0, 0, 0, 1]], [[0, 0, 0, 0]])
+    {0: 1.0, 1: 0.0}
+    """
+    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    return ClassCounts.of(comparisons).recall()
+
+
+def class_iou(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+    color_table: ColorTable | None = None,
+) -> dict[Any, float]:
+    """Return the intersection over union of each class that is true or predicted.
+
+    The parameters are :func:`pixel_accuracy`'s.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import class_iou
+    >>> class_iou([[0, 0, 0, 1]], [[0, 0, 0, 0]])
+    {0: 0.75, 1: 0.0}
+    """
+    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    return ClassCounts.of(comparisons).iou()
+
+
+def class_mean_accuracy(y_true: Any, y_pred: Any, **options: Any) -> float:
+    """Return the mean of :func:`class_recall`, which gets the `options`.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import class_mean_accuracy
+    >>> class_mean_accuracy([[0, 0, 0, 1]], [[0, 0, 0, 0]])
+    0.5
+    """
+    return float(np.mean(list(class_recall(y_true, y_pred, **options).values())))
+
+
+def mean_iou(y_true: Any, y_pred: Any, **options: Any) -> float:
+    """Return the mean of :func:`class_iou`, which gets the `options`.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import mean_iou
+    >>> mean_iou([[0, 0, 0, 1]], [[0, 0, 0, 0]])
+    0.375
+    """
+    return float(np.mean(list(class_iou(y_true, y_pred, **options).values())))

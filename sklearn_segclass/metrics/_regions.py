@@ -1,0 +1,131 @@
+"""The region measures of the Berkeley benchmark (Arbeláez et al., 2011)."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sklearn_segclass._typing import Array
+from sklearn_segclass.image._masks import ColorTable
+from sklearn_segclass.image._regions import Overlaps
+from sklearn_segclass.metrics._tables import Comparison, compare, marginal
+
+
+def covering(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+    color_table: ColorTable | None = None,
+) -> float:
+    """Return how well the predicted regions cover the true ones, from 0 to 1.
+
+    Each true region counts by its area, with the best intersection over union that
+    any predicted region has with it. The sum is pooled over all people and images.
+
+    Parameters
+    ----------
+    y_true : sequence
+        For each image, a label map or a list of them, as arrays or paths.
+    y_pred : sequence
+        For each image, a label map or :class:`~sklearn_segclass.Segmentation`. With
+        a single map here, `y_true` is that one image's.
+    sample_weight : array-like of shape (n_images,) or None, default=None
+        How many times each image counts.
+    ignore_label : default=-1
+        The true value of unlabelled pixels, which are left out.
+    color_table : dict or None, default=None
+        For true maps drawn in colour; see :func:`~sklearn_segclass.read_mask`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import covering
+    >>> covering([[1, 1, 2, 2]], [[1, 1, 1, 1]])
+    0.5
+    """
+    covered = total = 0.0
+    for weight, tables in compare(
+        y_true, y_pred, sample_weight, ignore_label, color_table
+    ):
+        for true, predicted, count in tables:
+            (i, true_area), (j, area) = (
+                marginal(true, count),
+                marginal(predicted, count),
+            )
+            best = np.zeros(len(true_area))
+            np.maximum.at(best, i, count / (true_area[i] + area[j] - count))
+            covered += weight * (true_area @ best)
+            total += weight * count.sum()
+    return float(covered / total)
+
+
+def probabilistic_rand_index(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+    color_table: ColorTable | None = None,
+) -> float:
+    """Return the share of pixel pairs that both put together, or both apart.
+
+    It is averaged over people, then images. The parameters are :func:`covering`'s.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import probabilistic_rand_index
+    >>> probabilistic_rand_index([[1, 1, 2, 2]], [[1, 1, 1, 2]])
+    0.5
+    """
+    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    return _average(_rand_index, comparisons)
+
+
+def variation_of_information(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+    color_table: ColorTable | None = None,
+) -> float:
+    """Return H(true | predicted) + H(predicted | true) in bits; lower is better.
+
+    It is averaged over people, then images, and its scorer negates it. The parameters
+    are :func:`covering`'s.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import variation_of_information
+    >>> variation_of_information([[1, 1, 2, 2]], [[1, 1, 1, 1]])
+    1.0
+    """
+    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    return _average(_variation, comparisons)
+
+
+def _average(measure: Callable[[Overlaps], float], images: list[Comparison]) -> float:
+    means = [np.mean([measure(table) for table in image.tables]) for image in images]
+    return float(np.average(means, weights=[image.weight for image in images]))
+
+
+def _areas(table: Overlaps) -> tuple[Array, Array]:
+    return marginal(table.first, table.count)[1], marginal(table.second, table.count)[1]
+
+
+def _rand_index(table: Overlaps) -> float:
+    true, predicted = _areas(table)
+    n = table.count.sum()
+    disagreements = true @ true + predicted @ predicted - 2 * table.count @ table.count
+    return float(1 - disagreements / max(n * (n - 1), 1))
+
+
+def _variation(table: Overlaps) -> float:
+    true, predicted, joint = (n @ np.log2(n) for n in (*_areas(table), table.count))
+    return max(float((true + predicted - 2 * joint) / table.count.sum()), 0.0)
