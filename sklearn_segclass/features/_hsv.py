@@ -1,0 +1,140 @@
+"""Sopovska and Ivanovski's 15 features, for regions of any shape."""
+
+import math
+
+import numpy as np
+
+from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._typing import Array
+from sklearn_segclass.color._hue import direction
+from sklearn_segclass.image import Segmentation
+
+_BIN_EDGES = range(-90, 91, 20)
+HSV_FEATURES = (
+    *(f"{c}_{s}" for s in ("mean", "spread") for c in ("hue", "saturation", "value")),
+    *(f"gradient_{low}_to_{low + 20}" for low in _BIN_EDGES[:-1]),
+)
+_SLOPES = tuple(np.tan(np.radians(_BIN_EDGES[1:-1])))
+
+# Columns of a region's sums. The hue vector is weighted by saturation.
+_HUE_X, _HUE_Y, _SATURATION, _VALUE, _SATURATION2, _VALUE2, _AREA, _BINS = range(8)
+
+
+def describe_by_hsv(record: Segmentation) -> Segmentation:
+    """Return the record with the 15 HSV features of each region."""
+    features = hsv_features(record.image, record.working_labels, record.n_regions)
+    return record.with_features(features, HSV_FEATURES, circular_features=[0])
+
+
+def hsv_features(image: Array, labels: Array, n_regions: int) -> Array:
+    """Return the 15 features of each region as a table."""
+    height, width = labels.shape
+    sums = np.zeros((n_regions, _BINS + len(_SLOPES) + 1))
+    values, terms = np.empty((3, width + 2)), np.empty((5, width))
+    _accumulate(image.reshape(height, -1), labels, values, terms, sums)
+    means = sums / sums[:, [_AREA]]
+    saturation, value = means[:, _SATURATION], means[:, _VALUE]
+    length = np.hypot(means[:, _HUE_X], means[:, _HUE_Y])
+    agreement = np.divide(length, saturation, np.ones(len(sums)), where=saturation > 0)
+    columns = [
+        direction(means[:, _HUE_X], means[:, _HUE_Y]),
+        saturation,
+        value,
+        np.degrees(_root(2 * (1 - agreement))),  # the angular deviation
+        _root(means[:, _SATURATION2] - saturation**2),
+        _root(means[:, _VALUE2] - value**2),
+        means[:, _BINS:],
+    ]
+    return np.column_stack(columns)
+
+
+def described(record: Segmentation) -> tuple[Segmentation, Array]:
+    """Return a record that has features, and them: its own, or else the HSV ones."""
+    if record.features is None:
+        return described(describe_by_hsv(record))
+    return record, record.features
+
+
+def _root(variance: Array) -> Array:
+    return np.sqrt(np.maximum(variance, 0))
+
+
+@inline_kernel
+def _cos_sin(t: float) -> tuple[float, float]:
+    """Taylor series, good to 1e-10 within 60 degrees, which vectorise."""
+    s = t * t
+    cos = 1 - s * (1 / 90) * (1 - s * (1 / 132))
+    cos = 1 - s * (1 / 12) * (1 - s * (1 / 30) * (1 - s * (1 / 56) * cos))
+    sin = 1 - s * (1 / 42) * (1 - s * (1 / 72) * (1 - s * (1 / 110)))
+    return 1 - s / 2 * cos, t * (1 - s * (1 / 6) * (1 - s * (1 / 20) * sin))
+
+
+@kernel
+def _hue_vectors(rgb: Array, hue_x: Array, hue_y: Array, saturation: Array) -> None:
+    for x in range(len(saturation)):
+        r, g, b = float(rgb[3 * x]), float(rgb[3 * x + 1]), float(rgb[3 * x + 2])
+        value = max(r, g, b)
+        chroma = value - min(r, g, b)
+        red, green = r == value, g == value
+        lead = g - b if red else (b - r if green else r - g)
+        cos, sin = _cos_sin(math.pi / 3 * lead / max(chroma, 1.0))
+        primary_x = 1.0 if red else -0.5
+        primary_y = 0.0 if red else (math.sqrt(0.75) if green else -math.sqrt(0.75))
+        weight = 255 * chroma / max(value, 1.0)
+        hue_x[x] = weight * (cos * primary_x - sin * primary_y)
+        hue_y[x] = weight * (sin * primary_x + cos * primary_y)
+        saturation[x] = weight
+
+
+@kernel
+def _values(rgb: Array, out: Array) -> None:
+    """Write a row's V, repeating the pixel at either end."""
+    for x in range(len(out) - 2):
+        out[x + 1] = max(rgb[3 * x], rgb[3 * x + 1], rgb[3 * x + 2])
+    out[0], out[-1] = out[1], out[-2]
+
+
+@kernel
+def _gradients(
+    above: Array, row: Array, below: Array, bins: Array, sizes: Array
+) -> None:
+    """Bin by comparing the gradient's slope with each edge's, without an arctan."""
+    for x in range(len(bins)):
+        dx, dy = row[x + 2] - row[x], below[x + 1] - above[x + 1]
+        rise = dy if dx > 0 else (-dy if dx < 0 else -1.0)
+        passed = 0.0
+        for k in range(len(_SLOPES)):
+            passed += 1.0 if rise >= _SLOPES[k] * abs(dx) else 0.0
+        bins[x], sizes[x] = passed, abs(dx) + abs(dy)
+
+
+@kernel
+def _accumulate(
+    image: Array, labels: Array, values: Array, terms: Array, sums: Array
+) -> None:
+    height, width = labels.shape
+    hue_x, hue_y, saturation, bins, sizes = (
+        terms[0],
+        terms[1],
+        terms[2],
+        terms[3],
+        terms[4],
+    )
+    _values(image[0], values[0])
+    _values(image[0], values[1])
+    for y in range(height):
+        above, row, below = values[y % 3], values[(y + 1) % 3], values[(y + 2) % 3]
+        _values(image[min(y + 1, height - 1)], below)
+        _hue_vectors(image[y], hue_x, hue_y, saturation)
+        _gradients(above, row, below, bins, sizes)
+        for x in range(width):
+            region = sums[np.uint32(labels[y, x] - 1)]
+            s, v, hx, hy = saturation[x], row[x + 1], hue_x[x], hue_y[x]
+            region[_HUE_X] += hx
+            region[_HUE_Y] += hy
+            region[_SATURATION] += s
+            region[_VALUE] += v
+            region[_SATURATION2] += s * s
+            region[_VALUE2] += v * v
+            region[_AREA] += 1
+            region[np.uint32(_BINS + np.int32(bins[x]))] += sizes[x]

@@ -1,0 +1,88 @@
+"""From regions to one row for each image."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_segclass._typing import Array
+from sklearn_segclass.color._hue import embed_angles
+from sklearn_segclass.features._hsv import described
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._batch import as_record
+from sklearn_segclass.image._step import Batch, ImageStep
+
+
+class RegionPooler(TransformerMixin, ImageStep):
+    """Summarise each image's regions in one row, so that any estimator can follow.
+
+    The row holds the mean of each region feature, weighted by area, and then its
+    standard deviation. An angle enters as its cosine and sine. Regions without
+    features get those of :class:`HSVBlockFeatures`.
+
+    Parameters
+    ----------
+    image_shape : tuple or None, default=None
+        The shape of one image, if `X` is a table of flattened ones.
+    n_jobs : int or None, default=None
+        Images to work on at once.
+
+    Attributes
+    ----------
+    region_features_ : list of str
+        The features that are pooled.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_segclass import RegionPooler
+    >>> pooler = RegionPooler().fit([np.zeros((4, 4))])
+    >>> pooler.transform([np.zeros((9, 9)), np.ones((5, 7, 3))]).shape
+    (2, 32)
+    >>> pooler.get_feature_names_out()[:2].tolist()
+    ['mean_cos_hue_mean', 'mean_saturation_mean']
+    """
+
+    def __init__(
+        self, *, image_shape: tuple[int, ...] | None = None, n_jobs: int | None = None
+    ) -> None:
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def transform(self, X: Any) -> Array:
+        """Return an array with one row for each image."""
+        return np.array(self._map(self._pool, self._check_batch(X)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the columns' names, which do not depend on `input_features`."""
+        check_is_fitted(self)
+        names = [
+            f"{s}_{name}" for s in ("mean", "std") for name in self.region_features_
+        ]
+        return np.array(names, object)
+
+    def _learn(self, batch: Batch, y: Any) -> None:
+        self.region_features_ = _embedded_names(described(as_record(batch.items[0]))[0])
+
+    def _pool(self, record: Segmentation) -> Array:
+        record, features = described(record)
+        if _embedded_names(record) != self.region_features_:
+            raise ValueError(f"{record.name} has other features than in fit.")
+        rows = embed_angles(features, record.circular_features)
+        shares = record.areas / np.prod(record.image.shape[:2])
+        mean = shares @ rows
+        return np.concatenate([mean, np.sqrt(shares @ (rows - mean) ** 2)])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _embedded_names(record: Segmentation) -> list[str]:
+    pairs = list(zip(record.feature_names, record.circular_features, strict=True))
+    names = [f"cos_{name}" if is_angle else name for name, is_angle in pairs]
+    return names + [f"sin_{name}" for name, is_angle in pairs if is_angle]

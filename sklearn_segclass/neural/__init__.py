@@ -1,0 +1,1 @@
+"""Small neural networks in NumPy and Numba. They know nothing of segmentation."""

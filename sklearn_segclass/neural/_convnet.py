@@ -1,0 +1,149 @@
+"""A small U-shaped convolutional network on a photo."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sklearn_segclass._jit import kernel
+from sklearn_segclass._typing import Array
+from sklearn_segclass.neural._arrays import named, numbered
+from sklearn_segclass.neural._planes import (
+    add_enlarged,
+    convolve,
+    interior,
+    new_planes,
+    shrink,
+    weight_gradient,
+)
+
+N_INPUT_PLANES = 6
+_LEAST_CONTRAST = 8.0  # grey levels; keeps noise in a flat photo from being stretched
+_CHROMA_GAIN = 2.0
+
+
+def input_planes(image: Array) -> Array:
+    """Return what a network sees of an RGB image, at half its size.
+
+    Four planes hold the brightness of each 2x2 block's pixels, and two its opponent
+    colours. All are in units of the image's own contrast, so exposure does not count.
+    """
+    height, width, _ = image.shape
+    planes = new_planes(N_INPUT_PLANES, (height + 1) // 2, (width + 1) // 2)
+    _opponent_planes(image, planes)
+    brightness = interior(planes)[:4]
+    brightness -= brightness[0].mean()
+    planes /= np.sqrt(np.square(brightness[0]).mean() + _LEAST_CONTRAST**2)
+    return planes
+
+
+@kernel
+def _opponent_planes(image: Array, planes: Array) -> None:
+    height, width, _ = image.shape
+    share = np.float32(_CHROMA_GAIN / 8)
+    for y in range(planes.shape[1] - 2):
+        for x in range(planes.shape[2] - 2):
+            red_green = blue_yellow = 0
+            for corner in range(4):
+                row = min(2 * y + corner // 2, height - 1)
+                column = min(2 * x + corner % 2, width - 1)
+                r = np.int32(image[row, column, 0])
+                g = np.int32(image[row, column, 1])
+                b = np.int32(image[row, column, 2])
+                planes[corner, y + 1, x + 1] = np.float32(r + 2 * g + b) / np.float32(4)
+                red_green += 2 * (r - g)
+                blue_yellow += 2 * b - r - g
+            planes[4, y + 1, x + 1] = share * np.float32(red_green)
+            planes[5, y + 1, x + 1] = share * np.float32(blue_yellow)
+
+
+class Trace(NamedTuple):
+    """Each layer's input and output planes in one pass."""
+
+    inputs: list[Array]
+    outputs: list[Array]
+
+
+class ConvNet(NamedTuple):
+    """Layers of 3x3 convolutions, rectified except for the last.
+
+    Layer ``i`` works at ``1 / 2**(levels[i] + 1)`` of the image's size. One level
+    down, planes are averaged 2x2; one level up, they are doubled and added to the
+    last planes of that level.
+    """
+
+    levels: list[int]
+    weights: list[Array]
+    biases: list[Array]
+
+    @classmethod
+    def random(
+        cls, layers: Sequence[tuple[int, int]], rng: np.random.Generator
+    ) -> Self:
+        """Start a network from its ``(level, channels)`` pairs."""
+        widths = [N_INPUT_PLANES, *(width for _, width in layers)]
+        weights = [
+            rng.normal(0, np.sqrt(1 / (9 * n_in)), (n_out, n_in, 9)).astype(np.float32)
+            for n_in, n_out in pairwise(widths)
+        ]
+        biases = [np.zeros(width, np.float32) for width in widths[1:]]
+        return cls([level for level, _ in layers], weights, biases)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """Rebuild a network from `to_arrays`."""
+        levels = arrays["levels"].tolist()
+        weights, biases = (
+            numbered(arrays, name, len(levels)) for name in cls._fields[1:]
+        )
+        return cls(levels, weights, biases)
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Return the network as named plain arrays."""
+        layers = named("weights", self.weights) | named("biases", self.biases)
+        return {"levels": np.array(self.levels)} | layers
+
+    def forward(self, planes: Array) -> Trace:
+        """Run all layers on `input_planes`."""
+        trace = Trace([], [])
+        for i, level in enumerate(self.levels):
+            step = level - self.levels[max(i - 1, 0)]
+            if step == 1:
+                planes = shrink(planes, 1 / 4)
+            elif step == -1:
+                planes = add_enlarged(trace.outputs[self._skip(i)], planes, 1)
+            elif step:
+                raise ValueError("A network can only move one level at a time.")
+            trace.inputs.append(planes)
+            floor = -np.inf if i == len(self.levels) - 1 else 0
+            planes = convolve(planes, self.weights[i], self.biases[i], floor)
+            trace.outputs.append(planes)
+        return trace
+
+    def backward(self, trace: Trace, error: Array) -> list[Array]:
+        """Return the gradients of ``weights + biases``, given that of the output."""
+        of_weights: list[Array] = []
+        of_biases: list[Array] = []
+        skipped: dict[int, Array] = {}
+        for i in reversed(range(len(self.levels))):
+            of_weights.insert(0, weight_gradient(trace.inputs[i], error))
+            of_biases.insert(0, error.sum(axis=(1, 2)))
+            if i == 0:
+                break
+            mirrored = self.weights[i].transpose(1, 0, 2)[:, :, ::-1].copy()
+            no_bias = np.zeros(len(mirrored), np.float32)
+            error = convolve(error, mirrored, no_bias, -np.inf)
+            before = trace.outputs[i - 1]
+            if self.levels[i] > self.levels[i - 1]:
+                direct = skipped.pop(i - 1) if i - 1 in skipped else 0 * before
+                error = add_enlarged(direct, error, 1 / 4)
+            elif self.levels[i] < self.levels[i - 1]:
+                skipped[self._skip(i)] = error
+                error = shrink(error, 1)
+            error *= before > 0
+        return of_weights + of_biases
+
+    def _skip(self, layer: int) -> int:
+        """Return the last earlier layer on the same level."""
+        return max(i for i in range(layer) if self.levels[i] == self.levels[layer])

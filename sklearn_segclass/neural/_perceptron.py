@@ -1,0 +1,129 @@
+"""A fully connected network with a softmax output, in plain arrays."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from sklearn_segclass._rows import standardization
+from sklearn_segclass._typing import Array
+from sklearn_segclass.neural._adam import AdamW
+from sklearn_segclass.neural._arrays import named, numbered
+
+_MOMENT_ROWS = 20_000  # rows from which the inputs' means and spreads are estimated
+_REDUNDANT_INPUTS = 64  # with fewer, dropping some would lose too much
+
+
+class Perceptron(NamedTuple):
+    """Layers that are rectified, except for the last. Weights are (inputs, outputs)."""
+
+    weights: list[Array]
+    biases: list[Array]
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """Rebuild a network from `to_arrays`."""
+        n_layers = sum(name.startswith("dense_biases") for name in arrays)
+        return cls(
+            *(numbered(arrays, f"dense_{name}", n_layers) for name in cls._fields)
+        )
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Return the network as named plain arrays."""
+        return named("dense_weights", self.weights) | named("dense_biases", self.biases)
+
+    def logits(self, X: Array) -> Array:
+        """Return the last layer's outputs."""
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            X = np.maximum(X @ weights + bias, 0)
+        return X @ self.weights[-1] + self.biases[-1]
+
+
+class Schedule(NamedTuple):
+    """How long and how to train."""
+
+    n_steps: int
+    batch_size: int
+    rate: float
+    decay: float
+    dropout: float
+
+
+def random_perceptron(widths: Sequence[int], rng: np.random.Generator) -> Perceptron:
+    """Return an untrained network with these numbers of inputs, units and outputs."""
+    return Perceptron(
+        [
+            rng.normal(0, shape[0] ** -0.5, shape).astype("f")
+            for shape in pairwise(widths)
+        ],
+        [np.zeros(width, "f") for width in widths[1:]],
+    )
+
+
+def train_perceptron(
+    X: Array,
+    targets: Array,
+    hidden: Sequence[int],
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> Perceptron:
+    """Minimise cross-entropy. `targets` holds each row's weight in each class.
+
+    Rows are drawn in proportion to their weight. Inputs are standardised during
+    training, and that is folded into the first layer afterwards.
+    """
+    totals = targets.sum(axis=1, dtype=float)
+    shares = (targets / totals[:, None]).astype(np.float32)
+    n_draws = schedule.n_steps * schedule.batch_size
+    spacing = (np.arange(n_draws) + rng.random()) * (totals.sum() / n_draws)
+    draws = np.cumsum(totals).searchsorted(spacing).clip(max=len(X) - 1)
+    rng.shuffle(draws)
+    mean, scale = np.array(standardization(X[draws[:_MOMENT_ROWS]]), X.dtype)
+
+    network = random_perceptron([X.shape[1], *hidden, targets.shape[1]], rng)
+    parameters = network.weights + network.biases
+    optimizer = AdamW(parameters, schedule.n_steps, schedule.rate, schedule.decay)
+    for rows in draws.reshape(schedule.n_steps, -1):
+        batch = X.take(rows, axis=0)
+        batch -= mean
+        batch *= scale
+        batch = batch.astype(np.float32, copy=False)
+        optimizer.step(_gradients(network, batch, shares[rows], schedule.dropout, rng))
+
+    first = network.weights[0] * scale[:, None]
+    first_bias = network.biases[0] - mean @ first
+    return Perceptron([first, *network.weights[1:]], [first_bias, *network.biases[1:]])
+
+
+def _gradients(
+    network: Perceptron,
+    X: Array,
+    shares: Array,
+    dropout: float,
+    rng: np.random.Generator,
+) -> list[Array]:
+    inputs, boost = [], np.float32(1 / (1 - dropout))
+    for weights, bias in zip(network.weights, network.biases, strict=True):
+        if inputs:
+            np.maximum(X, 0, out=X)
+        if dropout and (inputs or X.shape[1] >= _REDUNDANT_INPUTS):
+            noise = np.frombuffer(rng.bytes(X.size), np.uint8).reshape(X.shape)
+            X *= noise >= round(256 * dropout)
+            X *= boost
+        inputs.append(X)
+        X = X @ weights
+        X += bias
+    error = (
+        softmax(X.clip(min=X.max(axis=1, keepdims=True) - 20), axis=1) - shares
+    ) / len(X)
+    of_weights: list[Array] = []
+    of_biases: list[Array] = []
+    for layer in reversed(range(len(inputs))):
+        of_weights.insert(0, inputs[layer].T @ error)
+        of_biases.insert(0, error.sum(axis=0))
+        if layer:
+            error = (error * boost) @ network.weights[layer].T
+            error *= inputs[layer] > 0
+    return of_weights + of_biases

@@ -1,0 +1,171 @@
+"""Kernels on stacks of planes: 3x3 convolution, its gradient, and rescaling.
+
+A stack is a float32 array ``(channels, height + 2, width + 2)`` with a frame of
+zeros. Flattened, a pixel's neighbours lie at fixed offsets, so a convolution is
+one long loop that vectorises.
+"""
+
+import numpy as np
+
+from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._typing import Array
+
+CHANNEL_GROUP = 4  # output channels that `_convolve` fills at once
+_STRETCH = 1024  # pixels per pass, to stay in the first-level cache
+
+_Taps = tuple[float, ...]
+
+
+def new_planes(channels: int, height: int, width: int) -> Array:
+    """Return a stack of zeros."""
+    return np.zeros((channels, height + 2, width + 2), np.float32)
+
+
+def interior(planes: Array) -> Array:
+    """Return a view of a stack without its frame."""
+    return planes[:, 1:-1, 1:-1]
+
+
+def convolve(planes: Array, weights: Array, bias: Array, floor: float) -> Array:
+    """Correlate with ``(outputs, inputs, 9)`` weights; clip below at `floor`."""
+    fits = weights.shape[1:] == (len(planes), 9) and bias.shape == weights.shape[:1]
+    if not fits or len(weights) % CHANNEL_GROUP:
+        raise ValueError("The layers of this network do not fit together.")
+    out = np.empty((len(weights), *planes.shape[1:]), np.float32)
+    _convolve(_flat(planes), planes.shape[2], weights, bias, _flat(out))
+    _clip_and_frame(out, np.float32(floor))
+    return out
+
+
+def weight_gradient(planes: Array, error: Array) -> Array:
+    """Return the gradient of `convolve`'s weights, given that of its output."""
+    gradient = np.zeros((len(error), len(planes), 9), np.float32)
+    _weight_gradient(_flat(planes), planes.shape[2], _flat(error), gradient)
+    return gradient
+
+
+def shrink(planes: Array, factor: float) -> Array:
+    """Return `factor` times the sum of each 2x2 block."""
+    channels, height, width = interior(planes).shape
+    out = new_planes(channels, (height + 1) // 2, (width + 1) // 2)
+    _shrink(planes, np.float32(factor), out)
+    return out
+
+
+def add_enlarged(planes: Array, coarse: Array, factor: float) -> Array:
+    """Return `planes` plus `factor` times `coarse`, doubled in size."""
+    if len(planes) != len(coarse):
+        raise ValueError("The layers of this network do not fit together.")
+    out = planes.copy()
+    _add_enlarged(coarse, np.float32(factor), out)
+    return out
+
+
+def _flat(planes: Array) -> Array:
+    return planes.reshape(len(planes), -1)
+
+
+@inline_kernel
+def _taps(w: Array) -> _Taps:
+    return w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8]
+
+
+@inline_kernel
+def _window(top: Array, mid: Array, low: Array, i: int) -> _Taps:
+    return (
+        top[i], top[i + 1], top[i + 2],
+        mid[i], mid[i + 1], mid[i + 2],
+        low[i], low[i + 1], low[i + 2],
+    )  # fmt: skip
+
+
+@inline_kernel
+def _dot(p: _Taps, w: _Taps) -> float:
+    return (
+        p[0] * w[0] + p[1] * w[1] + p[2] * w[2]
+        + p[3] * w[3] + p[4] * w[4] + p[5] * w[5]
+        + p[6] * w[6] + p[7] * w[7] + p[8] * w[8]
+    )  # fmt: skip
+
+
+@kernel
+def _convolve(
+    planes: Array, pitch: int, weights: Array, bias: Array, out: Array
+) -> None:
+    n_pixels = planes.shape[1] - 2 * (pitch + 1)
+    for start in range(0, n_pixels, _STRETCH):
+        n = min(_STRETCH, n_pixels - start)
+        center = start + pitch + 1
+        for o in range(0, len(weights), CHANNEL_GROUP):
+            out0, out1 = out[o, center:], out[o + 1, center:]
+            out2, out3 = out[o + 2, center:], out[o + 3, center:]
+            b0, b1, b2, b3 = bias[o], bias[o + 1], bias[o + 2], bias[o + 3]
+            for i in range(n):
+                out0[i], out1[i], out2[i], out3[i] = b0, b1, b2, b3
+            for c in range(len(planes)):
+                top = planes[c, start:]
+                mid, low = top[pitch:], top[2 * pitch :]
+                w0, w1 = _taps(weights[o, c]), _taps(weights[o + 1, c])
+                w2, w3 = _taps(weights[o + 2, c]), _taps(weights[o + 3, c])
+                for i in range(n):
+                    window = _window(top, mid, low, i)
+                    out0[i] += _dot(window, w0)
+                    out1[i] += _dot(window, w1)
+                    out2[i] += _dot(window, w2)
+                    out3[i] += _dot(window, w3)
+
+
+@kernel
+def _clip_and_frame(planes: Array, floor: np.float32) -> None:
+    channels, height, width = planes.shape
+    for c in range(channels):
+        for y in range(1, height - 1):
+            row = planes[c, y]
+            for x in range(width):
+                row[x] = max(row[x], floor)
+            row[0] = row[width - 1] = 0
+        for x in range(width):
+            planes[c, 0, x] = planes[c, height - 1, x] = 0
+
+
+@kernel
+def _weight_gradient(planes: Array, pitch: int, error: Array, out: Array) -> None:
+    n_pixels = planes.shape[1] - 2 * (pitch + 1)
+    for start in range(0, n_pixels, _STRETCH):
+        n = min(_STRETCH, n_pixels - start)
+        for c in range(len(planes)):
+            for o in range(len(error)):
+                errors = error[o, start + pitch + 1 :]
+                for dy in range(3):
+                    row = planes[c, start + dy * pitch :]
+                    left = middle = right = np.float32(0)
+                    for i in range(n):
+                        left += errors[i] * row[i]
+                        middle += errors[i] * row[i + 1]
+                        right += errors[i] * row[i + 2]
+                    out[o, c, 3 * dy] += left
+                    out[o, c, 3 * dy + 1] += middle
+                    out[o, c, 3 * dy + 2] += right
+
+
+@kernel
+def _shrink(planes: Array, factor: np.float32, out: Array) -> None:
+    for c in range(len(out)):
+        for y in range(out.shape[1] - 2):
+            top, low = planes[c, 2 * y + 1, 1:], planes[c, 2 * y + 2, 1:]
+            row = out[c, y + 1, 1:]
+            for x in range(out.shape[2] - 2):
+                total = top[2 * x] + top[2 * x + 1] + low[2 * x] + low[2 * x + 1]
+                row[x] = factor * total
+
+
+@kernel
+def _add_enlarged(coarse: Array, factor: np.float32, out: Array) -> None:
+    width = out.shape[2] - 2
+    for c in range(len(out)):
+        for y in range(out.shape[1] - 2):
+            source, row = coarse[c, y // 2 + 1, 1:], out[c, y + 1, 1:]
+            for x in range((width + 1) // 2):
+                row[2 * x] += factor * source[x]
+                row[2 * x + 1] += factor * source[x]
+            row[width] = 0

@@ -1,0 +1,144 @@
+"""Pujol and Chen's region merging."""
+
+import numpy as np
+
+from sklearn_segclass._jit import kernel
+from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass.color import rgb_to_lab
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._regions import find_cracks, find_edges
+from sklearn_segclass.segmentation._base import Segmenter
+from sklearn_segclass.segmentation._engine import (
+    NONE,
+    Graph,
+    contract,
+    ends,
+    least_cost,
+    n_merges,
+    needs_cost,
+    new_graph,
+    next_edge,
+    renew_all,
+    set_cost,
+)
+from sklearn_segclass.segmentation._history import (
+    History,
+    all_parts_agree,
+    new_history,
+    record_merge,
+)
+from sklearn_segclass.segmentation._moments import (
+    absorb_specks,
+    fisher_distance,
+    moments,
+)
+
+_MAX_QUEUED_REGIONS = 50_000
+
+
+class FisherRegionMerger(Segmenter):
+    r"""Merge adjacent regions whose Lab colours are statistically alike.
+
+    .. math:: D = \frac{(n_1 + n_2) \|\mu_1 - \mu_2\|^2}{n_1\sigma_1^2 + n_2\sigma_2^2}
+
+    The pair with the least :math:`D` merges first, while :math:`D` is below
+    `threshold`, and only if every region that either was built from could merge with
+    the other. Then regions under `min_size` join their nearest neighbour. The tree
+    goes on to one region, for :meth:`Segmentation.cut`.
+
+    Two bounds keep time linear. An input of over 50,000 regions has its specks
+    absorbed first, until that many are left or all reach `min_size`; and a merge whose
+    history is not cleared within 1,024 steps is refused.
+
+    Parameters
+    ----------
+    threshold : float, default=6.0
+        Higher gives coarser regions. One value serves every photo.
+    min_size : int, default=100
+        The smallest region, in working pixels. 0 skips that step.
+    min_variance : float, default=1.0
+        A floor on the pooled variance, so that flat regions can merge.
+    image_shape : tuple or None, default=None
+        The shape of one image, if `X` is a table of flattened ones.
+    n_jobs : int or None, default=None
+        Images to work on at once.
+
+    Examples
+    --------
+    >>> from sklearn_segclass import FisherRegionMerger
+    >>> FisherRegionMerger(min_size=0).predict([[[10, 11, 12, 200, 201]]])[0]
+    array([[1, 1, 1, 2, 2]], dtype=int32)
+    """
+
+    def __init__(
+        self,
+        threshold: float = 6.0,
+        min_size: int = 100,
+        *,
+        min_variance: float = 1.0,
+        image_shape: tuple[int, ...] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.min_size = min_size
+        self.min_variance = min_variance
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _check_parameters(self) -> None:
+        check_number(self.threshold, "threshold")
+        check_count(self.min_size, "min_size", least=0)
+        check_number(self.min_variance, "min_variance", positive=True)
+
+    def _transform_one(self, record: Segmentation) -> Segmentation:
+        floor, lab = float(self.min_variance), rgb_to_lab(record.image)
+        leaves, sums = absorb_specks(
+            record._components(), lab, int(self.min_size), floor, _MAX_QUEUED_REGIONS
+        )
+        pairs = find_edges(find_cracks(leaves.working_labels)).regions
+        graph = new_graph(pairs, sums, np.empty((len(pairs), 0)))
+        _merge_alike(graph, new_history(sums), float(self.threshold), floor)
+        renew_all(graph)
+        n_regions = leaves.n_regions - _merge_small(graph, float(self.min_size), floor)
+        renew_all(graph)
+        _merge_small(graph, np.inf, floor)
+        return leaves._merged(graph.tree(), n_regions)
+
+
+@kernel
+def _merge_alike(
+    graph: Graph, history: History, threshold: float, floor: float
+) -> None:
+    while (edge := next_edge(graph)) != NONE:
+        a, b = ends(graph, edge)
+        p, q = moments(graph.region_sums, a), moments(graph.region_sums, b)
+        if needs_cost(graph, edge):
+            distance = fisher_distance(p, q, floor)
+            set_cost(graph, edge, distance if distance < threshold else np.inf)
+        elif least_cost(graph) == np.inf:
+            break
+        elif all_parts_agree(history, a, q, threshold, floor) and all_parts_agree(
+            history, b, p, threshold, floor
+        ):
+            step, kept = n_merges(graph), contract(graph, edge)
+            record_merge(
+                history, step, kept, a + b - kept, moments(graph.region_sums, kept)
+            )
+        else:
+            set_cost(graph, edge, np.inf)
+
+
+@kernel
+def _merge_small(graph: Graph, size: float, floor: float) -> int:
+    """Merge the nearest pairs with a region under `size`; return all merges so far."""
+    while (edge := next_edge(graph)) != NONE:
+        if needs_cost(graph, edge):
+            a, b = ends(graph, edge)
+            p, q = moments(graph.region_sums, a), moments(graph.region_sums, b)
+            is_small = min(p.area, q.area) < size
+            set_cost(graph, edge, fisher_distance(p, q, floor) if is_small else np.inf)
+        elif least_cost(graph) == np.inf:
+            break
+        else:
+            contract(graph, edge)
+    return n_merges(graph)

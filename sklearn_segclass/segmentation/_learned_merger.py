@@ -1,0 +1,153 @@
+"""Region merging by a criterion learnt from people's segmentations."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count, effective_n_jobs
+from sklearn.utils import Tags
+
+from sklearn_segclass import _weights
+from sklearn_segclass._nested import fixed_seed
+from sklearn_segclass._typing import Array, Seed
+from sklearn_segclass._validation import check_count, check_number, check_option
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._enlarge import resize_nearest
+from sklearn_segclass.image._masks import (
+    check_mask_shape,
+    each_map,
+    is_mask,
+    one_per_image,
+    read_mask,
+)
+from sklearn_segclass.image._regions import renumber
+from sklearn_segclass.image._step import Batch
+from sklearn_segclass.neural._convnet import ConvNet
+from sklearn_segclass.neural._perceptron import Perceptron
+from sklearn_segclass.segmentation._base import Segmenter
+from sklearn_segclass.segmentation._boundaries import CROPS_PER_STEP, train_boundaries
+from sklearn_segclass.segmentation._criterion import merge_all
+from sklearn_segclass.segmentation._evidence import gather_evidence
+from sklearn_segclass.segmentation._merge_training import (
+    ATOM_SIZE,
+    Labelled,
+    train_criterion,
+)
+
+
+class LearnedRegionMerger(Segmenter):
+    """Merge the adjacent regions that people would least often keep apart.
+
+    One small network finds boundaries in the image. Another reads them, with the
+    colour, texture, shape and place of two regions, and gives the chance that people
+    part the two. The pair with the least chance merges first. The tree goes on to one
+    region, for :meth:`Segmentation.cut` and :meth:`Segmentation.boundary_strength`.
+
+    Parameters
+    ----------
+    threshold : float, default=0.5
+        The chance up to which regions merge. Higher gives coarser regions.
+    n_regions : int or None, default=None
+        Stop at this many regions instead, or fewer if the input has fewer.
+    min_size : int, default=40
+        The smallest region, in working pixels.
+    model : {"photos", None}, default="photos"
+        The shipped weights, which need no `fit`, or None to learn from `y`: for each
+        image, a label map or a list of them, with -1 for unlabelled pixels.
+    random_state : int, RandomState or None, default=0
+        Seeds the training.
+    image_shape : tuple or None, default=None
+        The shape of one image, if `X` is a table of flattened ones.
+    n_jobs : int or None, default=None
+        Images to work on at once. With None, training still uses up to four threads,
+        as a BLAS would; the result does not depend on their number.
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        Both networks.
+
+    Examples
+    --------
+    >>> from skimage.data import coffee
+    >>> from sklearn_segclass import ColorSegmenter, LearnedRegionMerger
+    >>> atoms = ColorSegmenter().transform([coffee()])
+    >>> (regions,) = LearnedRegionMerger(n_regions=12).transform(atoms)
+    >>> regions.n_regions, regions.cut(3).n_regions
+    (12, 3)
+    """
+
+    def __init__(
+        self,
+        threshold: float = 0.5,
+        n_regions: int | None = None,
+        *,
+        min_size: int = ATOM_SIZE,
+        model: str | None = "photos",
+        random_state: Seed = 0,
+        image_shape: tuple[int, ...] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.n_regions = n_regions
+        self.min_size = min_size
+        self.model = model
+        self.random_state = random_state
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _check_parameters(self) -> None:
+        check_number(self.threshold, "threshold", most=1)
+        check_count(self.n_regions, "n_regions", optional=True)
+        check_count(self.min_size, "min_size", least=0)
+        check_option(self.model, "model", ("photos", None))
+
+    def _learn(self, batch: Batch, y: Any) -> None:
+        if self.model is not None:
+            self.weights_ = _weights.load(self.model)
+            return
+        examples = self._map(_with_people, batch, one_per_image(y, len(batch.items)))
+        if not (examples := [example for example in examples if example[1]]):
+            raise ValueError(
+                "y has not one labelled pixel, so there is nothing to learn."
+            )
+        rng = np.random.default_rng(fixed_seed(self.random_state))
+        n_threads = min(cpu_count(), CROPS_PER_STEP)
+        with ThreadPoolExecutor(effective_n_jobs(self.n_jobs or n_threads)) as threads:
+            photos = [(record.image, people) for record, people in examples]
+            boundaries = train_boundaries(photos, rng, threads)
+            criterion = train_criterion(examples, boundaries, rng, threads)
+        self.weights_ = boundaries.to_arrays() | criterion.to_arrays()
+
+    def _transform_one(self, record: Segmentation) -> Segmentation:
+        weights = getattr(self, "weights_", None) or _weights.load(str(self.model))
+        atom_size = min(int(self.min_size), ATOM_SIZE)
+        evidence = gather_evidence(record, atom_size, ConvNet.from_arrays(weights))
+        tree, _ = merge_all(evidence, Perceptron.from_arrays(weights), self.min_size)
+        leaves = evidence.atoms
+        if n_small := np.count_nonzero(tree.heights < 0):
+            groups, tree = tree.above(tree.n_leaves - n_small)
+            leaves = leaves._grouped(groups, _connected=True)
+        n_regions = self.n_regions or tree.n_regions_at(self.threshold)
+        return leaves._merged(tree, min(n_regions, tree.n_leaves))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = tags.target_tags.required = self.model is None
+        return tags
+
+
+def _with_people(record: Segmentation, target: Any) -> Labelled:
+    """Return each person's labels at working size, from 1, with 0 for unlabelled."""
+    people: list[Array] = []
+    for mask in each_map(target):
+        if not is_mask(mask):
+            raise ValueError(f"{record.name} needs a label map in y, not one value.")
+        name = f"the label map of {record.name}"
+        values = read_mask(mask, upright=record._source.upright, name=name)
+        check_mask_shape(values, record.shape, record.name)
+        values = resize_nearest(values, record.image.shape[:2])
+        if (labelled := values != -1).any():
+            labels, n = renumber(values)
+            people.append((labels * labelled).astype(np.min_scalar_type(n)))
+    return record, people

@@ -1,0 +1,140 @@
+"""Teaching the merge criterion from people's segmentations."""
+
+from concurrent.futures import Executor
+from functools import partial
+
+import numpy as np
+
+from sklearn_segclass._jit import kernel
+from sklearn_segclass._typing import Array
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._regions import overlaps
+from sklearn_segclass.image._tree import MergeTree
+from sklearn_segclass.neural._convnet import ConvNet
+from sklearn_segclass.neural._perceptron import (
+    Perceptron,
+    Schedule,
+    random_perceptron,
+    train_perceptron,
+)
+from sklearn_segclass.segmentation._boundaries import vary
+from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
+from sklearn_segclass.segmentation._criterion import N_FEATURES, merge_all
+from sklearn_segclass.segmentation._engine import AREA
+from sklearn_segclass.segmentation._evidence import Evidence, gather_evidence
+
+ATOM_SIZE = 40  # regions under this are absorbed by colour alone
+_HIDDEN = (64, 32)
+_COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
+_PAIRS_PER_COPY = 600
+_EPOCHS = (2, 3, 8)  # of each round
+_BATCH, _LEAST_STEPS = 512, 300
+_MAX_SEGMENTS = 256  # of one person; smaller ones count as unlabelled
+
+Labelled = tuple[Segmentation, list[Array]]
+
+
+def train_criterion(
+    examples: list[Labelled],
+    boundaries: ConvNet,
+    rng: np.random.Generator,
+    threads: Executor,
+) -> Perceptron:
+    """Learn from the pairs met while merging; merge again with the result; repeat."""
+    copies = (examples * (1 + _COPIES))[: max(_MOST_COPIES, len(examples))]
+    varied = [i >= len(examples) for i in range(len(copies))]
+    prepare = partial(_prepare, boundaries)
+    cases = list(threads.map(prepare, copies, varied, rng.spawn(len(copies))))
+    network = random_perceptron([N_FEATURES, *_HIDDEN, 2], rng)
+    rounds: list[tuple[Array, Array]] = []
+    for round_, epochs in enumerate(_EPOCHS):
+        met = list(
+            threads.map(partial(_meet_pairs, network), cases, rng.spawn(len(cases)))
+        )
+        rounds = rounds + met if round_ > 1 else met  # the first network was random
+        features, apart = map(np.concatenate, zip(*rounds, strict=True))
+        if not len(apart):
+            raise ValueError("There is no pair of labelled regions to learn from.")
+        n_steps = max(epochs * len(apart) // _BATCH, _LEAST_STEPS)
+        schedule = Schedule(n_steps, _BATCH, rate=4e-3, decay=0.1, dropout=0.0)
+        targets = np.column_stack([1 - apart, apart])
+        network = train_perceptron(features, targets, _HIDDEN, schedule, rng)
+    return network
+
+
+def _prepare(
+    boundaries: ConvNet, example: Labelled, varied: bool, rng: np.random.Generator
+) -> tuple[Evidence, list[Array]]:
+    """Return the evidence, and each person's table of atoms against segments."""
+    record, people = example
+    atom_size = ATOM_SIZE
+    if varied:
+        image, people = vary((record.image, people), rng)
+        record = quick_color_segmenter().transform([image])[0]
+        atom_size = int(ATOM_SIZE * rng.uniform(0.5, 1.2))
+    evidence = gather_evidence(record, atom_size, boundaries)
+    tables = []
+    for labels in people:
+        segment, atom, count = overlaps(labels, evidence.atoms.working_labels)
+        largest = 1 + np.argsort(-np.bincount(segment, count)[1:])[:_MAX_SEGMENTS]
+        table = np.zeros((evidence.atoms.n_regions, len(largest)), np.float32)
+        entry, column = np.nonzero(segment[:, None] == largest)
+        table[atom[entry] - 1, column] = count[entry]
+        tables.append(table)
+    # Without its pixels, a case is small.
+    return evidence._replace(atoms=Segmentation([[0]])), tables
+
+
+def _meet_pairs(
+    network: Perceptron, case: tuple[Evidence, list[Array]], rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Merge one photo; return some pairs' features and how often people part them."""
+    evidence, tables = case
+    tree, log = merge_all(evidence, network, n_logged=10 * len(evidence.pairs))
+    history = _History(tree)
+    areas = history.totals(evidence.region_sums[:, [AREA]])[:, 0]
+    nodes = history.node_at(log.regions[:, :2], log.regions[:, [2]])
+    odds = np.sqrt(areas[nodes[:, 0]])  # a mistake on large regions costs more
+    drawn = np.flatnonzero(rng.random(len(odds)) * odds.sum() < odds * _PAIRS_PER_COPY)
+
+    parted, labelled = np.zeros((2, len(drawn)))
+    for table in tables:
+        small, large = history.totals(table)[nodes[drawn].T]
+        pixel_pairs = small.sum(axis=1) * large.sum(axis=1)
+        labelled += pixel_pairs
+        parted += pixel_pairs * (small.argmax(axis=1) != large.argmax(axis=1))
+    known = labelled > 0
+    return log.features[drawn[known]], parted[known] / labelled[known]
+
+
+class _History:
+    """Every region that existed in a tree: the leaves, then one for each merge."""
+
+    def __init__(self, tree: MergeTree) -> None:
+        n = self._n_leaves = tree.n_leaves
+        stands_for = np.concatenate([np.arange(n), tree.merges[:, 0]])
+        born = np.concatenate([np.zeros(n, int), np.arange(1, n)])
+        self._order = np.argsort(stands_for * n + born)
+        self._keys = (stands_for * n + born)[self._order]
+        self._children = self.node_at(tree.merges, np.arange(n - 1)[:, None])
+
+    def node_at(self, leaf: Array, n_merges: Array) -> Array:
+        """Return the region that a leaf stood for after so many merges."""
+        keys = leaf.astype(int) * self._n_leaves + n_merges
+        return self._order[self._keys.searchsorted(keys, side="right") - 1]
+
+    def totals(self, of_leaves: Array) -> Array:
+        """Sum the leaves' rows for every region."""
+        totals = np.zeros((len(self._order), of_leaves.shape[1]), np.float32)
+        totals[: self._n_leaves] = of_leaves
+        _sum_children(self._children, totals)
+        return totals
+
+
+@kernel
+def _sum_children(children: Array, totals: Array) -> None:
+    for step in range(len(children)):
+        a, b = totals[children[step, 0]], totals[children[step, 1]]
+        node = totals[len(children) + 1 + step]
+        for j in range(len(node)):
+            node[j] = a[j] + b[j]

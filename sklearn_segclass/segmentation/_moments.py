@@ -1,0 +1,123 @@
+"""Regions' colour moments, Fisher's distance on them, and absorbing specks by it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._typing import Array
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._regions import find_cracks, number_sets, paint, unite
+from sklearn_segclass.segmentation._engine import AREA
+
+# Further columns of a region's sums: Lab, and its squared length.
+L, A, B, SQUARES, N_MOMENTS = range(AREA + 1, AREA + 6)
+_SIZE_STEP = 4  # specks are absorbed in waves of this many times the last size
+
+
+class Moments(NamedTuple):
+    """A region's area, mean colour and total colour variance."""
+
+    area: float
+    l: float
+    a: float
+    b: float
+    variance: float
+
+
+def color_sums(lab: Array, labels: Array, n_regions: int) -> Array:
+    """Return each region's sums."""
+    sums = np.zeros((n_regions, N_MOMENTS))
+    _sum_colors(lab.reshape(-1, 3), labels.ravel(), sums)
+    return sums
+
+
+def absorb_specks(
+    regions: Segmentation, lab: Array, min_size: int, floor: float, enough: int = 1
+) -> tuple[Segmentation, Array]:
+    """Join regions under `min_size` to their nearest neighbours, smallest first.
+
+    All specks of a wave choose at once, so there is no queue and time is linear. It
+    stops early once only `enough` regions are left. Returns regions and their sums.
+    """
+    labels = regions.working_labels
+    sums = color_sums(lab, labels, regions.n_regions)
+    if len(sums) <= enough or sums[:, AREA].min() >= min_size:
+        return regions, sums
+    pairs, size, waves = find_cracks(labels).regions, 1, []
+    while len(sums) > enough and len(pairs):
+        size = min(size * _SIZE_STEP, min_size)
+        groups = np.arange(len(sums), dtype=np.int32)
+        choices = np.full(len(sums), np.iinfo(np.int64).max)
+        n_groups = _choose(sums, pairs, size, float(floor), choices, groups)
+        parts, sums = sums, np.zeros((n_groups, N_MOMENTS))
+        pairs = pairs[: _regroup(groups, parts, sums, pairs, min_size)]
+        waves.append(groups)
+    groups = np.arange(1, len(sums) + 1, dtype=np.int32)
+    for wave in reversed(waves):
+        groups = groups.take(wave)
+    fields = {"block_size": regions.block_size, "_connected": True}
+    return regions._divided(paint(labels, groups), len(sums), **fields), sums
+
+
+@inline_kernel
+def moments(sums: Array, region: int) -> Moments:
+    """Return the moments that a row of sums stands for."""
+    row = sums[np.uint32(region)]
+    share = 1 / row[AREA]
+    l, a, b = row[L] * share, row[A] * share, row[B] * share
+    variance = max(row[SQUARES] * share - l * l - a * a - b * b, 0.0)
+    return Moments(row[AREA], l, a, b, variance)
+
+
+@inline_kernel
+def fisher_distance(p: Moments, q: Moments, floor: float) -> float:
+    """Return the squared distance of the means over the pooled variance."""
+    area = p.area + q.area
+    apart = (p.l - q.l) ** 2 + (p.a - q.a) ** 2 + (p.b - q.b) ** 2
+    return area * apart / max(p.area * p.variance + q.area * q.variance, area * floor)
+
+
+@kernel
+def _sum_colors(lab: Array, labels: Array, sums: Array) -> None:
+    for i in range(len(labels)):
+        row = sums[np.uint32(labels[i] - 1)]
+        l, a, b = np.float64(lab[i, 0]), np.float64(lab[i, 1]), np.float64(lab[i, 2])
+        row[AREA] += 1
+        row[L] += l
+        row[A] += a
+        row[B] += b
+        row[SQUARES] += l * l + a * a + b * b
+
+
+@kernel
+def _choose(
+    sums: Array, pairs: Array, size: int, floor: float, choices: Array, groups: Array
+) -> int:
+    """Group each region under `size` with its nearest neighbour; count the groups."""
+    for i in range(len(pairs)):
+        a, b = np.uint32(pairs[i, 0]), np.uint32(pairs[i, 1])
+        distance = fisher_distance(moments(sums, a), moments(sums, b), floor)
+        # The distance's bits, then the neighbour: one minimum finds both.
+        rank = np.int64(np.float32(distance).view(np.int32)) << 32
+        choices[a] = min(choices[a], rank | np.int64(b))
+        choices[b] = min(choices[b], rank | np.int64(a))
+    for region in range(len(sums)):
+        if sums[region, AREA] < size:
+            unite(groups, region, choices[region] & 0xFFFFFFFF)
+    return number_sets(groups)
+
+
+@kernel
+def _regroup(groups: Array, parts: Array, sums: Array, pairs: Array, size: int) -> int:
+    """Add up the groups; move the pairs that still touch a speck to the front."""
+    for region in range(len(parts)):
+        for j in range(N_MOMENTS):
+            sums[np.uint32(groups[region]), j] += parts[region, j]
+    n = np.uint64(0)
+    for i in range(len(pairs)):
+        a, b = groups[np.uint32(pairs[i, 0])], groups[np.uint32(pairs[i, 1])]
+        smaller = min(sums[np.uint32(a), AREA], sums[np.uint32(b), AREA])
+        pairs[n, 0], pairs[n, 1] = a, b
+        n += np.uint64((a != b) & (smaller < size))
+    return np.int64(n)

@@ -1,0 +1,92 @@
+"""Sopovska and Ivanovski's segments: clusters of blocks."""
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from sklearn_segclass._nested import cluster_rows, fixed_seed, pass_angles, seeded_clone
+from sklearn_segclass._rows import group_means
+from sklearn_segclass._typing import Array, Seed
+from sklearn_segclass._validation import check_number
+from sklearn_segclass.cluster import L1KMeans, VarianceSplitInit
+from sklearn_segclass.color._hue import embed_angles, recover_angles
+from sklearn_segclass.features._hsv import described
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._geometry import position_sums
+from sklearn_segclass.segmentation._base import Segmenter
+
+
+class RegionClusterer(Segmenter):
+    """Cluster each image's blocks or regions by their features, into segments.
+
+    A segment need not be connected. Its features are its centroid: the mean of its
+    parts' features, weighted by area, and circular for angles.
+
+    Parameters
+    ----------
+    clusterer : clusterer or None, default=None
+        None means :class:`L1KMeans` started by :class:`VarianceSplitInit`.
+    position_weight : float, default=0.0
+        How far apart, in the features' units, the two ends of the image's longer side
+        are. Around 200 makes segments of HSV blocks clearly more compact.
+    random_state : int, RandomState or None, default=0
+        Seeds `clusterer`, afresh for each image.
+    image_shape : tuple or None, default=None
+        The shape of one image, if `X` is a table of flattened ones.
+    n_jobs : int or None, default=None
+        Images to work on at once.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_segclass import HSVBlockFeatures, RegionClusterer
+    >>> image = np.zeros((6, 24, 3))
+    >>> image[:, :12, 0] = image[:, 12:, 2] = 1
+    >>> blocks = HSVBlockFeatures().fit_transform([image])
+    >>> RegionClusterer().fit_transform(blocks)[0].n_regions
+    2
+    """
+
+    def __init__(
+        self,
+        clusterer: BaseEstimator | None = None,
+        *,
+        position_weight: float = 0.0,
+        random_state: Seed = 0,
+        image_shape: tuple[int, ...] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.clusterer = clusterer
+        self.position_weight = position_weight
+        self.random_state = random_state
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def _check_parameters(self) -> None:
+        check_number(self.position_weight, "position_weight")
+
+    def _transform_one(self, record: Segmentation) -> Segmentation:
+        record, features = described(record)
+        areas, is_angle = record.areas.astype(np.float64), record.circular_features
+        clusterer = self.clusterer
+        if clusterer is None:
+            clusterer = L1KMeans(n_clusters=None, init=VarianceSplitInit())
+        clusterer = seeded_clone(clusterer, fixed_seed(self.random_state))
+
+        # On a circle of this radius, a short chord is as long as its arc in degrees.
+        rows = pass_angles(clusterer, features, is_angle, radius=np.degrees(1))
+        if self.position_weight:
+            rows = np.hstack([rows, self.position_weight * _positions(record)])
+        clusters = cluster_rows(clusterer, rows.astype(np.float32), areas / areas.max())
+
+        embedded = embed_angles(features, is_angle)
+        centroids, _ = group_means(embedded, clusters, areas, clusters.max() + 1)
+        return record._grouped(clusters + 1).with_features(
+            recover_angles(centroids, is_angle), record.feature_names, is_angle
+        )
+
+
+def _positions(record: Segmentation) -> Array:
+    """Return each region's centre, in units of the image's longer side."""
+    height, width, _ = record.image.shape
+    area, x, y, _, _ = position_sums(record.working_labels, record.n_regions).T
+    return np.column_stack([x * width, y * height]) / area[:, None] / max(height, width)

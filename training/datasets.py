@@ -1,0 +1,52 @@
+"""Readers for the labelled photo collections that training and benchmarks use.
+
+A data folder holds ``bsds500`` in its original layout, and each other collection as
+``SPLIT/images/ID.jpg``, ``SPLIT/masks/ID.png`` and ``classes.csv``.
+"""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy.io import loadmat
+
+from sklearn_segclass._typing import Array
+
+UNLABELLED = 255
+SCENE_COLLECTIONS = ("stanford", "siftflow", "clothing", "faces", "offroad")
+_VALIDATION_STRIDE = 6
+
+
+def read_people(path: Path) -> list[Array]:
+    """Read the segmentations in one of BSDS500's ground-truth files."""
+    return [person["Segmentation"][0, 0] for person in loadmat(path)["groundTruth"][0]]
+
+
+def bsds500(folder: Path, split: str) -> tuple[list[Array], list[list[Array]]]:
+    """Read a split's photos, and each person's segmentation of them."""
+    paths = sorted((folder / "images" / split).glob("*.jpg"))
+    truths = [folder / "groundTruth" / split / f"{path.stem}.mat" for path in paths]
+    return [np.array(Image.open(p)) for p in paths], [read_people(p) for p in truths]
+
+
+def scene_paths(folder: Path, split: str) -> tuple[list[Path], list[Path]]:
+    """List photos and masks. ``val`` is every sixth of ``train``; ``fit``, the rest."""
+    part = folder / ("test" if split == "test" else "train")
+    photos = sorted((part / "images").glob("*.jpg"))
+    held_out = set(photos[::_VALIDATION_STRIDE])
+    if split in ("fit", "val"):
+        photos = [path for path in photos if (path in held_out) == (split == "val")]
+    return photos, [part / "masks" / f"{path.stem}.png" for path in photos]
+
+
+def scene_class_masks(
+    folder: Path, paths: list[Path], classes: tuple[str, ...]
+) -> list[Array]:
+    """Read masks, translated to indices into `classes` by ``classes.csv``."""
+    table = np.full(256, UNLABELLED, np.uint8)
+    with open(folder / "classes.csv", newline="") as file:
+        for row in csv.DictReader(file):
+            if row["scene_class"]:
+                table[int(row["value"])] = classes.index(row["scene_class"])
+    return [table[np.array(Image.open(path))] for path in paths]
