@@ -1,0 +1,26 @@
+"""The ``segclass`` command: argument parsing and batch running, no algorithm."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from sklearn_segclass.cli._parser import build_parser
+
+MISTAKE, INTERRUPTED = 2, 130  # exit statuses; 1 means that some files were skipped
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    options = build_parser().parse_args(argv)
+    try:
+        # Imported only now, so that --help answers at once.
+        module_name, function = options.run.split(":")
+        module = importlib.import_module(f"{__name__}.{module_name}")
+        with importlib.import_module(f"{__name__}._console").console():
+            return int(getattr(module, function)(options))
+    except (ValueError, OSError) as error:
+        print("segclass: error:", *str(error).split(), file=sys.stderr)
+        return MISTAKE
+    except KeyboardInterrupt:
+        print("segclass: interrupted. Finished results are kept.", file=sys.stderr)
+        return INTERRUPTED

@@ -1,0 +1,54 @@
+"""``segclass demo``."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from skimage import data
+from sklearn.datasets import load_sample_image
+
+from sklearn_segclass._atomic import write_atomically
+from sklearn_segclass._typing import Array
+from sklearn_segclass.cli._jobs import Labelling
+from sklearn_segclass.cli._models import labelling, segmenting
+from sklearn_segclass.cli._results import Slots, Stamp, png_bytes
+from sklearn_segclass.image import Segmentation
+
+_LEGEND_HEIGHT, _SWATCH, _MARGIN = 36, 18, 9
+
+
+def demo(options: argparse.Namespace) -> bool:
+    """Write each sample photo beside its regions and its scene classes."""
+    segment, label = segmenting(options), labelling("scenes")
+    photos = {name: load_sample_image(f"{name}.jpg") for name in ("china", "flower")}
+    for name in ("astronaut", "chelsea", "coffee", "rocket"):
+        photos[name] = getattr(data, name)()
+    options.output.mkdir(parents=True, exist_ok=True)
+    slots = Slots(options.output, [])
+    for name, image in photos.items():
+        regions, classes = (job(Segmentation(image), True) for job in (segment, label))
+        panels = np.hstack(
+            [image, np.asarray(regions.overlay), np.asarray(classes.overlay)]
+        )
+        picture = _with_legend(panels, label, classes.shares)
+        path = slots.claim(Path(name)).mask
+        write_atomically(path, png_bytes(picture, Stamp(name, "", [])))
+        print(path.resolve())
+    return False
+
+
+def _with_legend(panels: Array, job: Labelling, shares: list[float]) -> Image.Image:
+    """Name the classes that occur, below the right end of the picture."""
+    margins = (0, _LEGEND_HEIGHT), (0, 0), (0, 0)
+    picture = Image.fromarray(np.pad(panels, margins, constant_values=255))
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(_SWATCH - 2)
+    x, y = float(picture.width), len(panels) + _MARGIN
+    for share, name, color in sorted(
+        zip(shares, job.names.values(), job.colors.tolist(), strict=True)
+    ):
+        if share:
+            x -= draw.textlength(name, font) + _SWATCH + 2 * _MARGIN
+            draw.rectangle((x, y, x + _SWATCH, y + _SWATCH), tuple(color))
+            draw.text((x + _SWATCH + _MARGIN / 2, y), name, "black", font)
+    return picture

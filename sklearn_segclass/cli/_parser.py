@@ -1,0 +1,160 @@
+"""The command's arguments."""
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+from sklearn_segclass import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"segclass: error: {message} (see {self.prog} --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser. Each command's `run` names its ``module:function``."""
+    parser = _Parser(
+        prog="segclass", description="Segment photos and label their scenes."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(run=f"{module}:{name}")
+        return subparser
+
+    demo = command(
+        "demo", "_demo", "draw the regions and classes of some sample photos"
+    )
+    demo.add_argument(
+        "-o", "--output", type=Path, default="segclass-demo", metavar="OUT",
+        help="the folder to write to (default: %(default)s)",
+    )  # fmt: skip
+    _add_segmenter(demo)
+
+    segment = command(
+        "segment", "_apply", "write a PNG of each photo's regions, from 1"
+    )
+    _add_batch(segment)
+    _add_segmenter(segment)
+
+    label = command("label", "_apply", "write a PNG of each photo's classes, and a CSV")
+    _add_batch(label)
+    _add_labeler(label)
+
+    train = command("train", "_learn", "learn classes from photos and their masks")
+    _add_pairs(train)
+    train.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="the model to write",
+    )
+    train.add_argument(
+        "--method", choices=("scene", "blocks"), default="scene",
+        help="ours (the default), or Sopovska and Ivanovski's",
+    )  # fmt: skip
+    train.add_argument(
+        "--no-position", action="store_true",
+        help="ignore where a region lies: for aerial and microscope images",
+    )  # fmt: skip
+
+    evaluate = command("evaluate", "_learn", "score a model against masks")
+    _add_pairs(evaluate)
+    _add_labeler(evaluate)
+    return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(
+            f"expected a whole number from 1, got {text!r}"
+        )
+    return int(text)
+
+
+def _add_segmenter(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--method", choices=("learned", "color", "blocks"), default="learned",
+        help="ours (the default), Pujol and Chen's, or Sopovska and Ivanovski's",
+    )  # fmt: skip
+    source.add_argument("--model", type=Path, metavar="FILE", help="a saved segmenter")
+    level = parser.add_mutually_exclusive_group()
+    level.add_argument(
+        "--n-regions", type=_count, metavar="N", help="at most this many"
+    )
+    level.add_argument("--threshold", type=float, help="higher gives coarser regions")
+    parser.add_argument(
+        "--min-size",
+        type=int,
+        metavar="N",
+        help="the smallest region, in working pixels",
+    )
+
+
+def _add_labeler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", default="scenes", metavar="FILE",
+        help="a model from `segclass train` (default: the ten scene classes)",
+    )  # fmt: skip
+
+
+def _add_batch(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "photos", type=Path, nargs="+", metavar="PHOTOS", help="files and folders"
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT",
+        help="the folder to write to; results there that are up to date are kept",
+    )  # fmt: skip
+    parser.add_argument(
+        "--overlay", action="store_true", help="also draw on each photo"
+    )
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster"
+    )
+    _add_reading(parser)
+
+
+def _add_pairs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "images", type=Path, metavar="IMAGES", help="a folder of photos"
+    )
+    parser.add_argument(
+        "masks",
+        type=Path,
+        metavar="MASKS",
+        help="a folder of masks with the same names",
+    )
+    parser.add_argument(
+        "--classes", type=Path, metavar="CSV",
+        help="class names: a table with the columns value, name and, for RGB masks, color",
+    )  # fmt: skip
+    parser.add_argument(
+        "--ignore",
+        type=int,
+        metavar="VALUE",
+        help="the mask value of unlabelled pixels",
+    )
+    _add_reading(parser)
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--raw-orientation",
+        action="store_true",
+        help="do not turn photos by their EXIF tag",
+    )
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=_count,
+        default=-1,
+        metavar="N",
+        help="cores to use (default: all)",
+    )

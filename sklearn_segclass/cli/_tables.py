@@ -1,0 +1,89 @@
+"""The tables that users type, and the ones that they open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import ImageColor
+
+_DELIMITERS = ",;\t"
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+class ClassTable(NamedTuple):
+    """The name of each class value, and the value of each colour."""
+
+    names: dict[int, str]
+    colors: dict[tuple[int, int, int], int]
+
+
+def read_class_table(path: Path) -> ClassTable:
+    """Read a CSV file with the columns ``value``, ``name`` and perhaps ``color``."""
+    try:
+        text = path.read_text("utf-8-sig")
+        readings = [_rows(text, delimiter) for delimiter in _DELIMITERS]
+    except (UnicodeDecodeError, csv.Error):
+        raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    for rows in readings:
+        header = (
+            [cell.lower().replace("colour", "color") for cell in rows[0][1]]
+            if rows
+            else []
+        )
+        if header.count("value") == header.count("name") == 1:
+            break
+    else:
+        raise ValueError(f"{path} needs a first row with the columns value and name.")
+
+    table = ClassTable({}, {})
+    for line, cells in rows[1:]:
+        try:
+            if any(cells[len(header) :]):
+                raise ValueError("there are more cells than columns; quote the name")
+            _add_class(table, dict(zip(header, cells, strict=False)))
+        except ValueError as error:
+            raise ValueError(f"{path}, row {line}: {error}.") from None
+    if not table.names:
+        raise ValueError(f"{path} lists no class.")
+    return table
+
+
+def csv_bytes(rows: Iterable[Sequence[str | float]]) -> bytes:
+    """Return a table in which no text turns into a formula, and accents survive Excel."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode(
+        "utf-8" if text.getvalue().isascii() else "utf-8-sig", "replace"
+    )
+
+
+def _cell(value: str | float) -> str:
+    if not isinstance(value, str):
+        return f"{value:.6f}"
+    return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+
+
+def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    rows = ([cell.strip() for cell in row] for row in reader)
+    return [(line, row) for line, row in enumerate(rows, 1) if any(row)]
+
+
+def _add_class(table: ClassTable, row: dict[str, str]) -> None:
+    number, name = row.get("value", ""), row.get("name", "")
+    try:
+        value = int(number.removesuffix(".0"))
+    except ValueError:
+        raise ValueError(f"the value {number!r} is not a whole number") from None
+    if not name:
+        raise ValueError(f"the value {value} has no name")
+    if "\n" in name:
+        raise ValueError("the name spans several lines; is a quote left open?")
+    if table.names.setdefault(value, name) != name:
+        raise ValueError(f"the value {value} is already named {table.names[value]!r}")
+    if row.get("color"):
+        r, g, b, *_ = ImageColor.getrgb(row["color"])
+        if table.colors.setdefault((r, g, b), value) != value:
+            raise ValueError(f"the colour {row['color']} belongs to another class")

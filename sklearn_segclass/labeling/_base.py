@@ -1,0 +1,60 @@
+"""What the two classifiers share: validation, angles, and weights as repetition."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sklearn_segclass._base import Estimator
+from sklearn_segclass._rows import distinct_rows
+from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import check_weights
+from sklearn_segclass.color._hue import angle_mask, embed_angles
+
+_DTYPES = [np.float64, np.float32]
+
+
+class Samples(NamedTuple):
+    """The distinct labelled rows, with their summed weights."""
+
+    rows: Array
+    codes: Array  # indices into `classes_`
+    weights: Array
+
+
+class RowClassifier(ClassifierMixin, Estimator):
+    """A classifier that gives each class a score, of which the highest wins."""
+
+    circular_features: ArrayLike | None
+    classes_: Array
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return each row's class."""
+        best = self._scores(self._rows(X)).argmax(axis=1)
+        return self.classes_[best]
+
+    def _scores(self, rows: Array) -> Array:
+        raise NotImplementedError
+
+    def _samples(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> Samples:
+        """Check the training data, and set `classes_`."""
+        table, targets = validate_data(self, X, y, dtype=_DTYPES)
+        check_classification_targets(targets)
+        self.classes_, codes = np.unique(targets, return_inverse=True)
+        labelled = np.column_stack([self._embed(table), codes.astype(table.dtype)])
+        rows, weights, _ = distinct_rows(
+            labelled, check_weights(sample_weight, len(table))
+        )
+        return Samples(rows[:, :-1], rows[:, -1].astype(int), weights)
+
+    def _rows(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return self._embed(validate_data(self, X, dtype=_DTYPES, reset=False))
+
+    def _embed(self, table: Array) -> Array:
+        return embed_angles(table, angle_mask(self.circular_features, table.shape[1]))

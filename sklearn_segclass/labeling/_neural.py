@@ -1,0 +1,106 @@
+"""The scene labeler's classifier: a small neural network in plain arrays."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+
+from sklearn_segclass._nested import fixed_seed
+from sklearn_segclass._typing import Array, Seed
+from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass.labeling._base import RowClassifier
+from sklearn_segclass.neural._perceptron import Perceptron, Schedule, train_perceptron
+
+_BATCH, _LEAST_STEPS = 256, 150
+
+
+class NeuralSegmentClassifier(RowClassifier):
+    """A multilayer perceptron with dropout, which needs no scaling of its inputs.
+
+    It trains for a fixed number of passes, drawing rows by their weight, and keeps
+    nothing but plain arrays.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : tuple of int, default=(256,)
+        The rectified units in each layer.
+    n_epochs : int, default=12
+        Passes over the distinct rows. A small table gets 150 steps regardless.
+    learning_rate : float, default=0.003
+        The peak of AdamW's rate, which then falls to zero.
+    weight_decay : float, default=0.1
+    dropout : float, default=0.2
+        The share of hidden units dropped in training, and of inputs if there are 64
+        or more.
+    circular_features : array-like of int or bool, default=None
+        Columns that hold angles in degrees; they enter as cosine and sine.
+    random_state : int, RandomState or None, default=None
+        Seeds the start, the draws and the dropout.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coefs_, intercepts_ : list of ndarray
+        Each layer's weights, as (inputs, outputs), and biases.
+
+    Examples
+    --------
+    >>> from sklearn_segclass import NeuralSegmentClassifier
+    >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], ["same", "same", "not", "not"]
+    >>> NeuralSegmentClassifier(random_state=0).fit(X, y).score(X, y)
+    1.0
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: tuple[int, ...] = (256,),
+        *,
+        n_epochs: int = 12,
+        learning_rate: float = 0.003,
+        weight_decay: float = 0.1,
+        dropout: float = 0.2,
+        circular_features: ArrayLike | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.n_epochs = n_epochs
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.dropout = dropout
+        self.circular_features = circular_features
+        self.random_state = random_state
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Train the network. A weight counts as that many repetitions."""
+        hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
+        for width in hidden:
+            check_count(width, "hidden_layer_sizes")
+        check_count(self.n_epochs, "n_epochs")
+        check_number(self.learning_rate, "learning_rate", positive=True)
+        check_number(self.weight_decay, "weight_decay")
+        check_number(self.dropout, "dropout", most=0.9)
+        rows, codes, weights = self._samples(X, y, sample_weight)
+        targets = np.zeros((len(rows), len(self.classes_)), np.float32)
+        targets[np.arange(len(rows)), codes] = weights / weights.max()
+        schedule = Schedule(
+            max(self.n_epochs * len(rows) // _BATCH, _LEAST_STEPS),
+            min(_BATCH, len(rows)),
+            self.learning_rate,
+            self.weight_decay,
+            self.dropout,
+        )
+        rng = np.random.default_rng(fixed_seed(self.random_state))
+        self.coefs_, self.intercepts_ = train_perceptron(
+            rows, targets, hidden, schedule, rng
+        )
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return each class's probability."""
+        return softmax(self._scores(self._rows(X)), axis=1)
+
+    def _scores(self, rows: Array) -> Array:
+        return Perceptron(self.coefs_, self.intercepts_).logits(rows)

@@ -1,0 +1,228 @@
+"""The four ready-made pipelines, and one-line calls on the shipped fits of two."""
+
+import functools
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+
+from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import check_count
+from sklearn_segclass.cluster import (
+    AdaptiveWard,
+    L1KMeans,
+    NeuralGas,
+    VarianceSplitInit,
+)
+from sklearn_segclass.color import CMCQuantizer
+from sklearn_segclass.features import HSVBlockFeatures, RegionFeatures
+from sklearn_segclass.image._batch import one_image
+from sklearn_segclass.labeling import (
+    NeuralSegmentClassifier,
+    OneVsAllSegmentClassifier,
+    SegmentLabeler,
+)
+from sklearn_segclass.persistence import load_model
+from sklearn_segclass.segmentation import (
+    ColorSegmenter,
+    FisherRegionMerger,
+    LearnedRegionMerger,
+    RegionClusterer,
+    Rescale,
+    VectorMedianFilter,
+)
+from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
+
+SCENE_CLASSES = (
+    "sky", "water", "trees", "rocks", "skin", "soil", "street", "grass", "urban", "other",
+)  # fmt: skip
+
+_shipped = functools.cache(load_model)
+
+
+def make_block_labeler(
+    other_class: Any = None, *, n_jobs: int | None = None
+) -> Pipeline:
+    """Return Sopovska and Ivanovski's labeler: clustered HSV blocks, and SVMs.
+
+    Parameters
+    ----------
+    other_class : class value or None, default=None
+        The class that wins where no other's machine is positive.
+    n_jobs : int or None, default=None
+        Images that each step works on at once.
+
+    Returns
+    -------
+    Pipeline
+        Unfitted, with the steps ``rescale``, ``features``, ``segment`` and ``label``.
+
+    Examples
+    --------
+    >>> from skimage.data import coffee, rocket
+    >>> from sklearn_segclass import make_block_labeler
+    >>> crops, classes = [rocket()[:60, :60], coffee()[:60, :60]], ["sky", "wood"]
+    >>> print(make_block_labeler().fit(crops, classes).predict([rocket()])[0][0, 0])
+    sky
+    """
+    return _pipeline(
+        n_jobs,
+        rescale=Rescale(),
+        features=HSVBlockFeatures(),
+        segment=RegionClusterer(L1KMeans(n_clusters=None, init=VarianceSplitInit())),
+        label=SegmentLabeler(OneVsAllSegmentClassifier(other_class=other_class)),
+    )
+
+
+def make_color_segmenter(*, n_jobs: int | None = None) -> Pipeline:
+    """Return Pujol and Chen's segmenter: colour clusters, merged by Fisher distance.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        Images that each step works on at once.
+
+    Returns
+    -------
+    Pipeline
+        With the steps ``filter``, ``segment`` and ``merge``. It needs no `fit`.
+
+    Examples
+    --------
+    >>> from skimage.data import coffee
+    >>> from sklearn_segclass import make_color_segmenter
+    >>> make_color_segmenter().predict([coffee()])[0].shape
+    (400, 600)
+    """
+    return _pipeline(
+        n_jobs,
+        filter=VectorMedianFilter(),
+        segment=ColorSegmenter(
+            CMCQuantizer(), AdaptiveWard(count_estimator=NeuralGas())
+        ),
+        merge=FisherRegionMerger(),
+    )
+
+
+def make_region_segmenter(*, n_jobs: int | None = None) -> Pipeline:
+    """Return the most accurate segmenter: colour regions, and learned merging.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        Images that each step works on at once.
+
+    Returns
+    -------
+    Pipeline
+        With the steps ``rescale``, ``segment`` and ``merge``. It needs no `fit`
+        unless ``merge__model`` is set to None.
+
+    Examples
+    --------
+    >>> from skimage.data import coffee
+    >>> from sklearn_segclass import make_region_segmenter
+    >>> make_region_segmenter().transform([coffee()])[0].cut(5)
+    <Segmentation of 400x600 pixels in 5 regions>
+    """
+    return _pipeline(
+        n_jobs,
+        rescale=Rescale(160_000),
+        segment=quick_color_segmenter(),
+        merge=LearnedRegionMerger(),
+    )
+
+
+def make_scene_labeler(*, n_jobs: int | None = None) -> Pipeline:
+    """Return the most accurate labeler: learned regions, described in their context.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        Images that each step works on at once.
+
+    Returns
+    -------
+    Pipeline
+        Unfitted, with the steps ``rescale``, ``segment``, ``merge``, ``features`` and
+        ``label``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skimage.data import coffee
+    >>> from sklearn_segclass import make_scene_labeler
+    >>> scribbles = np.full((400, 600), -1)
+    >>> scribbles[20, :100], scribbles[140, 240:340] = 0, 1  # table, coffee
+    >>> (mask,) = make_scene_labeler().fit([coffee()], [scribbles]).predict([coffee()])
+    >>> print(mask[10, 10], mask[150, 290])
+    0 1
+    """
+    return _pipeline(
+        n_jobs,
+        rescale=Rescale(320 * 240),
+        segment=quick_color_segmenter(),
+        merge=LearnedRegionMerger(n_regions=200),
+        features=RegionFeatures(normalize_exposure=True),
+        label=SegmentLabeler(
+            NeuralSegmentClassifier(), max_samples_per_class=50_000, balance=0.2
+        ),
+    )
+
+
+def segment(image: Any, n_regions: int | None = None) -> Array:
+    """Divide a photo into the regions that people would draw.
+
+    Parameters
+    ----------
+    image : path, PIL image or array-like
+        Anything that :func:`read_image` takes.
+    n_regions : int or None, default=None
+        How many, or fewer if the image is too plain. None lets the model decide.
+
+    Returns
+    -------
+    int32 ndarray of shape (H, W)
+        Connected regions, numbered from 1.
+
+    Examples
+    --------
+    >>> from skimage.data import coffee
+    >>> from sklearn_segclass import segment
+    >>> print(segment(coffee(), n_regions=12).max())
+    12
+    """
+    check_count(n_regions, "n_regions", optional=True)
+    (regions,) = _shipped("regions").transform(one_image(image))
+    if n_regions is not None:
+        regions = regions.cut(min(n_regions, regions.tree.n_leaves))
+    return regions.labels
+
+
+def label_scene(image: Any) -> Array:
+    """Give each pixel of a photo one of the ten ``SCENE_CLASSES``.
+
+    Parameters
+    ----------
+    image : path, PIL image or array-like
+        Anything that :func:`read_image` takes.
+
+    Returns
+    -------
+    int ndarray of shape (H, W)
+        Indices into ``SCENE_CLASSES``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_sample_image
+    >>> from sklearn_segclass import SCENE_CLASSES, label_scene
+    >>> SCENE_CLASSES[label_scene(load_sample_image("china.jpg"))[20, 500]]
+    'sky'
+    """
+    return _shipped("scenes").predict(one_image(image))[0]
+
+
+def _pipeline(n_jobs: int | None, **steps: BaseEstimator) -> Pipeline:
+    return Pipeline(
+        [(name, step.set_params(n_jobs=n_jobs)) for name, step in steps.items()]
+    )

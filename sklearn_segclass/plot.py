@@ -1,0 +1,158 @@
+"""Pictures of regions, classes and a pipeline's stages. Needs the ``plot`` extra."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
+
+from sklearn_segclass._drawing import class_colors, mean_colors, outlined, tinted
+from sklearn_segclass._typing import Array
+from sklearn_segclass.image import Segmentation, read_image, read_mask
+from sklearn_segclass.image._enlarge import resize_nearest
+from sklearn_segclass.image._masks import check_mask_shape
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["plot_classes", "plot_regions", "plot_stages"]
+
+_Names = Sequence[str] | Mapping[Any, str] | None
+_GAP = 0.03  # between stages, as a share of their width
+
+
+def plot_regions(
+    image: Any,
+    labels: ArrayLike | None = None,
+    *,
+    fill: bool = False,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the outlines of regions on their image.
+
+    Parameters
+    ----------
+    image : Segmentation or image
+    labels : array-like of shape (H, W) or None, default=None
+        The regions, unless `image` is a :class:`~sklearn_segclass.Segmentation`.
+    fill : bool, default=False
+        Fill each region with its mean colour instead.
+    ax : Axes or None, default=None
+        Where to draw; None means the current axes.
+
+    Returns
+    -------
+    Axes
+    """
+    if not isinstance(image, Segmentation):
+        image = Segmentation(image, labels)
+    elif labels is not None:
+        raise ValueError("Give either a Segmentation, or an image and its labels.")
+    return _show(
+        (mean_colors if fill else outlined)(image.image, image.working_labels), ax
+    )
+
+
+def plot_classes(
+    image: Any, mask: ArrayLike, class_names: _Names = None, *, ax: "Axes | None" = None
+) -> "Axes":
+    """Tint an image by its classes, with a legend of those that occur.
+
+    Parameters
+    ----------
+    image : image
+    mask : array-like of shape (H, W)
+    class_names : sequence, dict or None, default=None
+        The name of each class value, such as ``SCENE_CLASSES``. With names, a class
+        has the same colour in every picture.
+    ax : Axes or None, default=None
+        Where to draw; None means the current axes.
+
+    Returns
+    -------
+    Axes
+    """
+    picture, legend = _class_picture(read_image(image), read_mask(mask), class_names)
+    return _show(picture, ax, legend)
+
+
+def plot_stages(pipeline: Pipeline, image: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw an image and what each step makes of it, side by side.
+
+    Parameters
+    ----------
+    pipeline : Pipeline
+        Of image steps. One that changes nothing visible is left out.
+    image : image
+    ax : Axes or None, default=None
+        Where to draw; None means the current axes.
+
+    Returns
+    -------
+    Axes
+    """
+    record = Segmentation(image)
+    stages: list[tuple[str, Array]] = [("input", record.image)]
+    legend = None
+    for name, step in pipeline.steps:
+        if step in (None, "passthrough"):
+            continue
+        if hasattr(step, "transform"):
+            (record,) = step.transform([record])
+            picture = record.image
+            if not record.is_bare:
+                picture = mean_colors(picture, record.working_labels)
+                name += f"\n{record.n_regions:,} regions"
+        else:
+            mask = resize_nearest(step.predict([record])[0], record.image.shape[:2])
+            picture, legend = _class_picture(record.image, mask, step.class_names)
+        if picture.shape != stages[0][1].shape:
+            stages = [("input", picture)]
+        elif not np.array_equal(picture, stages[-1][1]):
+            stages.append((name, picture))
+
+    width = record.image.shape[1]
+    gap = round(_GAP * width)
+    spaced = [
+        np.pad(p, ((0, 0), (0, gap), (0, 0)), constant_values=255) for _, p in stages
+    ]
+    ax = _show(np.hstack(spaced), ax, legend)
+    centers = np.arange(len(stages)) * (width + gap) + width / 2
+    ax.set_xticks(centers, [name for name, _ in stages])
+    return ax
+
+
+def _class_picture(
+    image: Array, mask: Array, names: _Names
+) -> tuple[Array, dict[str, Array]]:
+    check_mask_shape(mask, image.shape[:2], "the image")
+    named = dict(names if isinstance(names, Mapping) else enumerate(names or ()))
+    present, codes = np.unique(mask, return_inverse=True)
+    named |= {value: str(value) for value in present.tolist() if value not in named}
+    color_of = dict(zip(named, class_colors(list(named.values())), strict=True))
+    colors = np.array([color_of[value] for value in present.tolist()])
+    legend = {named[value]: color_of[value] for value in present.tolist()}
+    return tinted(image, codes, colors), legend
+
+
+def _show(
+    picture: Array, ax: "Axes | None", legend: dict[str, Array] | None = None
+) -> "Axes":
+    import matplotlib.pyplot as plt
+    from matplotlib.patches import Patch
+
+    ax = ax or plt.gca()
+    ax.imshow(picture)
+    ax.set(xticks=[], yticks=[], frame_on=False)
+    ax.tick_params(length=0)
+    if legend:
+        patches = [Patch(color=tuple(color / 255)) for color in legend.values()]
+        ax.legend(
+            patches,
+            list(legend),
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+        )
+    return ax
