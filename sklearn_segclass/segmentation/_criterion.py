@@ -12,8 +12,8 @@ from sklearn_segclass.neural._perceptron import Perceptron
 from sklearn_segclass.segmentation import _evidence as column
 from sklearn_segclass.segmentation._engine import (
     AREA,
-    NONE,
     Graph,
+    has_edges,
     contract,
     ends,
     n_merges,
@@ -82,7 +82,8 @@ def _merge(
     log: ScoredPairs,
 ) -> int:
     sums, n_rows = graph.region_sums, 0
-    while (edge := next_edge(graph)) != NONE:
+    while has_edges(graph):
+        edge = next_edge(graph)
         a, b = ends(graph, edge)
         if sums[a, AREA] > sums[b, AREA]:
             a, b = b, a

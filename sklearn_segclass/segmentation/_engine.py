@@ -2,7 +2,8 @@
 
 A merger supplies the cost, and drives the engine like this::
 
-    while (edge := next_edge(graph)) != NONE:
+    while has_edges(graph):
+        edge = next_edge(graph)
         if needs_cost(graph, edge):
             set_cost(graph, edge, ...)
         else:
@@ -123,21 +124,25 @@ def least_cost(graph: Graph) -> float:
 
 
 @inline_kernel
+def has_edges(graph: Graph) -> bool:
+    """Tell whether more than one region is left."""
+    return n_merges(graph) < len(graph.merges)
+
+
+@inline_kernel
 def next_edge(graph: Graph) -> int:
-    """Return an edge that waits for a cost, or else the cheapest, or else NONE."""
+    """Return an edge that waits for a cost, or else the cheapest."""
     counts = graph.counts[0]
     while counts.waiting:
         counts.waiting -= 1
         edge = graph.waiting[counts.waiting]
         if graph.edges[edge].alive:
             return edge
-    while counts.heap:
-        if graph.edges[graph.heap[0].edge].alive:
-            return graph.heap[0].edge
+    while not graph.edges[graph.heap[0].edge].alive:
         counts.heap -= 1
         last = graph.heap[counts.heap]
         _place(graph.heap[: counts.heap + 1], graph.edges, 0, last.edge, last.cost)
-    return NONE
+    return graph.heap[0].edge
 
 
 @inline_kernel

@@ -9,8 +9,8 @@ from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._regions import find_cracks, find_edges
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._engine import (
-    NONE,
     Graph,
+    has_edges,
     contract,
     ends,
     least_cost,
@@ -109,7 +109,8 @@ class FisherRegionMerger(Segmenter):
 def _merge_alike(
     graph: Graph, history: History, threshold: float, floor: float
 ) -> None:
-    while (edge := next_edge(graph)) != NONE:
+    while has_edges(graph):
+        edge = next_edge(graph)
         a, b = ends(graph, edge)
         p, q = moments(graph.region_sums, a), moments(graph.region_sums, b)
         if needs_cost(graph, edge):
@@ -131,7 +132,8 @@ def _merge_alike(
 @kernel
 def _merge_small(graph: Graph, size: float, floor: float) -> int:
     """Merge the nearest pairs with a region under `size`; return all merges so far."""
-    while (edge := next_edge(graph)) != NONE:
+    while has_edges(graph):
+        edge = next_edge(graph)
         if needs_cost(graph, edge):
             a, b = ends(graph, edge)
             p, q = moments(graph.region_sums, a), moments(graph.region_sums, b)
