@@ -45,14 +45,31 @@ def distinct_rows(X: Array, weights: Array) -> WeightedRows:
     """
     groups = group_rows(X + 0.0)  # adding zero turns -0.0 into 0.0
     totals = np.bincount(groups.of_row, weights)
+    order, position = canonical_order(X, groups, totals)
+    rows = X.take(groups.first_row[order], axis=0)
+    return WeightedRows(rows, totals[order], position[groups.of_row])
+
+
+def canonical_order(X: Array, groups: Groups, totals: Array) -> tuple[Array, Array]:
+    """Order the groups that have weight by a hash; give each its place, or -1."""
     hashes = np.empty(len(totals), np.uint64)
     _hash_rows(for_kernel(X).view(np.uint32), groups.first_row, hashes)
     order = np.argsort(hashes)
     order = order[totals[order] > 0]
     position = np.full(len(totals), -1, np.int32)
     position[order] = np.arange(len(order))
-    rows = X.take(groups.first_row[order], axis=0)
-    return WeightedRows(rows, totals[order], position[groups.of_row])
+    return order, position
+
+
+def look_up(values: Array, indices: Array, first: int = 0) -> Array:
+    """Return ``values[indices - first]``; for int32, without `take`'s wider copy."""
+    if values.dtype != np.int32 or values.ndim > 1:
+        return np.concatenate([values[:first], values]).take(indices, axis=0)
+    out = np.empty(indices.shape, np.int32)
+    _look_up(
+        for_kernel(values), for_kernel(indices, np.int32).ravel(), first, out.ravel()
+    )
+    return out
 
 
 def group_means(
@@ -136,3 +153,9 @@ def _sum_groups(
         totals[group] += weight
         for j in range(X.shape[1]):
             sums[group, j] += weight * X[i, j]
+
+
+@kernel
+def _look_up(values: Array, indices: Array, first: int, out: Array) -> None:
+    for i in range(len(indices)):
+        out[i] = values[np.uint32(indices[i] - first)]

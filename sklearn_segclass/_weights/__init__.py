@@ -15,6 +15,9 @@ def path(name: str) -> Path:
 
 @functools.cache
 def load(name: str) -> dict[str, Array]:
-    """Read a shipped file of named arrays, once per process."""
+    """Read a shipped file of named arrays, once per process; halves become singles."""
     with np.load(path(name)) as arrays:
-        return dict(arrays)
+        return {
+            key: array.astype(np.float32) if array.dtype == np.float16 else array
+            for key, array in arrays.items()
+        }

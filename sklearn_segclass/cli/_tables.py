@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from PIL import ImageColor
 
 _DELIMITERS = ",;\t"
+_EXCEL_HINT = re.compile(r"\Asep=.")
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -22,7 +24,9 @@ class ClassTable(NamedTuple):
 def read_class_table(path: Path) -> ClassTable:
     """Read a CSV file with the columns ``value``, ``name`` and perhaps ``color``."""
     try:
-        text = path.read_text("utf-8-sig")
+        text = _EXCEL_HINT.sub("", path.read_text("utf-8-sig"))
+        if "\0" in text:  # UTF-16 without its mark
+            raise csv.Error
         readings = [_rows(text, delimiter) for delimiter in _DELIMITERS]
     except (UnicodeDecodeError, csv.Error):
         raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None

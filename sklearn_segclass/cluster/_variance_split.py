@@ -1,6 +1,5 @@
 """Deelers and Auwatanamongkol's partition along the axis of highest variance."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +8,12 @@ from sklearn.base import clone
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass._validation import check_count, check_number, for_kernel
 from sklearn_segclass.cluster._base import CenterClusterer, wrap_columns
 from sklearn_segclass.cluster._distances import Metric
 from sklearn_segclass.color._hue import FULL_TURN
+
+_N_ARCS = 72  # places at which the circle of an angle may be opened
 
 
 class VarianceSplitInit(CenterClusterer):
@@ -89,83 +90,137 @@ def split_centers(
     rows: Array, weights: Array, is_angle: Array, most: int, max_error: float = 0.0
 ) -> Array:
     """Split until there are `most` cells or the error is small; return their means."""
-    cells = [_cell(rows.astype(np.float64), weights, is_angle)]
-    errors = [cells[0].error]
-    enough = max_error * errors[0]
-    while len(cells) < most and sum(errors) > enough:
-        worst = errors.index(max(errors))
-        halves = _split(cells[worst], is_angle)
-        cells[worst : worst + 1] = halves
-        errors[worst : worst + 1] = [half.error for half in halves]
-    return wrap_columns(np.array([cell.mean for cell in cells], rows.dtype), is_angle)
+    most, n_columns = min(most, len(rows)), rows.shape[1]
+    table = for_kernel(np.column_stack([rows, weights]), np.float64)
+    cells = _Cells(
+        np.zeros((most, 2), int),
+        np.zeros((most, n_columns)),
+        np.zeros(most, int),
+        np.zeros(most),
+    )
+    scratch = _Scratch(np.empty_like(table), np.empty(n_columns), np.empty(_N_ARCS))
+    _describe(table, 0, len(rows), is_angle, cells, 0, scratch)
+    enough, n_cells = max_error * cells.error[0], 1
+    while n_cells < most and cells.error.sum() > enough:
+        worst = cells.error.argmax()
+        order = table[slice(*cells.span[worst]), cells.axis[worst]].argsort()
+        _split(table, order, is_angle, cells, worst, n_cells, scratch)
+        n_cells += 1
+    return wrap_columns(cells.mean[:n_cells].astype(rows.dtype), is_angle)
 
 
-class _Cell(NamedTuple):
-    rows: Array  # with angles unrolled around their mean
-    weights: Array
+class _Cells(NamedTuple):
+    """Each cell is a span of one table, whose last column holds the weights."""
+
+    span: Array
     mean: Array
-    axis: int
-    error: float
+    axis: Array  # of highest variance
+    error: Array
 
 
-def _cell(rows: Array, weights: Array, is_angle: Array) -> _Cell:
-    mean, errors = np.zeros(len(is_angle)), np.zeros(len(is_angle))
-    error = _describe(rows, weights, is_angle, mean, errors)
-    return _Cell(rows, weights, mean, int(errors.argmax()), error * (len(rows) > 1))
-
-
-def _split(cell: _Cell, is_angle: Array) -> list[_Cell]:
-    order = cell.rows[:, cell.axis].argsort()
-    rows, weights = cell.rows.take(order, axis=0), cell.weights.take(order)
-    cut = _best_cut(rows, weights, cell.mean, cell.axis, np.zeros(len(is_angle)))
-    halves = slice(cut), slice(cut, None)
-    return [_cell(rows[half], weights[half], is_angle) for half in halves]
+class _Scratch(NamedTuple):
+    table: Array
+    columns: Array
+    arcs: Array
 
 
 @kernel
-def _unroll(rows: Array, weights: Array, column: int) -> None:
-    """Shift angles by whole turns to within half a turn of their circular mean."""
-    cosines = sines = 0.0
+def _split(
+    table: Array,
+    order: Array,
+    is_angle: Array,
+    cells: _Cells,
+    old: int,
+    new: int,
+    scratch: _Scratch,
+) -> None:
+    """Sort a cell's rows along its axis, and cut off a new cell."""
+    start, end = cells.span[old]
+    rows = table[start:end]
     for i in range(len(rows)):
-        radians = np.float32(math.radians(rows[i, column]))
-        cosines += weights[i] * math.cos(radians)
-        sines += weights[i] * math.sin(radians)
-    mean = math.degrees(math.atan2(sines, cosines))
+        for j in range(rows.shape[1]):
+            scratch.table[i, j] = rows[np.uint64(order[i]), j]
     for i in range(len(rows)):
-        rows[i, column] -= FULL_TURN * np.rint((rows[i, column] - mean) / FULL_TURN)
+        for j in range(rows.shape[1]):
+            rows[i, j] = scratch.table[i, j]
+    cut = start + _best_cut(rows, cells.mean[old], cells.axis[old], scratch.columns)
+    _describe(table, start, cut, is_angle, cells, old, scratch)
+    _describe(table, cut, end, is_angle, cells, new, scratch)
+
+
+@kernel
+def _unroll(rows: Array, column: int, arcs: Array) -> None:
+    """Lay the angles on a line, opening the circle where their variance is least."""
+    per_degree, weights = len(arcs) / FULL_TURN, rows[:, -1]
+    for k in range(len(arcs)):
+        arcs[k] = 0
+    for i in range(len(rows)):
+        rows[i, column] -= FULL_TURN * np.floor(rows[i, column] / FULL_TURN)
+        arcs[min(int(rows[i, column] * per_degree), len(arcs) - 1)] += weights[i]
+    total = first = second = 0.0
+    for k in range(len(arcs)):
+        total, first, second = (
+            total + arcs[k],
+            first + k * arcs[k],
+            second + k * k * arcs[k],
+        )
+    opening, least = 0, np.inf
+    for k in range(len(arcs)):
+        if second - first * first / total < least:
+            opening, least = k, second - first * first / total
+        first += len(arcs) * arcs[k]  # this arc moves on by one turn
+        second += len(arcs) * (2 * k + len(arcs)) * arcs[k]
+    for i in range(len(rows)):
+        rows[i, column] += FULL_TURN * (rows[i, column] * per_degree < opening)
 
 
 @kernel
 def _describe(
-    rows: Array, weights: Array, is_angle: Array, mean: Array, errors: Array
-) -> float:
-    """Fill in the mean and each column's squared error; return the whole error."""
+    table: Array,
+    start: int,
+    end: int,
+    is_angle: Array,
+    cells: _Cells,
+    cell: int,
+    scratch: _Scratch,
+) -> None:
+    """Make a span of the table a cell."""
+    rows, mean, errors = table[start:end], cells.mean[cell], scratch.columns
     for j in range(len(mean)):
+        mean[j] = errors[j] = 0
         if is_angle[j]:
-            _unroll(rows, weights, j)
+            _unroll(rows, j, scratch.arcs)
     total = error = 0.0
     for i in range(len(rows)):
-        total += weights[i]
+        weight = rows[i, -1]
+        total += weight
         for j in range(len(mean)):
-            mean[j] += weights[i] * rows[i, j]
+            mean[j] += weight * rows[i, j]
     for j in range(len(mean)):
         mean[j] /= total
     for i in range(len(rows)):
+        weight = rows[i, -1]
         for j in range(len(mean)):
-            errors[j] += weights[i] * (rows[i, j] - mean[j]) ** 2
+            errors[j] += weight * (rows[i, j] - mean[j]) ** 2
+    axis = 0
     for j in range(len(mean)):
         error += errors[j]
-    return error
+        axis = j if errors[j] > errors[axis] else axis
+    cells.span[cell, 0], cells.span[cell, 1] = start, end
+    cells.axis[cell], cells.error[cell] = axis, error * (len(rows) > 1)
 
 
 @kernel
-def _best_cut(rows: Array, weights: Array, mean: Array, axis: int, left: Array) -> int:
+def _best_cut(rows: Array, mean: Array, axis: int, left: Array) -> int:
     """Return how many of the sorted rows go left.
 
     If the centred rows on the left sum to s, a cut removes |s|² (1/w_left +
     1/w_right) of the squared error.
     """
     total = weight_left = 0.0
+    weights = rows[:, -1]
+    for j in range(len(left)):
+        left[j] = 0
     for weight in weights:
         total += weight
     best, most = 1, -1.0

@@ -10,12 +10,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._jit import kernel
-from sklearn_segclass._rows import group_means, group_rows
+from sklearn_segclass._rows import canonical_order, group_means, group_rows, look_up
 from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import check_number, check_weights, for_kernel
 from sklearn_segclass.color._cmc import nearest_by_cmc, paired_cmc
 
-_ERROR_ROWS = 2000
+_ERROR_ROWS = 1000
 _STRETCH = 256  # rows per pass
 
 
@@ -44,7 +44,7 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
         The barycentre of each training colour.
     cmc_error_ : float
         The mean CMC difference from a training colour to its barycentre, estimated
-        on 2,000 evenly spaced rows if there are more. See also :meth:`cmc_error`.
+        on 1,000 evenly spaced rows if there are more. See also :meth:`cmc_error`.
 
     Examples
     --------
@@ -81,21 +81,17 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
         cuboids = self._cuboids(colors)
         groups = group_rows(cuboids)
-        cuboids = cuboids[groups.first_row]
-        centers, totals = group_means(colors, groups.of_row, weights, len(cuboids))
-        order = np.lexsort(cuboids.T[::-1])
-        order = order[totals[order] > 0]
-        self.cuboids_, self.weights_ = cuboids[order], totals[order]
-        self.cluster_centers_ = centers[order].astype(colors.dtype)
-
-        position = np.full(len(cuboids), -1, np.int32)
-        position[order] = np.arange(len(order))
-        self.labels_ = self._place_unseen(colors, position.take(groups.of_row))
-
-        counted = (
-            np.arange(len(colors)) if sample_weight is None else weights.nonzero()[0]
+        centers, totals = group_means(
+            colors, groups.of_row, weights, len(groups.first_row)
         )
-        rows = counted[:: -(-len(counted) // _ERROR_ROWS)]
+        order, position = canonical_order(cuboids, groups, totals)
+        self.cuboids_ = cuboids.take(groups.first_row[order], axis=0)
+        self.cluster_centers_ = centers.take(order, axis=0).astype(colors.dtype)
+        self.weights_ = totals[order]
+        self.labels_ = self._place_unseen(colors, look_up(position, groups.of_row))
+
+        counted = range(len(colors)) if sample_weight is None else weights.nonzero()[0]
+        rows = np.asarray(counted[:: -(-len(counted) // _ERROR_ROWS)])
         errors = self._errors(colors[rows], self.labels_[rows])
         self.cmc_error_ = float(np.average(errors, weights=weights[rows]))
         return self

@@ -155,8 +155,11 @@ def _brightened(image: Array) -> Array:
     sample = image[::4, ::4].ravel()
     rank = int(_BRIGHT_QUANTILE * len(sample))
     bright = np.cumsum(np.bincount(sample)).searchsorted(rank + 1)
-    gain = np.float32(255 / max(bright, 255 / _MOST_GAIN))
-    return np.minimum(image * gain + np.float32(0.5), 255).astype(np.uint8)
+    levels = np.arange(256) * 255 / max(bright, 255 / _MOST_GAIN)
+    table = levels.round().clip(max=255).astype(np.uint8).tobytes()
+    return np.frombuffer(bytearray(image.data).translate(table), np.uint8).reshape(
+        image.shape
+    )
 
 
 def _names(columns: _Columns) -> list[str]:

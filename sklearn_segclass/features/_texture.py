@@ -45,7 +45,7 @@ def cell_shares(labels: Array, areas: Array) -> csr_array:
 
 def pool(shares: csr_array, planes: Array) -> Array:
     """Return each region's mean of the planes."""
-    return shares @ planes.reshape(len(planes), -1).T
+    return shares @ np.moveaxis(planes, 0, 2).reshape(-1, len(planes))
 
 
 def shifted(planes: Array, n_rows: int) -> Array:
@@ -54,9 +54,13 @@ def shifted(planes: Array, n_rows: int) -> Array:
 
 
 def _doubled(planes: Array) -> Array:
-    """Enlarge twofold, with linear interpolation."""
-    for axis in (2, 1):
-        fine = np.arange(2 * planes.shape[axis])
-        other = planes.take(fine // 2 + 2 * (fine % 2) - 1, axis, mode="clip")
-        planes = 0.75 * planes.take(fine // 2, axis) + 0.25 * other
-    return planes
+    """Enlarge twofold, with linear interpolation. Channels come last in memory."""
+    cells = np.moveaxis(planes, 0, 2)
+    for _ in range(2):
+        far = np.concatenate([cells[:1], cells, cells[-1:]]) / 4
+        near = 3 * far[1:-1]
+        doubled = np.empty((cells.shape[1], 2 * len(cells), len(planes)), np.float32)
+        np.add(near, far[:-2], out=doubled[:, ::2].swapaxes(0, 1))
+        np.add(near, far[2:], out=doubled[:, 1::2].swapaxes(0, 1))
+        cells = doubled
+    return np.moveaxis(cells, 2, 0)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._rows import group_rows
+from sklearn_segclass._rows import group_rows, look_up
 from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import for_kernel
 
@@ -90,11 +90,7 @@ def renumber(values: Array) -> tuple[Array, int]:
 
 def paint(labels: Array, values: Array) -> Array:
     """Give each pixel its region's entry of `values`."""
-    if values.dtype == np.int32 and values.ndim == 1:  # `take` would copy the indices
-        out = np.empty_like(labels)
-        _paint(labels.ravel(), for_kernel(values), out.ravel())
-        return out
-    return np.concatenate([values[:1], values]).take(labels, axis=0)
+    return look_up(values, labels, first=1)
 
 
 def _encode(values: Array) -> tuple[Array | None, Array]:
@@ -191,9 +187,3 @@ def _list_runs(first: Array, second: Array, runs: Array, lengths: Array) -> int:
         runs[n_runs, 0], runs[n_runs, 1], lengths[n_runs] = a, b, end - start
         n_runs, start = n_runs + 1, end
     return n_runs
-
-
-@kernel
-def _paint(labels: Array, values: Array, out: Array) -> None:
-    for i in range(len(labels)):
-        out[i] = values[np.uint32(labels[i] - 1)]

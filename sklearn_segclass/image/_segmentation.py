@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array
 
 from sklearn_segclass._typing import Array
 from sklearn_segclass.color._hue import angle_mask
@@ -141,10 +141,10 @@ class Segmentation:
     @property
     def adjacency(self) -> csr_array:
         """The symmetric sparse array of boundary lengths, in working pixels."""
-        pairs = find_cracks(self.working_labels).regions
-        shape = (self.n_regions, self.n_regions)
-        upper = coo_array((np.ones(len(pairs), int), pairs.T), shape).tocsr()
-        return upper + upper.T
+        pairs, edge_of_crack = find_edges(find_cracks(self.working_labels))
+        lengths = np.bincount(edge_of_crack).repeat(2)
+        ends = pairs.ravel(), pairs[:, ::-1].ravel()
+        return csr_array((lengths, ends), (self.n_regions, self.n_regions))
 
     def cut(
         self, n_regions: int | None = None, *, threshold: float | None = None

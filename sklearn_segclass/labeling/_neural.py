@@ -12,7 +12,8 @@ from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.labeling._base import RowClassifier
 from sklearn_segclass.neural._perceptron import Perceptron, Schedule, train_perceptron
 
-_BATCH, _LEAST_STEPS = 256, 150
+_BATCH = 256
+_LEAST_STEPS = (100, 600)  # for a table of no rows, and of 500 or more
 
 
 class NeuralSegmentClassifier(RowClassifier):
@@ -26,7 +27,7 @@ class NeuralSegmentClassifier(RowClassifier):
     hidden_layer_sizes : tuple of int, default=(256,)
         The rectified units in each layer.
     n_epochs : int, default=12
-        Passes over the distinct rows. A small table gets 150 steps regardless.
+        Passes over the distinct rows. A small table gets more: 100 to 600 steps.
     learning_rate : float, default=0.003
         The peak of AdamW's rate, which then falls to zero.
     weight_decay : float, default=0.1
@@ -85,8 +86,9 @@ class NeuralSegmentClassifier(RowClassifier):
         rows, codes, weights = self._samples(X, y, sample_weight)
         targets = np.zeros((len(rows), len(self.classes_)), np.float32)
         targets[np.arange(len(rows)), codes] = weights / weights.max()
+        least_steps = min(_LEAST_STEPS[0] + len(rows), _LEAST_STEPS[1])
         schedule = Schedule(
-            max(self.n_epochs * len(rows) // _BATCH, _LEAST_STEPS),
+            max(self.n_epochs * len(rows) // _BATCH, least_steps),
             min(_BATCH, len(rows)),
             self.learning_rate,
             self.weight_decay,

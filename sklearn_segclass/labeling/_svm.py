@@ -50,7 +50,7 @@ def solve_exactly(X: Array, signs: Array, costs: Array, gamma: float) -> Machine
     svm = SVC(kernel="precomputed" if is_shared else "rbf", gamma=gamma, random_state=0)
     coefficients, intercepts = np.zeros(signs.shape), signs[0].astype(float)
     for k in np.flatnonzero(np.ptp(signs, axis=0)):
-        svm.fit(table, signs[:, k], costs[:, k])
+        svm.fit(table, signs[:, k], costs[:, k].copy())
         coefficients[svm.support_, k] = svm.dual_coef_[0]
         intercepts[k] = svm.intercept_[0]
     support = np.flatnonzero(coefficients.any(axis=1))

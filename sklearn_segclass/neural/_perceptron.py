@@ -37,7 +37,7 @@ class Perceptron(NamedTuple):
     def logits(self, X: Array) -> Array:
         """Return the last layer's outputs."""
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            X = np.maximum(X @ weights + bias, 0)
+            X = (X @ weights + bias).clip(min=0)
         return X @ self.weights[-1] + self.biases[-1]
 
 
@@ -86,7 +86,7 @@ def train_perceptron(
     parameters = network.weights + network.biases
     optimizer = AdamW(parameters, schedule.n_steps, schedule.rate, schedule.decay)
     for rows in draws.reshape(schedule.n_steps, -1):
-        batch = X.take(rows, axis=0)
+        batch = X[rows]
         batch -= mean
         batch *= scale
         batch = batch.astype(np.float32, copy=False)

@@ -29,7 +29,7 @@ LAYERS = (
 _REACHES = (1, 5)  # pixels beyond the block, for NEAR and FAR
 CROPS_PER_STEP = 4
 _CROP = 88  # blocks a side
-_PIXELS_PER_STEP, _LEAST_STEPS, _MOST_STEPS = 4000, 250, 7000
+_PIXELS_PER_STEP, _LEAST_STEPS, _MOST_STEPS = 2500, 250, 10_000
 _POOL, _STEPS_PER_POOL = 100, 250  # varied photos to crop from, and for how long
 _RATE, _DECAY = 6e-3, 0.02
 
@@ -78,8 +78,19 @@ class _Lesson(NamedTuple):
     labelled: Array
 
 
+def _disguise(example: Example, rng: np.random.Generator) -> Example:
+    """Turn and recolour an example. Its boundaries stay, but it is not recognised."""
+    image, people = example
+    tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.5, 0.5))
+    image = (tones[::-1] if rng.random() < 0.2 else tones).astype(np.uint8)[image]
+    if rng.random() < 0.5:
+        image = image[..., rng.permutation(3)]
+    turns = int(rng.integers(4))
+    return np.rot90(image, turns).copy(), [np.rot90(labels, turns) for labels in people]
+
+
 def _lesson(example: Example, rng: np.random.Generator) -> _Lesson:
-    image, people = vary(example, rng)
+    image, people = _disguise(vary(example, rng), rng)
     planes = interior(input_planes(image))
     parted, labelled = np.zeros((2, 2 * len(_REACHES), *planes.shape[1:]), np.float32)
     for labels in people:

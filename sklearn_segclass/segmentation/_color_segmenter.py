@@ -9,7 +9,7 @@ from sklearn_segclass._nested import (
     fixed_seed,
     seeded_clone,
 )
-from sklearn_segclass._rows import group_means, group_rows
+from sklearn_segclass._rows import group_means, group_rows, look_up
 from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass.cluster import AdaptiveWard, VarianceSplitInit
 from sklearn_segclass.color import CMCQuantizer, rgb_to_lab
@@ -66,7 +66,7 @@ class ColorSegmenter(Segmenter):
         colors = rgb_to_lab(record.image).reshape(-1, 3)
         palette, weights, entries = _quantize(seeded_clone(quantizer, seed), colors)
         clusters = cluster_rows(seeded_clone(clusterer, seed), palette, weights)
-        color_map = clusters.take(entries).reshape(record.image.shape[:2])
+        color_map = look_up(clusters, entries).reshape(record.image.shape[:2])
         return record._divided(*connected_components(color_map), _connected=True)
 
 

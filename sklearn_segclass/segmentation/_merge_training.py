@@ -17,17 +17,18 @@ from sklearn_segclass.neural._perceptron import (
     random_perceptron,
     train_perceptron,
 )
-from sklearn_segclass.segmentation._boundaries import vary
+from sklearn_segclass.segmentation._boundaries import Example, vary
 from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
 from sklearn_segclass.segmentation._criterion import N_FEATURES, merge_all
 from sklearn_segclass.segmentation._engine import AREA
 from sklearn_segclass.segmentation._evidence import Evidence, gather_evidence
 
 ATOM_SIZE = 40  # regions under this are absorbed by colour alone
-_HIDDEN = (64, 32)
+# Few photos teach the top of the tree, so a small, well-decayed network does best.
+_HIDDEN, _DECAY = (32, 16), 1.0
 _COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
-_PAIRS_PER_COPY = 600
-_EPOCHS = (2, 3, 8)  # of each round
+_PAIRS_PER_COPY, _LEAST_CROP = 600, 0.65
+_EPOCHS = (1, 1, 2)  # of each round
 _BATCH, _LEAST_STEPS = 512, 300
 _MAX_SEGMENTS = 256  # of one person; smaller ones count as unlabelled
 
@@ -56,7 +57,7 @@ def train_criterion(
         if not len(apart):
             raise ValueError("There is no pair of labelled regions to learn from.")
         n_steps = max(epochs * len(apart) // _BATCH, _LEAST_STEPS)
-        schedule = Schedule(n_steps, _BATCH, rate=4e-3, decay=0.1, dropout=0.0)
+        schedule = Schedule(n_steps, _BATCH, rate=4e-3, decay=_DECAY, dropout=0.0)
         targets = np.column_stack([1 - apart, apart])
         network = train_perceptron(features, targets, _HIDDEN, schedule, rng)
     return network
@@ -69,7 +70,7 @@ def _prepare(
     record, people = example
     atom_size = ATOM_SIZE
     if varied:
-        image, people = vary((record.image, people), rng)
+        image, people = vary(_cropped(record.image, people, rng), rng)
         record = quick_color_segmenter().transform([image])[0]
         atom_size = int(ATOM_SIZE * rng.uniform(0.5, 1.2))
     evidence = gather_evidence(record, atom_size, boundaries)
@@ -85,10 +86,22 @@ def _prepare(
     return evidence._replace(atoms=Segmentation([[0]])), tables
 
 
+def _cropped(image: Array, people: list[Array], rng: np.random.Generator) -> Example:
+    """Return most of the example, so that no region is known by its place or size."""
+    window = []
+    for side in image.shape[:2]:
+        length = int(np.ceil(side * rng.uniform(_LEAST_CROP, 1)))
+        window.append(slice(start := rng.integers(side - length + 1), start + length))
+    return image[*window], [labels[*window] for labels in people]
+
+
 def _meet_pairs(
     network: Perceptron, case: tuple[Evidence, list[Array]], rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Merge one photo; return some pairs' features and how often people part them."""
+    """Merge one photo; return some pairs' features and how often people part them.
+
+    A person parts two regions as far as they lie in different mixes of segments.
+    """
     evidence, tables = case
     tree, log = merge_all(evidence, network, n_logged=10 * len(evidence.pairs))
     history = _History(tree)
@@ -102,7 +115,9 @@ def _meet_pairs(
         small, large = history.totals(table)[nodes[drawn].T]
         pixel_pairs = small.sum(axis=1) * large.sum(axis=1)
         labelled += pixel_pairs
-        parted += pixel_pairs * (small.argmax(axis=1) != large.argmax(axis=1))
+        norms = np.linalg.norm(small, axis=1) * np.linalg.norm(large, axis=1)
+        cosine = (small * large).sum(axis=1) / np.maximum(norms, 1)
+        parted += pixel_pairs * (1 - cosine).clip(0, 1)
     known = labelled > 0
     return log.features[drawn[known]], parted[known] / labelled[known]
 

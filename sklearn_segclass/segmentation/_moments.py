@@ -25,6 +25,9 @@ class Moments(NamedTuple):
     variance: float
 
 
+_MOMENTS = np.dtype([(name, np.float32) for name in Moments._fields])
+
+
 def color_sums(lab: Array, labels: Array, n_regions: int) -> Array:
     """Return each region's sums."""
     sums = np.zeros((n_regions, N_MOMENTS))
@@ -49,7 +52,8 @@ def absorb_specks(
         size = min(size * _SIZE_STEP, min_size)
         groups = np.arange(len(sums), dtype=np.int32)
         choices = np.full(len(sums), np.iinfo(np.int64).max)
-        n_groups = _choose(sums, pairs, size, float(floor), choices, groups)
+        table = np.empty(len(sums), _MOMENTS)
+        n_groups = _choose(sums, pairs, size, np.float32(floor), table, choices, groups)
         parts, sums = sums, np.zeros((n_groups, N_MOMENTS))
         pairs = pairs[: _regroup(groups, parts, sums, pairs, min_size)]
         waves.append(groups)
@@ -92,12 +96,21 @@ def _sum_colors(lab: Array, labels: Array, sums: Array) -> None:
 
 @kernel
 def _choose(
-    sums: Array, pairs: Array, size: int, floor: float, choices: Array, groups: Array
+    sums: Array,
+    pairs: Array,
+    size: int,
+    floor: np.float32,
+    table: Array,
+    choices: Array,
+    groups: Array,
 ) -> int:
     """Group each region under `size` with its nearest neighbour; count the groups."""
+    for region in range(len(sums)):
+        row = table[region]
+        row.area, row.l, row.a, row.b, row.variance = moments(sums, region)
     for i in range(len(pairs)):
         a, b = np.uint32(pairs[i, 0]), np.uint32(pairs[i, 1])
-        distance = fisher_distance(moments(sums, a), moments(sums, b), floor)
+        distance = fisher_distance(table[a], table[b], floor)
         # The distance's bits, then the neighbour: one minimum finds both.
         rank = np.int64(np.float32(distance).view(np.int32)) << 32
         choices[a] = min(choices[a], rank | np.int64(b))

@@ -1,0 +1,87 @@
+"""A real cluster on loopback gives a local run's results, also if a worker is killed."""
+
+import os
+import signal
+import threading
+import time
+
+import joblib
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_array_equal
+
+from sklearn_segclass import make_region_segmenter, make_scene_labeler
+from tests.helpers import landscape, load, save
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as running:
+        yield running
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as connected:
+        connected.wait_for_workers(2, timeout=60)
+        yield connected
+
+
+@pytest.fixture
+def killed(cluster, client):
+    """Kill a worker as soon as it has finished one task and holds another."""
+    pids, victims, over = client.run(os.getpid), [], threading.Event()
+
+    def watch():
+        seen = set()
+        while not victims and not over.is_set():
+            for address, worker in list(cluster.scheduler.workers.items()):
+                held = {task.key for task in worker.processing.copy()}
+                if address == min(pids) and held and seen - held:
+                    os.kill(pids[address], signal.SIGKILL)
+                    victims.append(address)
+                seen |= held if address == min(pids) else set()
+            time.sleep(0.001)
+
+    (thread := threading.Thread(target=watch)).start()
+    yield victims
+    over.set()
+    thread.join()
+
+
+def test_training_on_a_cluster(client, landscapes):
+    images, masks = landscapes
+    with joblib.parallel_config(backend="dask"):
+        (remote,) = (
+            make_scene_labeler(n_jobs=-1).fit(images, masks).predict_proba(images[:1])
+        )
+    assert_array_equal(
+        remote, make_scene_labeler().fit(images, masks).predict_proba(images[:1])[0]
+    )
+
+
+def test_an_estimator_survives_a_killed_worker(killed):
+    images = [landscape(i, 150, 200)[0] for i in range(60)]
+    with joblib.parallel_config(backend="dask"):
+        remote = make_region_segmenter(n_jobs=-1).predict(images)
+    assert killed
+    assert_array_equal(list(remote), list(make_region_segmenter().predict(images)))
+
+
+def test_the_command_survives_a_killed_worker(segclass, cluster, killed, tmp_path):
+    for i in range(130):
+        save(tmp_path / "in" / f"{i}.jpg", landscape(i)[0])
+    for out, where in (
+        ("remote", ["--scheduler", cluster.scheduler_address]),
+        ("local", []),
+    ):
+        assert (
+            segclass("segment", tmp_path / "in", "-o", tmp_path / out, *where)[0] == 0
+        )
+    assert killed
+    for i in range(130):
+        assert_array_equal(
+            *(load(tmp_path / out / f"{i}.png") for out in ("remote", "local"))
+        )

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans, MiniBatchKMeans
+
+from sklearn_segclass import (
+    ColorSegmenter,
+    HSVBlockFeatures,
+    L1KMeans,
+    RegionClusterer,
+    Rescale,
+    VectorMedianFilter,
+    hue_distance,
+)
+from tests.helpers import components, images, same_partition
+
+
+@given(images(largest=8), st.sampled_from([1, 3, 5]))
+def test_a_vector_median_is_the_most_central_pixel_of_its_window(image, size):
+    filtered = VectorMedianFilter(size).transform([image])[0].image
+    padded = np.pad(image, [(size // 2,) * 2] * 2 + [(0, 0)], "edge")
+    windows = sliding_window_view(padded, (size, size, 3)).reshape(-1, size * size, 3)
+    for window, pixel in zip(windows, filtered.reshape(-1, 3), strict=True):
+        assert (window == pixel).all(axis=1).any()
+        assert (
+            cdist([pixel], window).sum()
+            <= cdist(window, window).sum(axis=1).min() + 0.01
+        )
+
+
+def test_the_vector_median_is_the_same_across_long_rows():
+    image = np.random.default_rng(0).integers(0, 256, (4, 1100, 3), np.uint8)
+    whole, part = VectorMedianFilter().transform([image, image[:, 500:530]])
+    assert (whole.image[:, 501:529] == part.image[:, 1:-1]).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "working"),
+    [((1200, 1600), (480, 640)), ((1600, 1200), (640, 480)), ((30, 40), (30, 40))],
+)
+def test_rescale_only_shrinks_and_keeps_the_aspect(shape, working):
+    (record,) = Rescale().transform([np.zeros(shape, np.uint8)])
+    assert (record.image.shape[:2], record.labels.shape) == (working, shape)
+
+
+@pytest.mark.parametrize(
+    "segmenter",
+    [
+        ColorSegmenter(),
+        ColorSegmenter(clusterer=KMeans(8)),
+        ColorSegmenter(MiniBatchKMeans(20), L1KMeans()),
+    ],
+)
+def test_flat_colours_become_their_components(segmenter):
+    mask = np.random.default_rng(0).integers(3, size=(6, 7)).repeat(4, 0).repeat(4, 1)
+    (labels,) = segmenter.predict(
+        [np.uint8([(255, 0, 0), (0, 200, 0), (9, 9, 90)])[mask]]
+    )
+    assert same_partition(labels, components(mask))
+
+
+@pytest.mark.parametrize("clusterer", [L1KMeans(2), KMeans(2)])
+def test_reds_on_both_sides_of_zero_share_a_centroid(clusterer):
+    stripes = (
+        np.uint8([(255, 0, 20), (255, 20, 0), (0, 255, 255)])[None]
+        .repeat(6, 0)
+        .repeat(6, 1)
+    )
+    (segments,) = RegionClusterer(clusterer).transform(
+        HSVBlockFeatures().transform([stripes])
+    )
+    labels = segments.labels[0, ::6]
+    assert same_partition(labels, [0, 0, 1])
+    assert hue_distance(segments.features[labels[0] - 1, 0], 0) < 0.01
+    assert_allclose(
+        segments.features[labels[0] - 1, 1:],
+        segments.base.features[:2, 1:].mean(axis=0),
+    )
+
+
+def test_a_weight_on_position_makes_segments_compact(photo):
+    blocks = HSVBlockFeatures(3).transform([photo])
+    loose, compact = (
+        components(
+            RegionClusterer(L1KMeans(8), position_weight=weight).predict(blocks)[0]
+        ).max()
+        for weight in (0, 1000)
+    )
+    assert compact < loose / 2
