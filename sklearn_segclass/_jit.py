@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import sys
 import zlib
 from collections.abc import Callable
@@ -10,7 +11,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -25,7 +25,7 @@ def kernel(function: _Function, *, inline: bool = False) -> _Function:
     reference counts, which otherwise dominate calls that take tuples of arrays.
     """
     # Numba names a cache file after the function and checks only that function's
-    # own source, so the name has to carry the sources of the kernels it calls.
+    # own source, so the name has to carry those of the kernels and constants it uses.
     function.__qualname__ += f"_{_checksum(function.__module__):08x}"
     compiled = numba.njit(
         nogil=True,
@@ -65,10 +65,11 @@ def on_first_compilation(
 
 @functools.cache
 def _checksum(module_name: str) -> int:
-    """Checksum of a module's source and of the modules whose kernels it imports."""
-    module = sys.modules[module_name]
-    imported = {v.py_func.__module__ for v in vars(module).values() if is_jitted(v)}
-    checksum = zlib.crc32(Path(str(module.__file__)).read_bytes())
-    for name in sorted(imported - {module_name}):
+    """Checksum of a module's source, and of all that it imports from its package."""
+    source = Path(str(sys.modules[module_name].__file__)).read_bytes()
+    checksum, package = zlib.crc32(source), module_name.partition(".")[0]
+    for name in re.findall(
+        rf"^(?:from|import) ({package}\.[\w.]+)", source.decode(), re.M
+    ):
         checksum = zlib.crc32(_checksum(name).to_bytes(4), checksum)
     return checksum

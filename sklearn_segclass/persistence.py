@@ -40,6 +40,8 @@ _ESTIMATORS = {"Pipeline": Pipeline} | {
     if name in module.__all__ and isinstance(value, type)
 }
 
+_Members = dict[int, tuple[str, Array]]  # by identity, so a shared array is stored once
+
 
 def save_model(pipeline: BaseEstimator, path: str | os.PathLike[str]) -> None:
     """Save a pipeline of this package's estimators, or one of them, to one file.
@@ -62,7 +64,7 @@ def save_model(pipeline: BaseEstimator, path: str | os.PathLike[str]) -> None:
     ...     list(load_model(path).named_steps)
     ['filter', 'segment', 'merge']
     """
-    arrays: list[Array] = []
+    arrays: _Members = {}
     header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
     description = json.dumps(header | {"model": _encode(pipeline, arrays)})
     file = io.BytesIO()
@@ -70,9 +72,9 @@ def save_model(pipeline: BaseEstimator, path: str | os.PathLike[str]) -> None:
         archive.writestr(
             zipfile.ZipInfo(_DESCRIPTION), description, zipfile.ZIP_DEFLATED
         )
-        for i, array in enumerate(arrays):
+        for name, array in arrays.values():
             np.save(member := io.BytesIO(), array, allow_pickle=False)
-            info = zipfile.ZipInfo(f"{i}.npy")
+            info = zipfile.ZipInfo(name)
             archive.writestr(info, member.getbuffer(), zipfile.ZIP_DEFLATED)
         _check_size(archive, "This model")
     write_atomically(path, file.getvalue())
@@ -159,7 +161,7 @@ def _is_fitted_attribute(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")
 
 
-def _encode(value: Any, arrays: list[Array]) -> Any:
+def _encode(value: Any, arrays: _Members) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
@@ -173,8 +175,8 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {"objects": _encode(value.tolist(), arrays)}
     if isinstance(value, np.ndarray):
-        arrays.append(value)
-        return {"array": f"{len(arrays) - 1}.npy"}
+        name, _ = arrays.setdefault(id(value), (f"{len(arrays)}.npy", value))
+        return {"array": name}
     if _ESTIMATORS.get(name := type(value).__name__) is not type(value):
         raise ValueError(
             f"save_model holds only this package's estimators and plain values, not "

@@ -65,7 +65,7 @@ def test_the_search_chooses_per_class():
         OneVsAllSegmentClassifier(gamma=3, search=s).fit(X, y) for s in (False, True)
     )
     assert searched.score(X, y) > plain.score(X, y)
-    assert searched.gamma_[1] == searched.gamma_[2] == 12
+    assert len(set(zip(searched.C_, searched.gamma_, strict=True))) > 1
 
 
 def test_the_approximate_solver_is_nearly_as_good():

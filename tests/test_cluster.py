@@ -135,11 +135,13 @@ def test_ward_equals_scipy_with_weights_as_repeats(seed, n_clusters):
 
 
 def test_adaptive_ward_finds_the_count():
-    centers = [[0, 0, 0], [40, 0, 0], [0, 40, 0], [0, 0, 40], [40, 40, 40]]
-    X, truth = make_blobs(1000, centers=centers, random_state=0)
-    assert same_partition(
-        AdaptiveWard(error_ratio=8, max_rows=300, random_state=0).fit_predict(X), truth
-    )
+    X, truth = make_blobs(1000, centers=40 * np.eye(4), random_state=0)
+    model = AdaptiveWard(
+        error_ratio=8, max_clusters=32, max_rows=300, random_state=0
+    ).fit(X)
+    assert same_partition(model.labels_, truth)
+    errors = dict(model.error_curve_)
+    assert errors[4] <= 8 * errors[32] < errors[3]
 
 
 @given(seeds)

@@ -68,14 +68,14 @@ def test_no_folder_is_writable(tmp_path):
 
 
 def test_a_change_in_a_called_kernel_reaches_its_callers(tmp_path):
+    (package := tmp_path / "own").mkdir()
     header = "from sklearn_segclass._jit import kernel\n"
-    (tmp_path / "outer.py").write_text(
-        f"{header}from inner import f\n@kernel\ndef g(): return f()"
-    )
+    outer = f"{header}from own.inner import f\n@kernel\ndef g(): return f()"
+    (package / "outer.py").write_text(outer)
     for value in (1, 22):
-        (tmp_path / "inner.py").write_text(f"{header}@kernel\ndef f(): return {value}")
-        code = f"import sys; sys.path.append({str(tmp_path)!r}); import outer; print(outer.g())"
-        assert int(run_python(code)) == value
+        (package / "inner.py").write_text(f"{header}@kernel\ndef f(): return {value}")
+        code = f"import sys; sys.path.append({str(tmp_path)!r}); import own.outer as o"
+        assert int(run_python(f"{code}; print(o.g())")) == value
 
 
 def test_the_kernels_stay_in_bounds(tmp_path):

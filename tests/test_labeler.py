@@ -59,9 +59,9 @@ def test_any_class_values_come_back(labeler, landscapes, values):
     assert np.mean(model.predict(images[:1])[0] == masks[0]) > 0.85
 
 
-def test_it_learns_from_single_class_crops(landscapes):
-    images, masks = landscapes
-    crops = [images[0][masks[0] == k][:288].reshape(12, 24, 3) for k in range(3)]
+def test_it_learns_from_single_class_crops():
+    images, masks = zip(*(landscape(i, 240, 320) for i in range(3)), strict=True)
+    crops = [images[0][masks[0] == k][:3600].reshape(60, 60, 3) for k in range(3)]
     assert make_block_labeler().fit(crops, [0, 1, 2]).score(images, masks) > 0.8
 
 

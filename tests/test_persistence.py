@@ -137,5 +137,5 @@ def test_shipped_files_are_small():
         p.stem: p.stat().st_size
         for p in Path(sc.__file__).parent.glob("_weights/*.npz")
     }
-    assert sizes["photos"] + sizes["regions"] < 10**6
+    assert sizes["photos"] + sizes["texture"] + sizes["regions"] < 10**6
     assert sizes["texture"] + sizes["scenes"] < 5 * 10**6

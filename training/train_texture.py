@@ -149,7 +149,9 @@ def main() -> None:
         schedule.step()
         if step % 250 == 0:
             print(f"step {step}: loss {loss.item():.3f}", flush=True)
-    np.savez_compressed(_weights.path("texture"), **student.export().to_arrays())
+    np.savez_compressed(
+        _weights.path("texture"), **student.export().to_arrays("texture_")
+    )
 
 
 if __name__ == "__main__":

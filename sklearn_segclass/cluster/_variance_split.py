@@ -27,7 +27,7 @@ class VarianceSplitInit(CenterClusterer):
     ----------
     n_clusters : int or None, default=None
         Capped at the number of distinct rows. None stops on `max_error`.
-    max_error : float, default=0.2
+    max_error : float, default=0.14
         Stop once the squared error is at most this share of one cluster's. The
         default gives about 15 clusters on a photo's HSV block features.
     max_clusters : int, default=64
@@ -60,7 +60,7 @@ class VarianceSplitInit(CenterClusterer):
         self,
         n_clusters: int | None = None,
         *,
-        max_error: float = 0.2,
+        max_error: float = 0.14,
         max_clusters: int = 64,
         circular_features: ArrayLike | None = None,
     ) -> None:

@@ -33,7 +33,7 @@ class AdaptiveWard(CenterClusterer):
         Takes ``n_clusters`` and has ``inertia_``. None means :class:`NeuralGas`.
     error_ratio : float, default=4.0
         How many times the least error is accepted. Higher gives fewer clusters.
-    max_clusters : int, default=32
+    max_clusters : int, default=16
         The largest count tried.
     max_rows : int, default=5000
         Ward's time is quadratic. Past this many distinct rows it clusters a weighted
@@ -66,7 +66,7 @@ class AdaptiveWard(CenterClusterer):
         *,
         count_estimator: BaseEstimator | None = None,
         error_ratio: float = 4.0,
-        max_clusters: int = 32,
+        max_clusters: int = 16,
         max_rows: int = 5000,
         random_state: Seed = None,
     ) -> None:

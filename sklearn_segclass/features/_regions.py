@@ -8,13 +8,8 @@ from sklearn_segclass import _weights
 from sklearn_segclass._rows import group_means
 from sklearn_segclass._typing import Array
 from sklearn_segclass.color import rgb_to_lab
+from sklearn_segclass.features._cells import Cells, cell_counts, cell_sums
 from sklearn_segclass.features._hsv import HSV_FEATURES, hsv_features
-from sklearn_segclass.features._texture import (
-    cell_shares,
-    describe_cells,
-    pool,
-    shifted,
-)
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
 from sklearn_segclass.image._step import Batch, ImageTransformer
@@ -99,10 +94,15 @@ class RegionFeatures(ImageTransformer):
         outline = shared + borders.sum(axis=1)
 
         weights = getattr(self, "weights_", None) or _weights.load("texture")
-        cells, shares = describe_cells(image, weights), cell_shares(labels, areas)
-        columns = _colors_and_gradients(image, labels, n)
-        for name, planes in cells._asdict().items():
-            columns[f"texture_{name.removesuffix('_texture')}"] = pool(shares, planes)
+        cells, counts = Cells.of(record.image, weights), cell_counts(labels, n)
+        counts.data /= areas.repeat(np.diff(counts.indptr))
+        appearance = cells.appearance()
+        columns = _colors_and_gradients(image, labels, n) | {
+            "texture_fine": cell_sums(counts, cells.fine()),
+            "texture_coarse": cell_sums(counts, cells.coarse()),
+            "texture_parts": cell_sums(counts, cells.parts()),
+            "texture_appearance": cell_sums(counts, appearance),
+        }
         columns |= {
             "shape_area": np.log(areas / labels.size),
             "shape_width": np.log(12 * (xx - x * x).clip(1e-12)) / 2,
@@ -110,7 +110,6 @@ class RegionFeatures(ImageTransformer):
             "shape_compactness": np.log(16 * areas / outline**2),
         }
         if self.position:
-            leading = cells.appearance[:_N_CONTEXT]
             columns |= {
                 "position_x": x,
                 "position_y": y,
@@ -120,8 +119,10 @@ class RegionFeatures(ImageTransformer):
                 ("top", "bottom", "sides"), borders.T, strict=True
             ):
                 columns[f"position_{side}"] = lengths / outline
-            columns["position_above"] = pool(shares, shifted(leading, -_REACH))
-            columns["position_below"] = pool(shares, shifted(leading, _REACH))
+            for side, step in (("above", -_REACH), ("below", _REACH)):
+                rows = np.arange(len(appearance)) + step
+                shifted = appearance[..., :_N_CONTEXT].take(rows, axis=0, mode="clip")
+                columns[f"position_{side}"] = cell_sums(counts, shifted)
         for name in ("color_lab", "texture_appearance"):
             own, short = columns[name], name.partition("_")[2]
             # One pixel of its own keeps a lone region's neighbourhood defined.

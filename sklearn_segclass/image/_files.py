@@ -13,6 +13,7 @@ SUFFIXES = frozenset(
     ".avif .bmp .gif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .ppm .tif .tiff .webp".split()
 )
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+_UNDONE_BY = {6: 8, 8: 6}  # the other orientations undo themselves
 
 File = str | os.PathLike[str] | IO[bytes] | Image.Image
 
@@ -81,19 +82,30 @@ def opened(file: File, name: str) -> Iterator[Image.Image]:
 
 def oriented(picture: Image.Image, upright: bool) -> Image.Image:
     """Return the picture as a viewer shows it or, if not `upright`, as stored."""
-    if upright and _orientation(picture) != 1:
-        return ImageOps.exif_transpose(picture)
-    return picture
+    orientation = _orientation(picture)
+    if orientation == 1 or upright == _turns_itself(picture):
+        return picture
+    if not upright:
+        picture = picture.copy()
+        picture.getexif()[ExifTags.Base.Orientation] = _UNDONE_BY.get(
+            orientation, orientation
+        )
+    return ImageOps.exif_transpose(picture)
 
 
 def file_shape(file: File, name: str, upright: bool) -> tuple[int, int]:
     """Return the height and width that reading the file will give."""
     with opened(file, name) as picture:
-        # Pillow turns a TIFF itself, and reports the turned size.
-        turns = upright and picture.format != "TIFF"
-        if turns and _orientation(picture) in _QUARTER_TURNS:
+        if (
+            upright != _turns_itself(picture)
+            and _orientation(picture) in _QUARTER_TURNS
+        ):
             return picture.width, picture.height
         return picture.height, picture.width
+
+
+def _turns_itself(picture: Image.Image) -> bool:
+    return picture.format == "TIFF"
 
 
 def _orientation(picture: Image.Image) -> Any:

@@ -2,7 +2,8 @@
 
 import io
 import os
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image, ImageCms
@@ -48,7 +49,8 @@ def read_image(image: Any, *, upright: bool = True) -> Array:
     return Source.of(image, upright=upright).read()
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Source:
     """A reference to an image: a path, or an array that has passed the checks."""
 
     data: str | Array

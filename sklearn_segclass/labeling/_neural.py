@@ -44,6 +44,9 @@ class NeuralSegmentClassifier(RowClassifier):
     classes_ : ndarray of shape (n_classes,)
     coefs_, intercepts_ : list of ndarray
         Each layer's weights, as (inputs, outputs), and biases.
+    data_min_, data_max_ : ndarray of shape (n_inputs,)
+        Inputs are clipped to the range seen in `fit`, so that one which hardly varied
+        there cannot outvote all others.
 
     Examples
     --------
@@ -84,6 +87,7 @@ class NeuralSegmentClassifier(RowClassifier):
         check_number(self.weight_decay, "weight_decay")
         check_number(self.dropout, "dropout", most=0.9)
         rows, codes, weights = self._samples(X, y, sample_weight)
+        self.data_min_, self.data_max_ = rows.min(axis=0), rows.max(axis=0)
         targets = np.zeros((len(rows), len(self.classes_)), np.float32)
         targets[np.arange(len(rows)), codes] = weights / weights.max()
         least_steps = min(_LEAST_STEPS[0] + len(rows), _LEAST_STEPS[1])
@@ -105,4 +109,5 @@ class NeuralSegmentClassifier(RowClassifier):
         return softmax(self._scores(self._rows(X)), axis=1)
 
     def _scores(self, rows: Array) -> Array:
+        rows = rows.clip(self.data_min_, self.data_max_)
         return Perceptron(self.coefs_, self.intercepts_).logits(rows)

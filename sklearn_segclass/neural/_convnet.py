@@ -91,18 +91,20 @@ class ConvNet(NamedTuple):
         return cls([level for level, _ in layers], weights, biases)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str) -> Self:
         """Rebuild a network from `to_arrays`."""
-        levels = arrays["levels"].tolist()
-        weights, biases = (
-            numbered(arrays, name, len(levels)) for name in cls._fields[1:]
+        levels = arrays[f"{prefix}levels"].tolist()
+        return cls(
+            levels,
+            *(numbered(arrays, prefix + name, len(levels)) for name in cls._fields[1:]),
         )
-        return cls(levels, weights, biases)
 
-    def to_arrays(self) -> dict[str, Array]:
-        """Return the network as named plain arrays."""
-        layers = named("weights", self.weights) | named("biases", self.biases)
-        return {"levels": np.array(self.levels)} | layers
+    def to_arrays(self, prefix: str) -> dict[str, Array]:
+        """Return the network as plain arrays, whose names start with `prefix`."""
+        layers = named(f"{prefix}weights", self.weights) | named(
+            f"{prefix}biases", self.biases
+        )
+        return {f"{prefix}levels": np.array(self.levels)} | layers
 
     def forward(self, planes: Array) -> Trace:
         """Run all layers on `input_planes`."""

@@ -1,21 +1,21 @@
-"""The learned merge criterion: features of a pair, and the network that reads them."""
+"""Merging by the network that tells how often people would part two regions."""
 
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
+import sklearn_segclass.segmentation._evidence as column
+from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.neural._perceptron import Perceptron
-from sklearn_segclass.segmentation import _evidence as column
 from sklearn_segclass.segmentation._engine import (
     AREA,
     Graph,
-    has_edges,
     contract,
     ends,
+    has_edges,
     n_merges,
     needs_cost,
     new_graph,
@@ -23,11 +23,13 @@ from sklearn_segclass.segmentation._engine import (
     set_cost,
 )
 from sklearn_segclass.segmentation._evidence import Evidence, Photo
-from sklearn_segclass.segmentation._moments import fisher_distance, moments
-
-_N_OF_REGION, _N_OF_PAIR = 16, 28
-N_FEATURES = 2 * _N_OF_REGION + _N_OF_PAIR
-_LEAST_VARIANCE = 1e-3
+from sklearn_segclass.segmentation._pair_features import (
+    EARLY_AREA,
+    N_FEATURES,
+    PROFILE,
+    describe_pair,
+    renew_profile,
+)
 
 
 class ScoredPairs(NamedTuple):
@@ -62,7 +64,8 @@ def merge_all(
         _Layer(weights, bias, np.empty_like(bias))
         for weights, bias in zip(network.weights[:2], network.biases[:2], strict=True)
     )
-    n = _merge(graph, evidence.photo, layers, verdict, float(min_size), log)
+    profiles = np.empty(len(graph.regions), PROFILE)
+    n = _merge(graph, profiles, evidence.photo, layers, verdict, float(min_size), log)
     return graph.tree(), ScoredPairs(log.features[:n], log.regions[:n])
 
 
@@ -75,6 +78,7 @@ class _Layer(NamedTuple):
 @kernel
 def _merge(
     graph: Graph,
+    profiles: Array,
     photo: Photo,
     layers: tuple[_Layer, ...],
     verdict: tuple[Array, np.float32],
@@ -82,6 +86,8 @@ def _merge(
     log: ScoredPairs,
 ) -> int:
     sums, n_rows = graph.region_sums, 0
+    for region in range(len(sums)):
+        renew_profile(sums, region, photo, profiles)
     while has_edges(graph):
         edge = next_edge(graph)
         a, b = ends(graph, edge)
@@ -92,13 +98,15 @@ def _merge(
             features, entry = log.features[n_rows], log.regions[n_rows]
             entry[0], entry[1], entry[2] = a, b, n_merges(graph)
             n_rows = min(n_rows + 1, len(log.features) - 1)
-            _describe_pair(sums, a, b, boundary, photo, features)
+            describe_pair(profiles, a, b, boundary, photo, features)
             chance = _chance_apart(features, layers, verdict)
+            if sums[a, AREA] < EARLY_AREA:
+                boundary[column.EARLY_CHANCE] = chance * boundary[column.LENGTH]
             set_cost(graph, edge, chance - 2 * (sums[a, AREA] < min_size))
         else:
             sums[a, column.PERIMETER] -= 2 * boundary[column.LENGTH]
             sums[a, column.PERIMETER_STRENGTH] -= 2 * boundary[column.STRENGTH]
-            contract(graph, edge)
+            renew_profile(sums, contract(graph, edge), photo, profiles)
     return n_rows
 
 
@@ -121,109 +129,3 @@ def _chance_apart(
     for j in range(len(x)):
         logit += x[j] * weights_out[j]
     return 1 / (1 + np.exp(-logit))
-
-
-@inline_kernel
-def _log(value: float, floor: float) -> float:
-    """A rough base-2 logarithm of ``value + floor``, read off the float's bits."""
-    return np.float32(max(value, 0.0) + floor).view(np.int32) * 2.0**-23 - 127
-
-
-@inline_kernel
-def _hellinger(p: Array, q: Array, start: int, n: int) -> float:
-    """Return the squared Hellinger distance of two histograms that are not scaled."""
-    p, q = p[start : start + n], q[start : start + n]
-    shared = total_p = total_q = 0.0
-    for k in range(len(p)):
-        shared += np.sqrt(p[k] * q[k])
-        total_p += p[k]
-        total_q += q[k]
-    return 1 - shared / np.sqrt(total_p * total_q)
-
-
-@inline_kernel
-def _place(row: Array) -> tuple[float, float, float, float]:
-    """Return a region's centre, and its variance along the two axes."""
-    share = 1 / row[AREA]
-    x, y = row[column.X] * share, row[column.Y] * share
-    return x, y, row[column.XX] * share - x * x, row[column.YY] * share - y * y
-
-
-@kernel
-def _describe_region(
-    sums: Array, index: int, boundary: Array, photo: Photo, out: Array
-) -> None:
-    row, color = sums[index], moments(sums, index)
-    x, y, spread_x, spread_y = _place(row)
-    per_sample = 1 / row[column.SAMPLES]
-    border = row[column.TOP] + row[column.BOTTOM] + row[column.SIDES]
-    outline = row[column.PERIMETER] + border
-    other_length = row[column.PERIMETER] - boundary[column.LENGTH]
-    other_strength = row[column.PERIMETER_STRENGTH] - boundary[column.STRENGTH]
-    features = (
-        _log(color.area / (photo.height * photo.width), 0.0),
-        _log(color.variance, _LEAST_VARIANCE),
-        _log(row[column.INNER_STRENGTH] * per_sample, 1e-3),
-        _log(row[column.LIGHTNESS_STEPS] * per_sample, 0.01),
-        _log(row[column.CHROMA_STEPS] * per_sample, 0.01),
-        _log(outline * outline / color.area, 0.0),
-        _log(boundary[column.LENGTH] / outline, 0.0),
-        _log(other_strength / (other_length + 1), 3e-3),
-        _log(spread_x, 1e-5),
-        _log(spread_y, 1e-5),
-        _log(color.a**2 + color.b**2, 0.01),
-        border / outline,
-        row[column.TOP] / photo.width,
-        row[column.BOTTOM] / photo.width,
-        abs(x - 0.5),
-        y,
-    )
-    for k in range(len(features)):
-        out[k] = features[k]
-
-
-@kernel
-def _describe_pair(
-    sums: Array, small: int, large: int, boundary: Array, photo: Photo, out: Array
-) -> None:
-    _describe_region(sums, small, boundary, photo, out)
-    _describe_region(sums, large, boundary, photo, out[_N_OF_REGION:])
-    a, b, p, q = sums[small], sums[large], moments(sums, small), moments(sums, large)
-    xa, ya, _, _ = _place(a)
-    xb, yb, _, _ = _place(b)
-    per_length = 1 / boundary[column.LENGTH]
-    strength = boundary[column.STRENGTH] * per_length
-    colors = _hellinger(a, b, column.COLORS, column.N_COLORS)
-    textures = _hellinger(a, b, column.TEXTURES, column.N_TEXTURES)
-    features = (
-        _log(boundary[column.LENGTH], 0.0),
-        strength,
-        _log(strength, 1e-3),
-        _log(boundary[column.STRENGTH2] * per_length - strength**2, 1e-5),
-        boundary[column.LOG_STRENGTH] * per_length,
-        boundary[column.FAR_STRENGTH] * per_length,
-        _log(boundary[column.FAR_STRENGTH] * per_length, 3e-3),
-        _log(boundary[column.LIGHTNESS_STEP] * per_length, 0.02),
-        _log(boundary[column.CHROMA_STEP] * per_length, 0.02),
-        boundary[column.LEVEL] * per_length,
-        boundary[column.HEIGHT] * per_length,
-        _log(fisher_distance(p, q, _LEAST_VARIANCE), 0.02),
-        _log(abs(p.l - q.l), 0.03),
-        _log(abs(p.a - q.a), 0.02),
-        _log(abs(p.b - q.b), 0.02),
-        _log(abs(p.a * q.b - p.b * q.a), 0.01),  # a change of hue, not of chroma
-        p.l - q.l,
-        p.b - q.b,
-        colors,
-        _log(1 - colors, 0.01),
-        _log(textures, 1e-3),
-        abs(xa - xb),
-        ya - yb,
-        _log(p.area, 0.0),
-        _log(p.area / q.area, 0.05),
-        _log(photo.contrast, 0.0),
-        _log(photo.chroma, 0.05),
-        _log(photo.strength, 1e-3),
-    )
-    for k in range(len(features)):
-        out[2 * _N_OF_REGION + k] = features[k]

@@ -10,9 +10,9 @@ from sklearn_segclass.image._regions import find_cracks, find_edges
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._engine import (
     Graph,
-    has_edges,
     contract,
     ends,
+    has_edges,
     least_cost,
     n_merges,
     needs_cost,

@@ -22,7 +22,6 @@ from sklearn_segclass.image._masks import (
 )
 from sklearn_segclass.image._regions import renumber
 from sklearn_segclass.image._step import Batch
-from sklearn_segclass.neural._convnet import ConvNet
 from sklearn_segclass.neural._perceptron import Perceptron
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._boundaries import CROPS_PER_STEP, train_boundaries
@@ -39,8 +38,8 @@ class LearnedRegionMerger(Segmenter):
     """Merge the adjacent regions that people would least often keep apart.
 
     One small network finds boundaries in the image. Another reads them, with the
-    colour, texture, shape and place of two regions, and gives the chance that people
-    part the two. The pair with the least chance merges first. The tree goes on to one
+    colour, appearance, shape and place of two regions, and gives the chance that
+    people part the two. The pair with the least chance merges first. The tree goes on to one
     region, for :meth:`Segmentation.cut` and :meth:`Segmentation.boundary_strength`.
 
     Parameters
@@ -49,7 +48,7 @@ class LearnedRegionMerger(Segmenter):
         The chance up to which regions merge. Higher gives coarser regions.
     n_regions : int or None, default=None
         Stop at this many regions instead, or fewer if the input has fewer.
-    min_size : int, default=40
+    min_size : int, default=30
         The smallest region, in working pixels.
     model : {"photos", None}, default="photos"
         The shipped weights, which need no `fit`, or None to learn from `y`: for each
@@ -65,7 +64,7 @@ class LearnedRegionMerger(Segmenter):
     Attributes
     ----------
     weights_ : dict of ndarray
-        Both networks.
+        The networks. That for appearance is always the shipped one.
 
     Examples
     --------
@@ -104,7 +103,7 @@ class LearnedRegionMerger(Segmenter):
 
     def _learn(self, batch: Batch, y: Any) -> None:
         if self.model is not None:
-            self.weights_ = _weights.load(self.model)
+            self.weights_ = _shipped()
             return
         examples = self._map(_with_people, batch, one_per_image(y, len(batch.items)))
         if not (examples := [example for example in examples if example[1]]):
@@ -115,16 +114,16 @@ class LearnedRegionMerger(Segmenter):
         n_threads = min(cpu_count(), CROPS_PER_STEP)
         with ThreadPoolExecutor(effective_n_jobs(self.n_jobs or n_threads)) as threads:
             photos = [(record.image, people) for record, people in examples]
-            boundaries = train_boundaries(photos, rng, threads)
-            criterion = train_criterion(examples, boundaries, rng, threads)
-        self.weights_ = boundaries.to_arrays() | criterion.to_arrays()
+            weights = train_boundaries(photos, rng, threads).to_arrays("boundary_")
+            weights |= _weights.load("texture")
+            criterion = train_criterion(examples, weights, rng, threads)
+        self.weights_ = weights | criterion.to_arrays()
 
     def _transform_one(self, record: Segmentation) -> Segmentation:
-        weights = getattr(self, "weights_", None) or _weights.load(str(self.model))
+        weights = getattr(self, "weights_", None) or _shipped()
         atom_size = min(int(self.min_size), ATOM_SIZE)
-        evidence = gather_evidence(record, atom_size, ConvNet.from_arrays(weights))
+        leaves, evidence = gather_evidence(record, atom_size, weights)
         tree, _ = merge_all(evidence, Perceptron.from_arrays(weights), self.min_size)
-        leaves = evidence.atoms
         if n_small := np.count_nonzero(tree.heights < 0):
             groups, tree = tree.above(tree.n_leaves - n_small)
             leaves = leaves._grouped(groups, _connected=True)
@@ -135,6 +134,10 @@ class LearnedRegionMerger(Segmenter):
         tags = super().__sklearn_tags__()
         tags.requires_fit = tags.target_tags.required = self.model is None
         return tags
+
+
+def _shipped() -> dict[str, Array]:
+    return _weights.load("photos") | _weights.load("texture")
 
 
 def _with_people(record: Segmentation, target: Any) -> Labelled:

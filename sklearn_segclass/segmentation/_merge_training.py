@@ -1,16 +1,17 @@
 """Teaching the merge criterion from people's segmentations."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from functools import partial
 
 import numpy as np
+from scipy.special import entr
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._regions import overlaps
 from sklearn_segclass.image._tree import MergeTree
-from sklearn_segclass.neural._convnet import ConvNet
 from sklearn_segclass.neural._perceptron import (
     Perceptron,
     Schedule,
@@ -19,11 +20,12 @@ from sklearn_segclass.neural._perceptron import (
 )
 from sklearn_segclass.segmentation._boundaries import Example, vary
 from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
-from sklearn_segclass.segmentation._criterion import N_FEATURES, merge_all
+from sklearn_segclass.segmentation._criterion import merge_all
 from sklearn_segclass.segmentation._engine import AREA
 from sklearn_segclass.segmentation._evidence import Evidence, gather_evidence
+from sklearn_segclass.segmentation._pair_features import N_FEATURES
 
-ATOM_SIZE = 40  # regions under this are absorbed by colour alone
+ATOM_SIZE = 30  # regions under this are absorbed by colour alone
 # Few photos teach the top of the tree, so a small, well-decayed network does best.
 _HIDDEN, _DECAY = (32, 16), 1.0
 _COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
@@ -37,14 +39,14 @@ Labelled = tuple[Segmentation, list[Array]]
 
 def train_criterion(
     examples: list[Labelled],
-    boundaries: ConvNet,
+    weights: Mapping[str, Array],
     rng: np.random.Generator,
     threads: Executor,
 ) -> Perceptron:
     """Learn from the pairs met while merging; merge again with the result; repeat."""
     copies = (examples * (1 + _COPIES))[: max(_MOST_COPIES, len(examples))]
     varied = [i >= len(examples) for i in range(len(copies))]
-    prepare = partial(_prepare, boundaries)
+    prepare = partial(_prepare, weights)
     cases = list(threads.map(prepare, copies, varied, rng.spawn(len(copies))))
     network = random_perceptron([N_FEATURES, *_HIDDEN, 2], rng)
     rounds: list[tuple[Array, Array]] = []
@@ -64,7 +66,10 @@ def train_criterion(
 
 
 def _prepare(
-    boundaries: ConvNet, example: Labelled, varied: bool, rng: np.random.Generator
+    weights: Mapping[str, Array],
+    example: Labelled,
+    varied: bool,
+    rng: np.random.Generator,
 ) -> tuple[Evidence, list[Array]]:
     """Return the evidence, and each person's table of atoms against segments."""
     record, people = example
@@ -73,17 +78,16 @@ def _prepare(
         image, people = vary(_cropped(record.image, people, rng), rng)
         record = quick_color_segmenter().transform([image])[0]
         atom_size = int(ATOM_SIZE * rng.uniform(0.5, 1.2))
-    evidence = gather_evidence(record, atom_size, boundaries)
+    atoms, evidence = gather_evidence(record, atom_size, weights)
     tables = []
     for labels in people:
-        segment, atom, count = overlaps(labels, evidence.atoms.working_labels)
+        segment, atom, count = overlaps(labels, atoms.working_labels)
         largest = 1 + np.argsort(-np.bincount(segment, count)[1:])[:_MAX_SEGMENTS]
-        table = np.zeros((evidence.atoms.n_regions, len(largest)), np.float32)
+        table = np.zeros((atoms.n_regions, len(largest)), np.float32)
         entry, column = np.nonzero(segment[:, None] == largest)
         table[atom[entry] - 1, column] = count[entry]
         tables.append(table)
-    # Without its pixels, a case is small.
-    return evidence._replace(atoms=Segmentation([[0]])), tables
+    return evidence, tables
 
 
 def _cropped(image: Array, people: list[Array], rng: np.random.Generator) -> Example:
@@ -100,7 +104,8 @@ def _meet_pairs(
 ) -> tuple[Array, Array]:
     """Merge one photo; return some pairs' features and how often people part them.
 
-    A person parts two regions as far as they lie in different mixes of segments.
+    A person parts two regions as far as the segment tells which one a pixel is in.
+    Below one half, merging them lowers the variation of information.
     """
     evidence, tables = case
     tree, log = merge_all(evidence, network, n_logged=10 * len(evidence.pairs))
@@ -115,11 +120,18 @@ def _meet_pairs(
         small, large = history.totals(table)[nodes[drawn].T]
         pixel_pairs = small.sum(axis=1) * large.sum(axis=1)
         labelled += pixel_pairs
-        norms = np.linalg.norm(small, axis=1) * np.linalg.norm(large, axis=1)
-        cosine = (small * large).sum(axis=1) / np.maximum(norms, 1)
-        parted += pixel_pairs * (1 - cosine).clip(0, 1)
+        mixing = _entropy(small + large) - _entropy(small) - _entropy(large)
+        most = _entropy(np.column_stack([small.sum(axis=1), large.sum(axis=1)]))
+        parted += pixel_pairs * (mixing / np.maximum(most, 1e-6)).clip(0, 1)
     known = labelled > 0
     return log.features[drawn[known]], parted[known] / labelled[known]
+
+
+def _entropy(counts: Array) -> Array:
+    """Return the entropy of each row, times its total."""
+    return entr(counts.astype(float)).sum(axis=1) - entr(
+        counts.sum(axis=1, dtype=float)
+    )
 
 
 class _History:

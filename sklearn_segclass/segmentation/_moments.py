@@ -25,7 +25,7 @@ class Moments(NamedTuple):
     variance: float
 
 
-_MOMENTS = np.dtype([(name, np.float32) for name in Moments._fields])
+MOMENT_FIELDS = [(name, np.float32) for name in Moments._fields]
 
 
 def color_sums(lab: Array, labels: Array, n_regions: int) -> Array:
@@ -52,7 +52,7 @@ def absorb_specks(
         size = min(size * _SIZE_STEP, min_size)
         groups = np.arange(len(sums), dtype=np.int32)
         choices = np.full(len(sums), np.iinfo(np.int64).max)
-        table = np.empty(len(sums), _MOMENTS)
+        table = np.empty(len(sums), MOMENT_FIELDS)
         n_groups = _choose(sums, pairs, size, np.float32(floor), table, choices, groups)
         parts, sums = sums, np.zeros((n_groups, N_MOMENTS))
         pairs = pairs[: _regroup(groups, parts, sums, pairs, min_size)]
