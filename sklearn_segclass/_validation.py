@@ -52,4 +52,5 @@ def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> Array:
 
 def for_kernel(array: ArrayLike, dtype: Any = None) -> Array:
     """Return the one layout that kernels are compiled for, copying only if needed."""
-    return np.require(array, dtype, ("C", "A", "W", "E"))
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.behaved else array.copy()

@@ -16,6 +16,7 @@ from sklearn_segclass import (
     VectorMedianFilter,
     hue_distance,
 )
+from sklearn_segclass.image._shrink import shrink_by_area
 from tests.helpers import components, images, same_partition
 
 
@@ -91,3 +92,11 @@ def test_a_weight_on_position_makes_segments_compact(photo):
         for weight in (0, 1000)
     )
     assert compact < loose / 2
+
+
+@given(images(), st.integers(1, 14), st.integers(1, 14))
+def test_shrinking_averages_areas(image, height, width):
+    shape = min(height, len(image)), min(width, image.shape[1])
+    fine = image.repeat(shape[0], axis=0).repeat(shape[1], axis=1)
+    expected = fine.reshape(shape[0], len(image), shape[1], -1, 3).mean(axis=(1, 3))
+    assert_allclose(shrink_by_area(image, shape), expected, atol=0.501)

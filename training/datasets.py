@@ -8,9 +8,9 @@ import csv
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from scipy.io import loadmat
 
+from sklearn_segclass import SCENE_CLASSES, read_image, read_mask
 from sklearn_segclass._typing import Array
 
 UNLABELLED = 255
@@ -27,7 +27,7 @@ def bsds500(folder: Path, split: str) -> tuple[list[Array], list[list[Array]]]:
     """Read a split's photos, and each person's segmentation of them."""
     paths = sorted((folder / "images" / split).glob("*.jpg"))
     truths = [folder / "groundTruth" / split / f"{path.stem}.mat" for path in paths]
-    return [np.array(Image.open(p)) for p in paths], [read_people(p) for p in truths]
+    return list(map(read_image, paths)), [read_people(p) for p in truths]
 
 
 def scene_paths(folder: Path, split: str) -> tuple[list[Path], list[Path]]:
@@ -40,13 +40,18 @@ def scene_paths(folder: Path, split: str) -> tuple[list[Path], list[Path]]:
     return photos, [part / "masks" / f"{path.stem}.png" for path in photos]
 
 
-def scene_class_masks(
-    folder: Path, paths: list[Path], classes: tuple[str, ...]
-) -> list[Array]:
-    """Read masks, translated to indices into `classes` by ``classes.csv``."""
+def read_scenes(folder: Path, split: str) -> tuple[list[Array], list[Array]]:
+    """Read photos, and masks in the collection's own classes."""
+    photos, masks = scene_paths(folder, split)
+    return list(map(read_image, photos)), list(map(read_mask, masks))
+
+
+def read_scene_classes(folder: Path, split: str) -> tuple[list[Array], list[Array]]:
+    """Read photos, and masks translated to ``SCENE_CLASSES`` by ``classes.csv``."""
     table = np.full(256, UNLABELLED, np.uint8)
     with open(folder / "classes.csv", newline="") as file:
         for row in csv.DictReader(file):
             if row["scene_class"]:
-                table[int(row["value"])] = classes.index(row["scene_class"])
-    return [table[np.array(Image.open(path))] for path in paths]
+                table[int(row["value"])] = SCENE_CLASSES.index(row["scene_class"])
+    photos, masks = read_scenes(folder, split)
+    return photos, [table[mask] for mask in masks]

@@ -19,24 +19,17 @@ from sklearn_segclass import (
     _weights,
     make_scene_labeler,
     metrics,
-    read_image,
     save_model,
 )
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._degrade import degrade
-from training.datasets import UNLABELLED, scene_class_masks, scene_paths
+from training.datasets import UNLABELLED, read_scene_classes
 
 COPIES = {"stanford": 3, "siftflow": 1, "clothing": 1, "faces": 1, "offroad": 6}
 PASTED_PEOPLE = 900
 SKIN, OTHER = SCENE_CLASSES.index("skin"), SCENE_CLASSES.index("other")
 
 Example = tuple[Array, Array]
-
-
-def read_collection(folder: Path, split: str) -> list[Example]:
-    photos, masks = scene_paths(folder, split)
-    masks = scene_class_masks(folder, masks, SCENE_CLASSES)
-    return list(zip(map(read_image, photos), masks, strict=True))
 
 
 def doubt_skin_colored_objects(example: Example) -> Example:
@@ -73,7 +66,10 @@ def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
 
 
 def examples(data: Path, split: str, rng: np.random.Generator) -> Iterator[Example]:
-    found = {name: read_collection(data / name, split) for name in COPIES}
+    found = {
+        name: list(zip(*read_scene_classes(data / name, split), strict=True))
+        for name in COPIES
+    }
     for name in ("stanford", "siftflow"):
         found[name] = list(map(doubt_skin_colored_objects, found[name]))
     for name, n_copies in COPIES.items():
@@ -112,9 +108,7 @@ def main() -> None:
     model = new_model().fit(images, [mask.astype(np.int32) for mask in masks])
     if options.validate:
         for name in COPIES:
-            images, masks = zip(
-                *read_collection(options.data / name, "val"), strict=True
-            )
+            images, masks = read_scene_classes(options.data / name, "val")
             found = model.predict(images)
             recall = metrics.class_recall(masks, found, ignore_label=UNLABELLED)
             right = metrics.pixel_accuracy(masks, found, ignore_label=UNLABELLED)

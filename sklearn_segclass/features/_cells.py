@@ -55,9 +55,9 @@ class Cells(NamedTuple):
         return cells[:n_rows, :n_columns]
 
 
-def cell_counts(labels: Array, n_regions: int, size: int = CELL) -> csr_array:
+def cell_counts(labels: Array, n_regions: int) -> csr_array:
     """Return how many pixels each region has in each cell."""
-    grid = grid_labels(labels.shape, size)
+    grid = grid_labels(labels.shape, CELL)
     region, cell, count = overlaps(labels, grid)
     entries = count.astype(np.float32), (region - 1, cell - 1)
     return csr_array(entries, (n_regions, grid[-1, -1]))

@@ -25,6 +25,10 @@ from sklearn_segclass.image._segmentation import Segmentation
 _Result = TypeVar("_Result")
 _PICTURE_COLUMNS = 16  # a table this wide could as well be one grey picture
 
+# Once glibc has freed a block this large, it keeps that much memory for reuse instead
+# of handing each image's temporary arrays back, to be faulted in again for the next.
+np.empty(30 * 2**20, np.uint8)
+
 
 class Batch(NamedTuple):
     """Checked images. `strips` says that they were the plain rows of a table."""

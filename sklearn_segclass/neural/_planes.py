@@ -13,7 +13,7 @@ from sklearn_segclass._typing import Array
 CHANNEL_GROUP = 4  # output channels that `_convolve` fills at once
 _STRETCH = 1024  # pixels per pass, to stay in the first-level cache
 
-_Taps = tuple[float, ...]
+_Taps = tuple[float, float, float]
 
 
 def new_planes(channels: int, height: int, width: int) -> Array:
@@ -66,26 +66,13 @@ def _flat(planes: Array) -> Array:
 
 
 @inline_kernel
-def _taps(w: Array) -> _Taps:
-    return w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8]
-
-
-@inline_kernel
-def _window(top: Array, mid: Array, low: Array, i: int) -> _Taps:
-    return (
-        top[i], top[i + 1], top[i + 2],
-        mid[i], mid[i + 1], mid[i + 2],
-        low[i], low[i + 1], low[i + 2],
-    )  # fmt: skip
+def _three(values: Array, i: int) -> _Taps:
+    return values[i], values[i + 1], values[i + 2]
 
 
 @inline_kernel
 def _dot(p: _Taps, w: _Taps) -> float:
-    return (
-        p[0] * w[0] + p[1] * w[1] + p[2] * w[2]
-        + p[3] * w[3] + p[4] * w[4] + p[5] * w[5]
-        + p[6] * w[6] + p[7] * w[7] + p[8] * w[8]
-    )  # fmt: skip
+    return p[0] * w[0] + p[1] * w[1] + p[2] * w[2]
 
 
 @kernel
@@ -103,16 +90,16 @@ def _convolve(
             for i in range(n):
                 out0[i], out1[i], out2[i], out3[i] = b0, b1, b2, b3
             for c in range(len(planes)):
-                top = planes[c, start:]
-                mid, low = top[pitch:], top[2 * pitch :]
-                w0, w1 = _taps(weights[o, c]), _taps(weights[o + 1, c])
-                w2, w3 = _taps(weights[o + 2, c]), _taps(weights[o + 3, c])
-                for i in range(n):
-                    window = _window(top, mid, low, i)
-                    out0[i] += _dot(window, w0)
-                    out1[i] += _dot(window, w1)
-                    out2[i] += _dot(window, w2)
-                    out3[i] += _dot(window, w3)
+                for dy in range(3):  # twelve weights a pass fit in the registers
+                    row, k = planes[c, start + dy * pitch :], 3 * dy
+                    w0, w1 = _three(weights[o, c], k), _three(weights[o + 1, c], k)
+                    w2, w3 = _three(weights[o + 2, c], k), _three(weights[o + 3, c], k)
+                    for i in range(n):
+                        pixels = _three(row, i)
+                        out0[i] += _dot(pixels, w0)
+                        out1[i] += _dot(pixels, w1)
+                        out2[i] += _dot(pixels, w2)
+                        out3[i] += _dot(pixels, w3)
 
 
 @kernel

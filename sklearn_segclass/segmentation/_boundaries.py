@@ -29,7 +29,7 @@ LAYERS = (
 _REACHES = (1, 5)  # pixels beyond the block, for NEAR and FAR
 CROPS_PER_STEP = 4
 _CROP = 88  # blocks a side
-_PIXELS_PER_STEP, _LEAST_STEPS, _MOST_STEPS = 2500, 250, 10_000
+_PIXELS_PER_STEP, _LEAST_STEPS, _MOST_STEPS = 4000, 250, 7000
 _POOL, _STEPS_PER_POOL = 100, 250  # varied photos to crop from, and for how long
 _RATE, _DECAY = 6e-3, 0.02
 

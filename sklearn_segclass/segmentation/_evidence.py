@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
 from sklearn_segclass.cluster._distances import Metric, nearest
 from sklearn_segclass.cluster._variance_split import split_centers
 from sklearn_segclass.color import rgb_to_lab
-from sklearn_segclass.features._cells import CELL, Cells, cell_counts, cell_sums
+from sklearn_segclass.features._cells import CELL, Cells
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
 from sklearn_segclass.image._regions import Cracks, find_cracks, find_edges
+from sklearn_segclass.image._shrink import shrink_by_area
 from sklearn_segclass.neural._convnet import ConvNet, input_planes
 from sklearn_segclass.neural._planes import interior
 from sklearn_segclass.segmentation._boundaries import FAR, NEAR, TEXTURE_LAYER, chances
@@ -27,15 +27,15 @@ from sklearn_segclass.segmentation._moments import (
 )
 
 N_COLORS, N_TEXTURES, N_LOOKS = 32, 16, 48
-_PALETTE_PIXELS = 600
+_PALETTE_PIXELS, _LOOK_CELL = 600, 2 * CELL
 _CHROMA_EMPHASIS = np.float32([1, 2, 2])  # shadows change lightness more than chroma
 _SPECK_VARIANCE = 0.25  # the floor of Fisher's distance, in squared units of contrast
 _LEAST_CONTRAST = 3.0  # in Lab lightness
 _NO_SAMPLE = 1e-3  # what a sliver that gets no sample counts
 
 # Columns of a region's sums, after its colour moments. Positions are shares of the
-# height and width. SAMPLES, INNER_STRENGTH, COLORS and TEXTURES are taken on every
-# other row and column; the last two are histograms. LOOKS is learned appearance.
+# height and width. From SAMPLES on, they are taken on every other row and column:
+# COLORS and TEXTURES are histograms, and LOOKS is learned appearance.
 (
     X, Y, XX, YY, PERIMETER, PERIMETER_STRENGTH, TOP, BOTTOM, SIDES,
     SAMPLES, INNER_STRENGTH, COLORS,
@@ -88,7 +88,7 @@ def gather_evidence(
     sums[:, TOP : SIDES + 1] = border_lengths(labels, n)
     sums[:, SAMPLES:LOOKS] = _NO_SAMPLE
     _sum_samples(labels, strengths, _palette_map(lab, samples), textures, sums)
-    sums[:, LOOKS:] = _sum_looks(record.image, labels, n, weights)
+    _sum_looks(labels, _looks(record.image, weights), sums)
 
     cracks = find_cracks(labels)
     pairs, edge_of_crack = find_edges(cracks)
@@ -117,8 +117,7 @@ def _boundaries_and_textures(
     )
     strengths = chances(interior(layers[-1]))
     textures = np.moveaxis(interior(layers[TEXTURE_LAYER]), 0, 2).copy()
-    halves = tuple((side + 1) // 2 for side in image.shape[:2])
-    quarters = tuple((side + 1) // 2 for side in halves)
+    halves, quarters = _shrunk(image.shape, 2), _shrunk(image.shape, 4)
     if strengths.shape != (FAR + 2, *halves) or textures.shape != (
         *quarters,
         N_TEXTURES,
@@ -141,12 +140,34 @@ def _palette_map(lab: Array, samples: Array) -> Array:
     )
 
 
-def _sum_looks(
-    image: Array, labels: Array, n: int, weights: Mapping[str, Array]
-) -> Array:
-    """Sum the appearance of the image at half its size, which is enough for merging."""
-    cells = Cells.of(np.array(Image.fromarray(image).reduce(2)), weights)
-    return cell_sums(cell_counts(labels, n, 2 * CELL), cells.appearance())
+def _looks(image: Array, weights: Mapping[str, Array]) -> Array:
+    """Return the appearance of the image at half its size, which is enough here."""
+    half = shrink_by_area(image, _shrunk(image.shape, 2))
+    looks = Cells.of(half, weights).appearance().copy()
+    if looks.shape != (*_shrunk(image.shape, _LOOK_CELL), N_LOOKS):
+        raise ValueError("The model does not hold a texture network.")
+    return looks
+
+
+def _shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, int]:
+    return -(-shape[0] // factor), -(-shape[1] // factor)
+
+
+@kernel
+def _sum_looks(labels: Array, looks: Array, sums: Array) -> None:
+    """Add a cell's looks once for each run of samples in it that share a region."""
+    for y in range(0, labels.shape[0], 2):
+        row, cells, n = labels[y], looks[y // _LOOK_CELL], 0
+        for x in range(0, len(row), 2):
+            n += 1
+            if x + 2 >= len(row) or (x + 2) % _LOOK_CELL == 0 or row[x + 2] != row[x]:
+                look, totals = (
+                    cells[x // _LOOK_CELL],
+                    sums[np.uint32(row[x] - 1), LOOKS:],
+                )
+                for k in range(N_LOOKS):
+                    totals[k] += n * look[k]
+                n = 0
 
 
 @kernel
@@ -160,7 +181,7 @@ def _sum_samples(
             row[INNER_STRENGTH] += strengths[NEAR, i, j] + strengths[NEAR + 1, i, j]
             row[np.uint32(COLORS + colors[i, j])] += 1
             texture, totals = textures[i // 2, j // 2], row[TEXTURES:]
-            for k in range(len(texture)):
+            for k in range(N_TEXTURES):
                 totals[k] += texture[k]
 
 

@@ -27,9 +27,10 @@ from sklearn_segclass.segmentation._pair_features import N_FEATURES
 
 ATOM_SIZE = 30  # regions under this are absorbed by colour alone
 # Few photos teach the top of the tree, so a small, well-decayed network does best.
-_HIDDEN, _DECAY = (32, 16), 1.0
+_HIDDEN, _DECAY = (32, 16), 0.5
 _COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
 _PAIRS_PER_COPY, _LEAST_CROP = 600, 0.65
+_SIZE_EMPHASIS, _LEAST_SHARE = 0.35, 0.002  # on top of drawing large pairs more often
 _EPOCHS = (1, 1, 2)  # of each round
 _BATCH, _LEAST_STEPS = 512, 300
 _MAX_SEGMENTS = 256  # of one person; smaller ones count as unlabelled
@@ -55,12 +56,11 @@ def train_criterion(
             threads.map(partial(_meet_pairs, network), cases, rng.spawn(len(cases)))
         )
         rounds = rounds + met if round_ > 1 else met  # the first network was random
-        features, apart = map(np.concatenate, zip(*rounds, strict=True))
-        if not len(apart):
+        features, targets = map(np.concatenate, zip(*rounds, strict=True))
+        if not len(targets):
             raise ValueError("There is no pair of labelled regions to learn from.")
-        n_steps = max(epochs * len(apart) // _BATCH, _LEAST_STEPS)
+        n_steps = max(epochs * len(targets) // _BATCH, _LEAST_STEPS)
         schedule = Schedule(n_steps, _BATCH, rate=4e-3, decay=_DECAY, dropout=0.0)
-        targets = np.column_stack([1 - apart, apart])
         network = train_perceptron(features, targets, _HIDDEN, schedule, rng)
     return network
 
@@ -102,7 +102,7 @@ def _cropped(image: Array, people: list[Array], rng: np.random.Generator) -> Exa
 def _meet_pairs(
     network: Perceptron, case: tuple[Evidence, list[Array]], rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Merge one photo; return some pairs' features and how often people part them.
+    """Merge one photo; return some pairs' features, and weights for together and apart.
 
     A person parts two regions as far as the segment tells which one a pixel is in.
     Below one half, merging them lowers the variation of information.
@@ -124,7 +124,10 @@ def _meet_pairs(
         most = _entropy(np.column_stack([small.sum(axis=1), large.sum(axis=1)]))
         parted += pixel_pairs * (mixing / np.maximum(most, 1e-6)).clip(0, 1)
     known = labelled > 0
-    return log.features[drawn[known]], parted[known] / labelled[known]
+    apart, drawn = parted[known] / labelled[known], drawn[known]
+    shares = np.maximum(areas[nodes[drawn, 0]] / areas[-1], _LEAST_SHARE)
+    targets = np.column_stack([1 - apart, apart]) * shares[:, None] ** _SIZE_EMPHASIS
+    return log.features[drawn], targets
 
 
 def _entropy(counts: Array) -> Array:

@@ -69,7 +69,7 @@ def renew_profile(sums: Array, region: int, photo: Photo, profiles: Array) -> No
     """Work out, from its sums, all that depends on one region alone."""
     row, own, color = sums[region], profiles[region], moments(sums, region)
     own.area, own.l, own.a, own.b, own.variance = color
-    share = 1 / color.area
+    share, per_sample = 1 / color.area, 1 / row[column.SAMPLES]
     x, y = row[column.X] * share, row[column.Y] * share
     border = row[column.TOP] + row[column.BOTTOM] + row[column.SIDES]
     own.x, own.y, own.outline = x, y, row[column.PERIMETER] + border
@@ -77,12 +77,12 @@ def renew_profile(sums: Array, region: int, photo: Photo, profiles: Array) -> No
     _root_shares(row[column.COLORS :], own.colors)
     _root_shares(row[column.TEXTURES :], own.textures)
     for k in range(N_LOOKS):
-        own.looks[k] = row[column.LOOKS + k] * share
+        own.looks[k] = row[column.LOOKS + k] * per_sample
     own.look_norm = np.sqrt(_dot(own.looks, own.looks)) + 1e-3
     features = (
         _log(color.area / (photo.height * photo.width), 0.0),
         _log(color.variance, _LEAST_VARIANCE),
-        _log(row[column.INNER_STRENGTH] / row[column.SAMPLES], 1e-3),
+        _log(row[column.INNER_STRENGTH] * per_sample, 1e-3),
         _log(own.outline**2 * share, 0.0),
         _log(row[column.XX] * share - x * x, 1e-5),
         _log(row[column.YY] * share - y * y, 1e-5),

@@ -2,12 +2,9 @@
 
 import math
 
-import numpy as np
-from PIL import Image
-
-from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import check_count
 from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._shrink import shrink_by_area
 from sklearn_segclass.image._step import ImageTransformer
 
 
@@ -53,19 +50,10 @@ class Rescale(ImageTransformer):
         check_count(self.max_pixels, "max_pixels")
 
     def _transform_one(self, record: Segmentation) -> Segmentation:
-        image = shrink_to(record.image, self.max_pixels)
-        return record if image is record.image else record._with_image(image)
-
-
-def shrink_to(image: Array, max_pixels: int) -> Array:
-    """Return an RGB image with about `max_pixels` pixels, unless it has fewer."""
-    height, width, _ = image.shape
-    scale = math.sqrt(max_pixels / (height * width))
-    if scale >= 1:
-        return image
-    size = [min(max(round(side * scale), 1), max_pixels) for side in (width, height)]
-    # Hamming's window is sharp, yet does not ring as the cubic ones do.
-    small = Image.fromarray(image).resize(
-        size, Image.Resampling.HAMMING, reducing_gap=2
-    )
-    return np.array(small)
+        height, width, _ = record.image.shape
+        if (scale := math.sqrt(self.max_pixels / (height * width))) >= 1:
+            return record
+        height, width = (
+            min(max(round(n * scale), 1), self.max_pixels) for n in (height, width)
+        )
+        return record._with_image(shrink_by_area(record.image, (height, width)))

@@ -1,0 +1,122 @@
+"""The headline ratios, on the labelled photo collections."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import sklearn_segclass as sc
+from benchmarks import peers
+from benchmarks.region_quality import block_table
+from benchmarks.row_cases import k_medians_cases, scaled_svcs
+from benchmarks.timing import Case
+from sklearn_segclass.color._hue import embed_angles
+from sklearn_segclass.metrics import covering, pixel_accuracy
+from training.datasets import bsds500, read_scenes
+
+N_PHOTOS = 10
+
+
+def each(function, images):
+    return lambda: [function(image) for image in images]
+
+
+def alone(model):
+    return lambda image: model.predict([image])[0]
+
+
+def embedded_blocks(images, masks, n_rows):
+    X, y = block_table(images, masks)
+    return embed_angles(X[:n_rows], np.arange(X.shape[1]) == 0), y[:n_rows]
+
+
+def cases(data: Path) -> Iterator[Case]:
+    images, people = (
+        part[:: 200 // N_PHOTOS] for part in bsds500(data / "bsds500", "test")
+    )
+    rest = "covering", partial(covering, people), N_PHOTOS
+    graph = "OpenCV graph", each(peers.opencv_graph, images)
+    felzenszwalb = "felzenszwalb", each(peers.felzenszwalb, images)
+    yield Case("segment", "BSDS500", each(sc.segment, images), *graph, *rest)
+    yield Case("segment", "BSDS500", each(sc.segment, images), *felzenszwalb, *rest)
+    colors = each(alone(sc.make_color_segmenter()), images)
+    yield Case("colour segmenter", "BSDS500", colors, *felzenszwalb, *rest)
+
+    train = read_scenes(data / "stanford", "train")
+    test = [
+        pair
+        for pair in zip(*read_scenes(data / "stanford", "test"), strict=True)
+        if pair[1].shape == (240, 320)
+    ]
+    images, masks = zip(*test[:N_PHOTOS], strict=True)
+    scenes = sc.make_scene_labeler().set_params(label__ignore_label=255).fit(*train)
+    forest = peers.PixelForest(10, 300).fit(train[0][::5], train[1][::5])
+    rest = "pixels", partial(pixel_accuracy, masks, ignore_label=255), N_PHOTOS
+    peer = "pixel forest", partial(forest.predict, images)
+    yield Case(
+        "scene labeler predict",
+        "Stanford, 320×240",
+        each(alone(scenes), images),
+        *peer,
+        *rest,
+    )
+
+    large = [
+        np.array(Image.fromarray(x).resize((640, 480), Image.Resampling.BICUBIC))
+        for x in images[:5]
+    ]
+    size, blocks = "Stanford, 640×480", sc.HSVBlockFeatures()
+    ours = each(lambda image: blocks.transform([image]), large)
+    yield Case(
+        "HSVBlockFeatures",
+        size,
+        ours,
+        "rgb2hsv, hog",
+        each(peers.hsv_and_hog, large),
+        n_items=5,
+    )
+    labeler = sc.make_block_labeler().set_params(label__ignore_label=255).fit(*train)
+    yield Case(
+        "block labeler predict",
+        size,
+        each(alone(labeler), large),
+        "felzenszwalb",
+        each(peers.felzenszwalb, large),
+        n_items=5,
+    )
+    for i, grid in enumerate(blocks.transform(large[:3])):
+        X = grid.features[:8500]
+        yield from k_medians_cases(
+            X, X[:: len(X) // 15][:15], f"photo {i + 1}'s blocks: 8,500×15, k=15", 250
+        )
+
+    X, y = embedded_blocks(*train, 20_000)
+    X_test, y_test = embedded_blocks(*zip(*test, strict=True), 4000)
+    svcs, name = scaled_svcs(), "OneVsAllSegmentClassifier"
+    ours = partial(
+        sc.OneVsAllSegmentClassifier(solver="approximate", random_state=0).fit, X, y
+    )
+    quality = "accuracy", lambda model: model.score(X_test, y_test)
+    yield Case(
+        f"{name}.fit, approximate",
+        "20,000 blocks",
+        ours,
+        "SVC",
+        partial(svcs.fit, X, y),
+        *quality,
+    )
+    exact, svcs = (
+        m.fit(X[:5000], y[:5000])
+        for m in (sc.OneVsAllSegmentClassifier(solver="exact"), scaled_svcs())
+    )
+    yield Case(
+        f"{name}.predict, exact",
+        "4,000 blocks, 5,000 trained on",
+        partial(exact.predict, X_test),
+        "SVC",
+        partial(svcs.predict, X_test),
+        "accuracy",
+        lambda found: np.mean(found == y_test),
+    )

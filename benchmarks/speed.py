@@ -1,0 +1,50 @@
+"""Time every public call beside its peer, on one thread.
+
+    python -m benchmarks.speed [--data DATA] [--groups GROUP ...] [--only PATTERN]
+                               [--save FOLDER]
+
+It prints a CSV table for each group. All of it takes about half an hour.
+"""
+
+import argparse
+import re
+import warnings
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from benchmarks import command_cases, image_cases, photo_cases, row_cases
+from benchmarks.tables import report
+from benchmarks.timing import COLUMNS, compare
+
+GROUPS = {
+    "headline": photo_cases.cases,
+    "images": image_cases.cases,
+    "tables": row_cases.cases,
+    "commands": command_cases.cases,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data", type=Path, help="the photo collections, for 'headline'"
+    )
+    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--only", default="", help="a pattern in 'call input'")
+    parser.add_argument("--save", type=Path, help="a folder for the tables")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")  # peers that stop at their iteration limit say so
+    groups = GROUPS | {
+        "headline": partial(GROUPS["headline"], options.data) if options.data else list
+    }
+    for group in options.groups:
+        cases = (
+            c for c in groups[group]() if re.search(options.only, f"{c.name} {c.size}")
+        )
+        rows = chain([COLUMNS.split(",")], map(compare, cases))
+        report(f"speed-{group}", rows, options.save)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Sphinx settings. Build with ``sphinx-build -W doc doc/_build``."""
+
+import sklearn_segclass
+
+project = "sklearn-segclass"
+author = "the sklearn-segclass developers"
+copyright = f"2027, {author}"
+release = sklearn_segclass.__version__
+
+extensions = [
+    "matplotlib.sphinxext.plot_directive",
+    "numpydoc",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx_gallery.gen_gallery",
+]
+exclude_patterns = ["_build", "_templates"]
+templates_path = ["_templates"]
+default_role = "literal"
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+plot_formats = [("png", 110)]
+plot_html_show_formats = plot_html_show_source_link = False
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "auto_examples",
+    "within_subsection_order": "FileNameSortKey",
+    "download_all_examples": False,
+    "write_computation_times": False,
+}
+
+html_static_path = ["_static"]
+html_css_files = ["tables.css"]
+html_theme_options = {
+    "description": "Segmentation and scene labelling as scikit-learn estimators",
+    "page_width": "1200px",
+    "show_powered_by": False,
+}
+
+# scikit-learn adds these to every estimator, with links into its own manual.
+_ROUTING = ("get_metadata_routing", "set_output")
+
+
+def _skip_routing(app, what, name, obj, skip, options):
+    return name in _ROUTING or name.endswith("_request") or None
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", _skip_routing)
