@@ -42,8 +42,10 @@ def color_regions(image):
 
 
 def color_cases(image, size) -> Iterator[Case]:
-    yield Case("rgb_to_lab", size, partial(sc.rgb_to_lab, image), "OpenCV",
-               lambda: cv2.cvtColor(image * np.float32(1 / 255), cv2.COLOR_RGB2Lab))  # fmt: skip
+    def opencv():
+        return cv2.cvtColor(image * np.float32(1 / 255), cv2.COLOR_RGB2Lab)
+
+    yield Case("rgb_to_lab", size, partial(sc.rgb_to_lab, image), "OpenCV", opencv)
     lab = sc.rgb_to_lab(image).reshape(-1, 3)
     pair = lab, lab[::-1]
     yield Case(

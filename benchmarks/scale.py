@@ -122,11 +122,12 @@ def growth(folder: Path):
 
 def starting(folder: Path):
     yield "what", "s"
-    setup = "import time, numpy, skimage.data, sklearn.pipeline; image = skimage.data.coffee()"
+    setup = "import time, skimage.data, sklearn.pipeline; image = skimage.data.coffee()"
     everything = "from sklearn_segclass import segment"
 
     def timed(before, statement, env=None):
-        code = f"{setup}; {before}; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
+        code = f"{setup}; {before}; t = time.time(); {statement}"
+        code += "; print(time.time() - t)"
         return float(subprocess.check_output([sys.executable, "-c", code], env=env))
 
     def median(function):

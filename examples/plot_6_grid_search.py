@@ -14,7 +14,13 @@ from sklearn.model_selection import GridSearchCV
 from sklearn_segclass import make_color_segmenter, segment
 from sklearn_segclass.plot import plot_regions
 
-photos = [*load_sample_images().images, data.coffee(), data.chelsea(), data.rocket(), data.astronaut()]
+photos = [
+    *load_sample_images().images,
+    data.coffee(),
+    data.chelsea(),
+    data.rocket(),
+    data.astronaut(),
+]
 photos = [photo[::2, ::2] for photo in photos]
 thresholds = [1, 2, 4, 8, 16, 32, 64]
 search = GridSearchCV(make_color_segmenter(), {"merge__threshold": thresholds}, cv=3)
@@ -23,5 +29,7 @@ search.fit(photos, [segment(photo) for photo in photos])
 _, (left, right) = plt.subplots(1, 2, figsize=(10, 3.5), layout="constrained")
 left.semilogx(thresholds, search.cv_results_["mean_test_score"], "o-")
 left.set(xlabel="threshold", ylabel="covering")
-plot_regions(search.transform(photos[:1])[0], ax=right).set_title(str(search.best_params_))
+plot_regions(search.transform(photos[:1])[0], ax=right).set_title(
+    str(search.best_params_)
+)
 plt.show()

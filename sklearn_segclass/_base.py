@@ -18,8 +18,8 @@ class PickleVersionWarning(InconsistentVersionWarning):
         return (
             f"Trying to unpickle estimator {self.estimator_name} from sklearn-segclass "
             f"version {self.original_sklearn_version} when using version "
-            f"{self.current_sklearn_version}. This might lead to invalid results. Files "
-            "written by save_model open in every later version."
+            f"{self.current_sklearn_version}. This might lead to invalid results. "
+            "Files written by save_model open in every later version."
         )
 
 

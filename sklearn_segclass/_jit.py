@@ -14,8 +14,14 @@ from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Enough freedom to vectorise sums and minima; infinities and division stay exact.
-_FAST_MATH = {"contract", "reassoc", "nsz", "nnan"}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    # Enough freedom to vectorise sums and minima; infinities and division stay exact.
+    "fastmath": {"contract", "reassoc", "nsz", "nnan"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # no allocation, and so no reference counts
+}
 
 
 def kernel(function: _Function, *, inline: bool = False) -> _Function:
@@ -27,14 +33,7 @@ def kernel(function: _Function, *, inline: bool = False) -> _Function:
     # Numba names a cache file after the function and checks only that function's
     # own source, so the name has to carry those of the kernels and constants it uses.
     function.__qualname__ += f"_{_checksum(function.__module__):08x}"
-    compiled = numba.njit(
-        nogil=True,
-        fastmath=_FAST_MATH,
-        error_model="numpy",
-        forceinline=inline,
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )(function)
+    compiled = numba.njit(forceinline=inline, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable cache folder
         compiled.enable_caching()
     return cast(_Function, compiled)

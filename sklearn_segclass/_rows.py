@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
+from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass._validation import for_kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / golden ratio: Fibonacci hashing
@@ -101,7 +101,7 @@ def standardization(X: Array, weights: Array | None = None) -> tuple[Array, Arra
 
 
 @inline_kernel
-def mix(state: np.uint64, word: int) -> np.uint64:
+def mix(state: np.uint64, word: Scalar) -> np.uint64:
     """Fold one more word into a hash."""
     state = (state ^ np.uint64(word)) * _GOLDEN
     return state ^ (state >> _HALF_WORD)

@@ -6,4 +6,5 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Scalar: TypeAlias = Any  # in a kernel: a number of whatever width Numba infers
 Seed: TypeAlias = int | np.random.RandomState | None

@@ -182,6 +182,10 @@ def _encode(value: Any, arrays: _Members) -> Any:
             f"save_model holds only this package's estimators and plain values, not "
             f"{getattr(value, '__name__', name)}. Use joblib or skops for this model."
         )
+    return _encode_estimator(name, value, arrays)
+
+
+def _encode_estimator(name: str, value: BaseEstimator, arrays: _Members) -> Any:
     parameters = value.get_params(deep=False)
     if isinstance(value, Pipeline):  # the rest are scikit-learn's to change
         parameters = {"steps": value.steps}

@@ -34,7 +34,8 @@ from sklearn_segclass.segmentation import (
 from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
 
 SCENE_CLASSES = (
-    "sky", "water", "trees", "rocks", "skin", "soil", "street", "grass", "urban", "other",
+    "sky", "water", "trees", "rocks", "skin",
+    "soil", "street", "grass", "urban", "other",
 )  # fmt: skip
 
 _shipped = functools.cache(load_model)

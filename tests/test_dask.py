@@ -1,4 +1,4 @@
-"""A real cluster on loopback gives a local run's results, also if a worker is killed."""
+"""A real cluster on loopback gives local results, even if a worker is killed."""
 
 import os
 import signal

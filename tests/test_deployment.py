@@ -33,7 +33,8 @@ def test_a_fork_after_a_first_call():
         import multiprocessing, skimage.data, sklearn_segclass as sc
         first = sc.label_scene(image := skimage.data.chelsea())
         with multiprocessing.get_context("fork").Pool(2) as pool:
-            print([bool((r == first).all()) for r in pool.map(sc.label_scene, [image] * 2)])
+            results = pool.map(sc.label_scene, [image] * 2)
+        print([bool((result == first).all()) for result in results])
     """
     threaded = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     assert run_python(code, env=threaded).strip() == "[True, True]"
@@ -58,11 +59,11 @@ def test_no_folder_is_writable(tmp_path):
         init.with_name("__pycache__").touch()
     (tmp_path / "home").touch()
     environment = {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path / "home")}
-    code = "import sklearn_segclass as sc; print(sc.__file__, sc.segment([[0, 0]]).tolist())"
+    code = "import sklearn_segclass as s; print(s.__file__, s.segment([[0, 0]]))"
     before = sorted(tmp_path.rglob("*"))
     assert (
         run_python(code, env=environment, cwd=tmp_path).strip()
-        == f"{package / '__init__.py'} [[1, 1]]"
+        == f"{package / '__init__.py'} [[1 1]]"
     )
     assert sorted(tmp_path.rglob("*")) == before
 

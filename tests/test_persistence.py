@@ -43,7 +43,8 @@ def test_round_trip(factory, landscapes, photo, path):
     images, masks = landscapes
     model = factory().fit(images, masks)
     save_model(model, path)
-    assert repr(loaded := load_model(path)) == repr(model)
+    loaded = load_model(path)
+    assert repr(loaded) == repr(model)
     assert_array_equal(loaded.predict([photo])[0], model.predict([photo])[0])
     assert os.listdir(path.parent) == [path.name]
 

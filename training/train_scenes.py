@@ -51,7 +51,7 @@ def retone(example: Example, rng: np.random.Generator) -> Example:
 
 
 def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
-    """Put a portrait's labelled pixels into a scene, so that skin is no kind of photo."""
+    """Put a person into a scene, so that skin is not tied to a kind of photo."""
     image, mask = (Image.fromarray(part) for part in scene)
     scale = rng.uniform(0.4, 1.8) * image.height / len(person[1])
     size = [round(side * scale) for side in person[1].shape[::-1]]

@@ -8,6 +8,7 @@ Transformers, which the package itself does not.
 """
 
 import argparse
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ class Student(nn.Module):
         widths = [N_INPUT_PLANES, *(width for _, width in LAYERS)]
         self.convolutions = nn.ModuleList(
             nn.Conv2d(n_in, n_out, 3, padding=1, bias=False)
-            for n_in, n_out in zip(widths, widths[1:], strict=False)
+            for n_in, n_out in pairwise(widths)
         )
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for width in widths[1:])
 

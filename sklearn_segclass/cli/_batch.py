@@ -121,7 +121,7 @@ class BatchRun:
             yield chunk
 
     def _task(self, path: Path, name: Path, slot: Slot) -> _Task | None:
-        """Delete the photo's outdated results; return what is left to do, if anything."""
+        """Delete the photo's outdated results; return what is left to do."""
         data, failure = b"", None
         try:
             data = path.read_bytes()

@@ -64,7 +64,7 @@ class Labelling:
             np.bincount(rows.ravel(), None, len(classes))
             for rows in np.array_split(codes, 16)
         )
-        # Names and negative numbers cannot be pixel values; their places stand for them.
+        # Text and negative numbers cannot be pixels; their places stand for them.
         is_storable = (
             classes.dtype.kind in "biu" and 0 <= classes[0] <= classes[-1] < 2**24
         )

@@ -77,7 +77,7 @@ def evaluate(options: argparse.Namespace) -> bool:
         found = [
             t for t in tqdm(results, total=len(photos), unit="photo") if t is not None
         ]
-    if not (tables := [t for t in found if len(t.count)]):
+    if not (tables := [t for t in found if len(t.counts)]):
         raise ValueError("The masks have not one labelled pixel, so there is no score.")
     _check_named(np.concatenate([t.first for t in tables]).tolist(), table, options)
     names = job.names | table.names
@@ -106,8 +106,8 @@ def _check_named(
 ) -> None:
     if table.names and (unnamed := set(values) - table.names.keys()):
         raise ValueError(
-            f"The masks hold the value {max(unnamed)}, which {options.classes} does not "
-            f"name. If it means unlabelled, pass --ignore {max(unnamed)}."
+            f"The masks hold the value {max(unnamed)}, which {options.classes} does "
+            f"not name. If it means unlabelled, pass --ignore {max(unnamed)}."
         )
 
 
@@ -120,19 +120,18 @@ def _shares_names(first: Mapping[Any, str], second: Mapping[Any, str]) -> bool:
 def _by_name(
     table: Overlaps, true: Mapping[Any, str], predicted: Mapping[Any, str]
 ) -> Overlaps:
-    """Compare classes by name, as the masks may number them otherwise than the model."""
+    """Compare classes by name, as masks may number them otherwise than the model."""
     first = np.array([true[value].lower() for value in table.first.tolist()])
     second = np.array([predicted[value].lower() for value in table.second.tolist()])
-    return Overlaps(first, second, table.count)
+    return Overlaps(first, second, table.counts)
 
 
 def _print_scores(counts: ClassCounts, names: Mapping[Any, str]) -> None:
     recall, iou = counts.recall(), counts.iou()
+    means = np.mean([*recall.values()]), np.mean([*iou.values()])
     print(f"{'class':<20}{'recall':>8}{'IoU':>8}")
     for value in iou:
         found = f"{recall[value]:.1%}" if value in recall else "-"
         print(f"{names.get(value, value)!s:<20}{found:>8}{iou[value]:>8.1%}")
-    print(
-        f"{'class mean':<20}{np.mean([*recall.values()]):>8.1%}{np.mean([*iou.values()]):>8.1%}"
-    )
+    print(f"{'class mean':<20}{means[0]:>8.1%}{means[1]:>8.1%}")
     print(f"{'pixels right':<20}{counts.accuracy():>8.1%}")

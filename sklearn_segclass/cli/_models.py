@@ -13,7 +13,7 @@ from sklearn_segclass.segmentation._base import Segmenter
 
 
 def segmenting(options: argparse.Namespace) -> Segmenting:
-    """Return the segmenter that ``--method`` or ``--model`` names, with its settings."""
+    """Return the segmenter that the options name, with their settings."""
     if options.model:
         model = _load(options.model, Segmenter, "segmenter")
     elif options.method == "learned":

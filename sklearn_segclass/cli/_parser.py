@@ -133,7 +133,7 @@ def _add_pairs(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--classes", type=Path, metavar="CSV",
-        help="class names: a table with the columns value, name and, for RGB masks, color",
+        help="a table with the columns value, name and, for RGB masks, color",
     )  # fmt: skip
     parser.add_argument(
         "--ignore",

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import ImageColor
 
@@ -54,8 +54,8 @@ def read_class_table(path: Path) -> ClassTable:
     return table
 
 
-def csv_bytes(rows: Iterable[Sequence[str | float]]) -> bytes:
-    """Return a table in which no text turns into a formula, and accents survive Excel."""
+def csv_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
+    """Return a table whose text stays text, and whose accents survive Excel."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
     return text.getvalue().encode(

@@ -197,7 +197,7 @@ def _plus_plus(
     n_clusters: int,
     rng: np.random.RandomState,
 ) -> Array:
-    """Greedy k-means++: draw a few rows by their error, keep the one that helps most."""
+    """Greedy k-means++: draw a few rows by their error, and keep the best."""
     if len(rows) > (n_draws := max(_SEEDING_ROWS, 20 * n_clusters)):
         drawn = rng.choice(len(rows), n_draws, p=weights / weights.sum())
         rows, weights = rows[drawn], np.ones(n_draws)

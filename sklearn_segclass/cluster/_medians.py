@@ -52,7 +52,7 @@ class ClusterMedians:
         else:
             _book_moves(moved, self._labels, labels, weights, cursors)
         _settle(rows, labels, weights, totals, changed, cursors, self._medians)
-        for j in np.flatnonzero(self._is_angle):
+        for j in np.flatnonzero(self._is_angle).tolist():
             ends = np.cumsum(np.bincount(labels))
             grouped = np.empty((2, len(rows)))
             _group_sorted(rows, j, cursors.order[j], labels, weights, ends, grouped)

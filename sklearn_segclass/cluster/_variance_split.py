@@ -102,7 +102,7 @@ def split_centers(
     _describe(table, 0, len(rows), is_angle, cells, 0, scratch)
     enough, n_cells = max_error * cells.error[0], 1
     while n_cells < most and cells.error.sum() > enough:
-        worst = cells.error.argmax()
+        worst = int(cells.error.argmax())
         order = table[slice(*cells.span[worst]), cells.axis[worst]].argsort()
         _split(table, order, is_angle, cells, worst, n_cells, scratch)
         n_cells += 1

@@ -155,7 +155,7 @@ def _colors_and_gradients(image: Array, labels: Array, n_regions: int) -> _Colum
 def _brightened(image: Array) -> Array:
     sample = image[::4, ::4].ravel()
     rank = int(_BRIGHT_QUANTILE * len(sample))
-    bright = np.cumsum(np.bincount(sample)).searchsorted(rank + 1)
+    bright = int(np.cumsum(np.bincount(sample)).searchsorted(rank + 1))
     levels = np.arange(256) * 255 / max(bright, 255 / _MOST_GAIN)
     table = levels.round().clip(max=255).astype(np.uint8).tobytes()
     return np.frombuffer(bytearray(image.data).translate(table), np.uint8).reshape(

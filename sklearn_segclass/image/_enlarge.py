@@ -115,7 +115,7 @@ def _elect(
     party: Array,
     votes: Array,
 ) -> int:
-    """Return a neighbour of the label with most votes; a label's `party` is its first."""
+    """Return the `party`, or first neighbour, of the label with most votes."""
     single, summed = votes[0], votes[1]
     r, g, b = np.float32(pixel[0]), np.float32(pixel[1]), np.float32(pixel[2])
     own = total = np.float32(0)

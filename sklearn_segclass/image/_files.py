@@ -9,9 +9,10 @@ from typing import IO, Any
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 MAX_PIXELS = 110_000_000
-SUFFIXES = frozenset(
-    ".avif .bmp .gif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .ppm .tif .tiff .webp".split()
-)
+SUFFIXES = frozenset([
+    ".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",
+    ".png", ".ppm", ".tif", ".tiff", ".webp",
+])  # fmt: skip
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 _UNDONE_BY = {6: 8, 8: 6}  # the other orientations undo themselves
 

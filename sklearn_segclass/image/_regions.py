@@ -33,7 +33,7 @@ class Overlaps(NamedTuple):
 
     first: Array
     second: Array
-    count: Array
+    counts: Array
 
 
 def connected_components(values: Array) -> tuple[Array, int]:

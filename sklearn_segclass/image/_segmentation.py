@@ -23,6 +23,8 @@ from sklearn_segclass.image._regions import (
 from sklearn_segclass.image._source import Source
 from sklearn_segclass.image._tree import MergeTree
 
+_COLOR_PLACES = np.array([1 << 16, 1 << 8, 1], np.int32)
+
 
 class Segmentation:
     """An image, its regions, and what is known about them.
@@ -261,7 +263,7 @@ class Segmentation:
         """Split into 4-connected parts: of the regions or, if bare, of equal colour."""
         if self._connected:
             return self
-        values = self.image @ np.int32([1 << 16, 1 << 8, 1]) if self.is_bare else None
+        values = self.image @ _COLOR_PLACES if self.is_bare else None
         labels, n = connected_components(
             self.working_labels if values is None else values
         )

@@ -97,7 +97,7 @@ class ImageStep(Estimator):
     def _check_batch(self, X: Any, reset: bool = False) -> Batch:
         if reset:
             for name in ("n_features_in_", "feature_names_in_", "data_range_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         else:
             check_is_fitted(self)
         self._check_parameters()

@@ -84,7 +84,8 @@ class SegmentLabeler(ImageStep):
     --------
     >>> import numpy as np
     >>> from sklearn_segclass import HSVBlockFeatures, SegmentLabeler
-    >>> sky, grass = np.full((6, 6, 3), (90, 150, 255)), np.full((6, 6, 3), (40, 160, 40))
+    >>> sky = np.full((6, 6, 3), (90, 150, 255))
+    >>> grass = np.full((6, 6, 3), (40, 160, 40))
     >>> labeler = SegmentLabeler(smoothing=None).fit([sky, grass], ["sky", "grass"])
     >>> blocks = HSVBlockFeatures().transform([np.vstack([sky, grass])])
     >>> labeler.predict(blocks)[0][::6, 0].tolist()

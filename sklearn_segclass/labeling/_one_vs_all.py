@@ -69,7 +69,8 @@ class OneVsAllSegmentClassifier(RowClassifier):
     Examples
     --------
     >>> from sklearn_segclass import OneVsAllSegmentClassifier
-    >>> X, y = [[0], [1], [5], [6], [10], [11]], ["sky"] * 2 + ["other"] * 2 + ["sea"] * 2
+    >>> X = [[0], [1], [5], [6], [10], [11]]
+    >>> y = ["sky"] * 2 + ["other"] * 2 + ["sea"] * 2
     >>> svms = OneVsAllSegmentClassifier(other_class="other").fit(X, y)
     >>> svms.predict([[0.5], [5.5], [10.5]]).tolist()
     ['sky', 'other', 'sea']

@@ -118,7 +118,7 @@ def _exp(exponents: Array) -> Array:
 
 @kernel
 def _exp_in_place(values: Array) -> None:
-    """Square a Taylor series of exp(x / 256) eight times: unlike `exp`, it vectorises."""
+    """Square a Taylor series of exp(x / 256) eight times, which vectorises."""
     for i in range(len(values)):
         x, power = max(values[i], _LEAST_EXPONENT) / 2**_HALVINGS, 1.0
         for k in range(_TAYLOR_TERMS):

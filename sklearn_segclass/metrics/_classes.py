@@ -22,7 +22,7 @@ class ClassCounts(NamedTuple):
     def of(cls, comparisons: list[Comparison]) -> Self:
         """Pool the tables of a batch."""
         parts = [
-            (table.first, table.second, weight * table.count)
+            (table.first, table.second, weight * table.counts)
             for weight, tables in comparisons
             for table in tables
         ]

@@ -60,7 +60,7 @@ def covering(
             )
             best = np.zeros(len(true_area))
             np.maximum.at(best, i, count / (true_area[i] + area[j] - count))
-            covered += weight * (true_area @ best)
+            covered += weight * float(true_area @ best)
             total += weight * count.sum()
     return float(covered / total)
 
@@ -116,16 +116,20 @@ def _average(measure: Callable[[Overlaps], float], images: list[Comparison]) -> 
 
 
 def _areas(table: Overlaps) -> tuple[Array, Array]:
-    return marginal(table.first, table.count)[1], marginal(table.second, table.count)[1]
+    return marginal(table.first, table.counts)[1], marginal(table.second, table.counts)[
+        1
+    ]
 
 
 def _rand_index(table: Overlaps) -> float:
     true, predicted = _areas(table)
-    n = table.count.sum()
-    disagreements = true @ true + predicted @ predicted - 2 * table.count @ table.count
+    n = table.counts.sum()
+    disagreements = (
+        true @ true + predicted @ predicted - 2 * table.counts @ table.counts
+    )
     return float(1 - disagreements / max(n * (n - 1), 1))
 
 
 def _variation(table: Overlaps) -> float:
-    true, predicted, joint = (n @ np.log2(n) for n in (*_areas(table), table.count))
-    return max(float((true + predicted - 2 * joint) / table.count.sum()), 0.0)
+    true, predicted, joint = (n @ np.log2(n) for n in (*_areas(table), table.counts))
+    return max(float((true + predicted - 2 * joint) / table.counts.sum()), 0.0)

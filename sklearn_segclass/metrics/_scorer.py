@@ -12,7 +12,7 @@ from sklearn_segclass._typing import Array
 
 @dataclass(frozen=True)
 class Scorer:
-    """A measure as `scoring`, with the last step's ``ignore_label`` and colour table."""
+    """A measure as `scoring`, with the last step's ignored label and colour table."""
 
     measure: Callable[..., float]
     sign: int = 1

@@ -48,7 +48,7 @@ def labelled_overlaps(
         values = class_values(np.ravel(target), f"the target of {name}")
         if len(values) == 1:
             table = overlaps(labels, labels)
-            table = table._replace(first=values.repeat(len(table.count)))
+            table = table._replace(first=values.repeat(len(table.counts)))
         else:  # a row of a table
             check_mask_shape(values[None], labels.shape, name)
             table = overlaps(values[None], labels)
@@ -78,7 +78,7 @@ def compare(
             labelled_overlaps(truth, labels, f"image {i}", ignore_label, color_table)
             for truth in each_map(target)
         ]
-        if weights[i] and (tables := [table for table in tables if len(table.count)]):
+        if weights[i] and (tables := [table for table in tables if len(table.counts)]):
             comparisons.append(Comparison(weights[i], tables))
     if not comparisons:
         raise ValueError("y_true has not one labelled pixel, so there is no score.")

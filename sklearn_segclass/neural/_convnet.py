@@ -44,7 +44,7 @@ def _opponent_planes(image: Array, planes: Array) -> None:
     share = np.float32(_CHROMA_GAIN / 8)
     for y in range(planes.shape[1] - 2):
         for x in range(planes.shape[2] - 2):
-            red_green = blue_yellow = 0
+            red_green = blue_yellow = np.int32(0)
             for corner in range(4):
                 row = min(2 * y + corner // 2, height - 1)
                 column = min(2 * x + corner % 2, width - 1)

@@ -104,7 +104,8 @@ def _gradients(
     dropout: float,
     rng: np.random.Generator,
 ) -> list[Array]:
-    inputs, boost = [], np.float32(1 / (1 - dropout))
+    inputs: list[Array] = []
+    boost = np.float32(1 / (1 - dropout))
     for weights, bias in zip(network.weights, network.biases, strict=True):
         if inputs:
             np.maximum(X, 0, out=X)

@@ -13,6 +13,7 @@ from sklearn_segclass.neural._perceptron import Perceptron
 from sklearn_segclass.segmentation._engine import (
     AREA,
     Graph,
+    Renewal,
     contract,
     ends,
     has_edges,
@@ -31,6 +32,9 @@ from sklearn_segclass.segmentation._pair_features import (
     renew_profile,
 )
 
+HIDDEN = (64,)  # the loop over fewer units would not vectorise
+_RENEWAL = Renewal(few_neighbours=0, growth=1.3)
+
 
 class ScoredPairs(NamedTuple):
     """The pairs that were scored, for training."""
@@ -46,33 +50,32 @@ def merge_all(
 
     Pairs with a region under `min_size` go first, and their heights are negative.
     """
-    widths = [N_FEATURES, *(len(bias) for bias in network.biases)]
-    shapes = [weights.shape for weights in network.weights]
-    if (
-        shapes != list(pairwise(widths))
-        or widths[3:] != [2]
-        or any(n % 4 for n in widths[:3])
-    ):
+    shapes = [array.shape for array in (*network.weights, *network.biases)]
+    widths = (N_FEATURES, *HIDDEN, 2)
+    if shapes != [*pairwise(widths), *zip(widths[1:])]:
         raise ValueError("The model does not hold a network for pairs of regions.")
     graph = new_graph(
-        evidence.pairs, evidence.region_sums.copy(), evidence.edge_sums.copy()
+        evidence.pairs, evidence.region_sums.copy(), evidence.edge_sums.copy(), _RENEWAL
     )
     n = n_logged + 1
     log = ScoredPairs(np.empty((n, N_FEATURES), np.float32), np.empty((n, 3), np.int32))
-    verdict = network.weights[2] @ np.float32([-1, 1]), np.diff(network.biases[2])[0]
-    layers = tuple(
-        _Layer(weights, bias, np.empty_like(bias))
-        for weights, bias in zip(network.weights[:2], network.biases[:2], strict=True)
+    (weights, last), (bias, last_bias) = network
+    judge = _Judge(
+        weights, bias, bias.copy(), np.diff(last)[:, 0], np.diff(last_bias)[0]
     )
     profiles = np.empty(len(graph.regions), PROFILE)
-    n = _merge(graph, profiles, evidence.photo, layers, verdict, float(min_size), log)
+    n = _merge(graph, profiles, evidence.photo, judge, float(min_size), log)
     return graph.tree(), ScoredPairs(log.features[:n], log.regions[:n])
 
 
-class _Layer(NamedTuple):
+class _Judge(NamedTuple):
+    """The network, with room for its hidden units, and one output instead of two."""
+
     weights: Array
     bias: Array
-    out: Array
+    units: Array
+    verdict: Array
+    verdict_bias: np.float32
 
 
 @kernel
@@ -80,8 +83,7 @@ def _merge(
     graph: Graph,
     profiles: Array,
     photo: Photo,
-    layers: tuple[_Layer, ...],
-    verdict: tuple[Array, np.float32],
+    judge: _Judge,
     min_size: float,
     log: ScoredPairs,
 ) -> int:
@@ -99,7 +101,7 @@ def _merge(
             entry[0], entry[1], entry[2] = a, b, n_merges(graph)
             n_rows = min(n_rows + 1, len(log.features) - 1)
             describe_pair(profiles, a, b, boundary, photo, features)
-            chance = _chance_apart(features, layers, verdict)
+            chance = _chance_apart(features, judge)
             if sums[a, AREA] < EARLY_AREA:
                 boundary[column.EARLY_CHANCE] = chance * boundary[column.LENGTH]
             set_cost(graph, edge, chance - 2 * (sums[a, AREA] < min_size))
@@ -111,21 +113,17 @@ def _merge(
 
 
 @kernel
-def _chance_apart(
-    x: Array, layers: tuple[_Layer, ...], verdict: tuple[Array, np.float32]
-) -> float:
-    for weights, bias, out in layers:
-        for j in range(len(out)):
-            out[j] = bias[j]
-        for i in range(0, len(x), 4):
-            x0, x1, x2, x3 = x[i], x[i + 1], x[i + 2], x[i + 3]
-            w0, w1, w2, w3 = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-            for j in range(len(out)):
-                out[j] += x0 * w0[j] + x1 * w1[j] + x2 * w2[j] + x3 * w3[j]
-        for j in range(len(out)):
-            out[j] = max(out[j], np.float32(0))
-        x = out
-    weights_out, logit = verdict
-    for j in range(len(x)):
-        logit += x[j] * weights_out[j]
+def _chance_apart(x: Array, judge: _Judge) -> float:
+    weights, bias, units, verdict, logit = judge
+    for j in range(len(units)):
+        units[j] = bias[j]
+    for i in range(0, len(x), 6):  # several inputs a pass save loads and stores
+        x0, x1, x2, x3, x4, x5 = x[i], x[i + 1], x[i + 2], x[i + 3], x[i + 4], x[i + 5]
+        w = weights[i:]
+        for j in range(len(units)):
+            units[j] += (x0 * w[0, j] + x1 * w[1, j] + x2 * w[2, j]) + (
+                x3 * w[3, j] + x4 * w[4, j] + x5 * w[5, j]
+            )
+    for j in range(len(units)):
+        logit += max(units[j], np.float32(0)) * verdict[j]
     return 1 / (1 + np.exp(-logit))

@@ -10,9 +10,9 @@ A merger supplies the cost, and drives the engine like this::
             contract(graph, edge)
 
 Regions and edges carry rows of sums, which add when they merge. A merge moves only
-the edges of the side that has fewer. A region with very many neighbours has their
-costs renewed only when it has grown by a tenth, or when one is about to merge, so a
-background with a million specks does not take quadratic time.
+the edges of the side that has fewer. The other costs are renewed as `Renewal` says, and
+whenever one is about to merge, so a background with a million specks does not take
+quadratic time.
 """
 
 from typing import NamedTuple
@@ -26,8 +26,6 @@ from sklearn_segclass.image._tree import MergeTree
 
 NONE = -1
 AREA = 0  # the one column of a region's sums that the engine reads
-_FEW_NEIGHBOURS = 12
-_GROWTH = 1.1
 
 _REGION = np.dtype(
     [
@@ -52,6 +50,13 @@ _ENTRY = np.dtype([("cost", np.float32), ("edge", np.int32)])
 _COUNTS = np.dtype([("heap", np.int64), ("waiting", np.int64), ("merges", np.int64)])
 
 
+class Renewal(NamedTuple):
+    """When a region that has merged has all its edges' costs renewed."""
+
+    few_neighbours: int  # always, with up to this many
+    growth: float  # otherwise, once its area has grown by this factor
+
+
 class Graph(NamedTuple):
     """The engine's state. Edge ``e`` has the sides ``2 * e`` and ``2 * e + 1``."""
 
@@ -66,13 +71,16 @@ class Graph(NamedTuple):
     counts: Array
     merges: Array
     costs: Array
+    renewal: Renewal
 
     def tree(self) -> MergeTree:
         """Return the merges made, once one region is left."""
         return MergeTree(self.merges, np.maximum.accumulate(self.costs))
 
 
-def new_graph(pairs: Array, region_sums: Array, edge_sums: Array) -> Graph:
+def new_graph(
+    pairs: Array, region_sums: Array, edge_sums: Array, renewal: Renewal
+) -> Graph:
     """Start from the distinct pairs of adjacent regions. The sums will be changed."""
     n_regions, n_edges = len(region_sums), len(pairs)
     graph = Graph(
@@ -87,6 +95,7 @@ def new_graph(pairs: Array, region_sums: Array, edge_sums: Array) -> Graph:
         np.zeros(1, _COUNTS),
         np.zeros((n_regions - 1, 2), np.int32),
         np.zeros(n_regions - 1),
+        renewal,
     )
     graph.regions["first_side"] = NONE
     graph.regions["renewed_area"] = region_sums[:, AREA]
@@ -189,7 +198,8 @@ def contract(graph: Graph, edge: int) -> int:
         side = following
 
     region, area = graph.regions[kept], graph.region_sums[kept, AREA]
-    if region.degree <= _FEW_NEIGHBOURS or area >= _GROWTH * region.renewed_area:
+    few_neighbours, growth = graph.renewal
+    if region.degree <= few_neighbours or area >= growth * region.renewed_area:
         region.renewed_area = area
         _renew(graph, kept)
     return kept

@@ -28,7 +28,7 @@ from sklearn_segclass.segmentation._moments import (
 
 N_COLORS, N_TEXTURES, N_LOOKS = 32, 16, 48
 _PALETTE_PIXELS, _LOOK_CELL = 600, 2 * CELL
-_CHROMA_EMPHASIS = np.float32([1, 2, 2])  # shadows change lightness more than chroma
+_CHROMA_EMPHASIS = np.array([1, 2, 2], "f")  # shadows change mostly the lightness
 _SPECK_VARIANCE = 0.25  # the floor of Fisher's distance, in squared units of contrast
 _LEAST_CONTRAST = 3.0  # in Lab lightness
 _NO_SAMPLE = 1e-3  # what a sliver that gets no sample counts

@@ -10,6 +10,7 @@ from sklearn_segclass.image._regions import find_cracks, find_edges
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._engine import (
     Graph,
+    Renewal,
     contract,
     ends,
     has_edges,
@@ -34,6 +35,7 @@ from sklearn_segclass.segmentation._moments import (
 )
 
 _MAX_QUEUED_REGIONS = 50_000
+_RENEWAL = Renewal(few_neighbours=12, growth=1.1)
 
 
 class FisherRegionMerger(Segmenter):
@@ -96,7 +98,7 @@ class FisherRegionMerger(Segmenter):
             record._components(), lab, int(self.min_size), floor, _MAX_QUEUED_REGIONS
         )
         pairs = find_edges(find_cracks(leaves.working_labels)).regions
-        graph = new_graph(pairs, sums, np.empty((len(pairs), 0)))
+        graph = new_graph(pairs, sums, np.empty((len(pairs), 0)), _RENEWAL)
         _merge_alike(graph, new_history(sums), float(self.threshold), floor)
         renew_all(graph)
         n_regions = leaves.n_regions - _merge_small(graph, float(self.min_size), floor)

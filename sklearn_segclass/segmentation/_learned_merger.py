@@ -39,8 +39,8 @@ class LearnedRegionMerger(Segmenter):
 
     One small network finds boundaries in the image. Another reads them, with the
     colour, appearance, shape and place of two regions, and gives the chance that
-    people part the two. The pair with the least chance merges first. The tree goes on to one
-    region, for :meth:`Segmentation.cut` and :meth:`Segmentation.boundary_strength`.
+    people part the two. The pair with the least chance merges first. The tree goes on
+    to one region: see :meth:`Segmentation.cut` and its ``boundary_strength``.
 
     Parameters
     ----------
@@ -124,7 +124,7 @@ class LearnedRegionMerger(Segmenter):
         atom_size = min(int(self.min_size), ATOM_SIZE)
         leaves, evidence = gather_evidence(record, atom_size, weights)
         tree, _ = merge_all(evidence, Perceptron.from_arrays(weights), self.min_size)
-        if n_small := np.count_nonzero(tree.heights < 0):
+        if n_small := int(np.count_nonzero(tree.heights < 0)):
             groups, tree = tree.above(tree.n_leaves - n_small)
             leaves = leaves._grouped(groups, _connected=True)
         n_regions = self.n_regions or tree.n_regions_at(self.threshold)

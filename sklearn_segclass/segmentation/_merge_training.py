@@ -20,14 +20,13 @@ from sklearn_segclass.neural._perceptron import (
 )
 from sklearn_segclass.segmentation._boundaries import Example, vary
 from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
-from sklearn_segclass.segmentation._criterion import merge_all
+from sklearn_segclass.segmentation._criterion import HIDDEN, merge_all
 from sklearn_segclass.segmentation._engine import AREA
 from sklearn_segclass.segmentation._evidence import Evidence, gather_evidence
 from sklearn_segclass.segmentation._pair_features import N_FEATURES
 
 ATOM_SIZE = 30  # regions under this are absorbed by colour alone
-# Few photos teach the top of the tree, so a small, well-decayed network does best.
-_HIDDEN, _DECAY = (32, 16), 0.5
+_DECAY = 0.5
 _COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
 _PAIRS_PER_COPY, _LEAST_CROP = 600, 0.65
 _SIZE_EMPHASIS, _LEAST_SHARE = 0.35, 0.002  # on top of drawing large pairs more often
@@ -49,7 +48,7 @@ def train_criterion(
     varied = [i >= len(examples) for i in range(len(copies))]
     prepare = partial(_prepare, weights)
     cases = list(threads.map(prepare, copies, varied, rng.spawn(len(copies))))
-    network = random_perceptron([N_FEATURES, *_HIDDEN, 2], rng)
+    network = random_perceptron([N_FEATURES, *HIDDEN, 2], rng)
     rounds: list[tuple[Array, Array]] = []
     for round_, epochs in enumerate(_EPOCHS):
         met = list(
@@ -61,7 +60,7 @@ def train_criterion(
             raise ValueError("There is no pair of labelled regions to learn from.")
         n_steps = max(epochs * len(targets) // _BATCH, _LEAST_STEPS)
         schedule = Schedule(n_steps, _BATCH, rate=4e-3, decay=_DECAY, dropout=0.0)
-        network = train_perceptron(features, targets, _HIDDEN, schedule, rng)
+        network = train_perceptron(features, targets, HIDDEN, schedule, rng)
     return network
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
+from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._regions import find_cracks, number_sets, paint, unite
 from sklearn_segclass.segmentation._engine import AREA
@@ -75,7 +75,7 @@ def moments(sums: Array, region: int) -> Moments:
 
 
 @inline_kernel
-def fisher_distance(p: Moments, q: Moments, floor: float) -> float:
+def fisher_distance(p: Moments, q: Moments, floor: Scalar) -> float:
     """Return the squared distance of the means over the pooled variance."""
     area = p.area + q.area
     apart = (p.l - q.l) ** 2 + (p.a - q.a) ** 2 + (p.b - q.b) ** 2
@@ -122,7 +122,9 @@ def _choose(
 
 
 @kernel
-def _regroup(groups: Array, parts: Array, sums: Array, pairs: Array, size: int) -> int:
+def _regroup(
+    groups: Array, parts: Array, sums: Array, pairs: Array, size: int
+) -> Scalar:
     """Add up the groups; move the pairs that still touch a speck to the front."""
     for region in range(len(parts)):
         for j in range(N_MOMENTS):

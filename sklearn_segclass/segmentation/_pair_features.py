@@ -7,7 +7,7 @@ import numpy as np
 
 import sklearn_segclass.segmentation._evidence as column
 from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
+from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass.segmentation._evidence import N_COLORS, N_LOOKS, N_TEXTURES, Photo
 from sklearn_segclass.segmentation._moments import (
     MOMENT_FIELDS,
@@ -38,7 +38,7 @@ PROFILE = np.dtype(
 
 
 @inline_kernel
-def _log(value: float, floor: float) -> float:
+def _log(value: Scalar, floor: Scalar) -> Scalar:
     """A rough base-2 logarithm of ``value + floor``, read off the float's bits."""
     bits = np.float32(max(np.float32(value), np.float32(0)) + np.float32(floor)).view(
         np.int32
@@ -47,7 +47,7 @@ def _log(value: float, floor: float) -> float:
 
 
 @inline_kernel
-def _dot(p: Array, q: Array) -> float:
+def _dot(p: Array, q: Array) -> Scalar:
     total = np.float32(0)
     for k in range(len(p)):
         total += p[k] * q[k]
@@ -56,7 +56,7 @@ def _dot(p: Array, q: Array) -> float:
 
 @inline_kernel
 def _root_shares(counts: Array, out: Array) -> None:
-    """Prepare a histogram, so that 1 - a dot product is a squared Hellinger distance."""
+    """Prepare a histogram: 1 - a dot product is then a squared Hellinger distance."""
     total = 0.0
     for k in range(len(out)):
         total += counts[k]
@@ -102,7 +102,7 @@ def renew_profile(sums: Array, region: int, photo: Photo, profiles: Array) -> No
 def describe_pair(
     profiles: Array, small: int, large: int, boundary: Array, photo: Photo, out: Array
 ) -> None:
-    """Fill in the `N_FEATURES` of two regions, the smaller first, and their boundary."""
+    """Fill in the features of two regions, the smaller first, and their boundary."""
     p, q, length = profiles[small], profiles[large], boundary[column.LENGTH]
     for side, own in enumerate((p, q)):
         part = out[side * (_N_OF_REGION + _N_OF_SIDE) :]
