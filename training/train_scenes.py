@@ -94,6 +94,7 @@ def new_model() -> Pipeline:
         label__class_names=dict(enumerate(SCENE_CLASSES)),
         label__max_samples_per_class=None,
         label__balance=0.4,
+        label__classifier__n_epochs=6,
         label__classifier__hidden_layer_sizes=(384,),
     )
 

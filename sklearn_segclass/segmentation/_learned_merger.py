@@ -44,7 +44,7 @@ class LearnedRegionMerger(Segmenter):
 
     Parameters
     ----------
-    threshold : float, default=0.5
+    threshold : float, default=0.425
         The chance up to which regions merge. Higher gives coarser regions.
     n_regions : int or None, default=None
         Stop at this many regions instead, or fewer if the input has fewer.
@@ -78,7 +78,7 @@ class LearnedRegionMerger(Segmenter):
 
     def __init__(
         self,
-        threshold: float = 0.5,
+        threshold: float = 0.425,
         n_regions: int | None = None,
         *,
         min_size: int = ATOM_SIZE,

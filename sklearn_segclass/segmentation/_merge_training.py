@@ -26,11 +26,11 @@ from sklearn_segclass.segmentation._evidence import Evidence, gather_evidence
 from sklearn_segclass.segmentation._pair_features import N_FEATURES
 
 ATOM_SIZE = 30  # regions under this are absorbed by colour alone
-_DECAY = 0.5
+_DECAY = 1.0  # strong, as few photos teach the top of the tree
 _COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
 _PAIRS_PER_COPY, _LEAST_CROP = 600, 0.65
 _SIZE_EMPHASIS, _LEAST_SHARE = 0.35, 0.002  # on top of drawing large pairs more often
-_EPOCHS = (1, 1, 2)  # of each round
+_EPOCHS = (1, 2, 8)  # of each round
 _BATCH, _LEAST_STEPS = 512, 300
 _MAX_SEGMENTS = 256  # of one person; smaller ones count as unlabelled
 
