@@ -10,7 +10,7 @@ from sklearn_segclass.neural._planes import convolve, interior, new_planes
 from tests.helpers import images
 
 
-@given(st.integers(1, 5), st.integers(1, 45), st.integers(1, 45))
+@given(st.sampled_from([1, 2, 5, 70]), st.integers(1, 45), st.integers(1, 45))
 def test_convolution_equals_scipys(n_inputs, height, width):
     rng, planes = np.random.default_rng(0), new_planes(n_inputs, height, width)
     interior(planes)[:] = rng.normal(size=(n_inputs, height, width))

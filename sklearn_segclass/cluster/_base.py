@@ -5,12 +5,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._rows import distinct_rows
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_weights, for_kernel
+from sklearn_segclass._validation import check_table, check_weights, for_kernel
 from sklearn_segclass.cluster._distances import Metric, fill_empty_clusters, nearest
 from sklearn_segclass.color._hue import angle_mask, wrap
 
@@ -71,10 +70,7 @@ class CenterClusterer(ClusterMixin, Estimator):
         return -float(check_weights(sample_weight, len(table)) @ distances)
 
     def _validate(self, X: ArrayLike, reset: bool) -> tuple[Array, Metric]:
-        if not reset:
-            check_is_fitted(self)
-        dtypes = [np.float64, np.float32]
-        table = for_kernel(validate_data(self, X, dtype=dtypes, reset=reset))
+        table = check_table(self, X, reset)
         is_angle = angle_mask(self.circular_features, table.shape[1])
         return wrap_columns(table, is_angle), Metric(is_angle, self._squared_distances)
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel
+from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass.color._hue import FULL_TURN
 
-_BLOCK = 128
+_BLOCK = 256
+_COLUMNS = 4  # in one pass, which saves three loads and stores of the sums
 
 
 class Metric(NamedTuple):
@@ -43,16 +43,13 @@ def update_nearest(
     X: Array, rows: Array, centers: Array, metric: Metric, found: Nearest
 ) -> None:
     """Search again for the given rows only."""
-    block = np.empty((X.shape[1], _BLOCK), X.dtype)
-    scratch = np.empty((4, _BLOCK), X.dtype)
-    _nearest(X, rows, _like(X, centers), metric, block, scratch, found)
+    _nearest(X, rows, _pad(X, centers, metric), np.empty((4, _BLOCK), X.dtype), found)
 
 
 def all_distances(X: Array, centers: Array, metric: Metric) -> Array:
     """Return the distances as an array of shape (n_centers, n_rows)."""
     out = np.empty((len(centers), len(X)), X.dtype)
-    block = np.empty((X.shape[1], _BLOCK), X.dtype)
-    _all_distances(X, np.arange(len(X)), _like(X, centers), metric, block, out)
+    _all_distances(X, np.arange(len(X)), _pad(X, centers, metric), out)
     return out
 
 
@@ -71,12 +68,27 @@ def fill_empty_clusters(
     return found
 
 
-def _like(X: Array, centers: Array) -> Array:
+class _Padded(NamedTuple):
+    """The centres, and room for a block of rows, in whole groups of columns."""
+
+    centers: Array
+    block: Array  # (n_columns, _BLOCK)
+    turns: Array  # a full turn for an angle, and infinity for any other column
+    squared: bool
+
+
+def _pad(X: Array, centers: Array, metric: Metric) -> _Padded:
     if centers.shape[1:] != X.shape[1:]:
         raise ValueError(
             f"Centres of shape {centers.shape} do not fit X, of {X.shape}."
         )
-    return for_kernel(centers, X.dtype)
+    width = X.shape[1] + -X.shape[1] % _COLUMNS
+    padded, turns = (
+        np.zeros((len(centers), width), X.dtype),
+        np.full(width, np.inf, X.dtype),
+    )
+    padded[:, : X.shape[1]], turns[metric.is_angle.nonzero()] = centers, FULL_TURN
+    return _Padded(padded, np.zeros((width, _BLOCK), X.dtype), turns, metric.squared)
 
 
 @inline_kernel
@@ -87,46 +99,41 @@ def _transpose(X: Array, rows: Array, block: Array) -> None:
             block[j, i] = row[j]
 
 
-@kernel
-def _block_distances(block: Array, center: Array, metric: Metric, out: Array) -> None:
-    is_angle, turn = metric.is_angle, out.dtype.type(FULL_TURN)
+@inline_kernel
+def _arc(difference: Scalar, turn: Scalar) -> Scalar:
+    return min(abs(difference), turn - abs(difference))
+
+
+@inline_kernel
+def _block_distances(
+    block: Array, center: Array, turns: Array, squared: bool, out: Array
+) -> None:
     for i in range(len(out)):
         out[i] = 0
-    j = 0
-    while j < len(center):
-        if j + 4 <= len(center) and not (
-            is_angle[j] or is_angle[j + 1] or is_angle[j + 2] or is_angle[j + 3]
-        ):  # four columns a pass save three loads and stores of `out`
-            c0, c1, c2, c3 = center[j], center[j + 1], center[j + 2], center[j + 3]
-            x0, x1, x2, x3 = block[j], block[j + 1], block[j + 2], block[j + 3]
-            if metric.squared:
-                for i in range(len(out)):
-                    a, b, c, d = x0[i] - c0, x1[i] - c1, x2[i] - c2, x3[i] - c3
-                    out[i] += a * a + b * b + c * c + d * d
-            else:
-                for i in range(len(out)):
-                    a, b, c, d = x0[i] - c0, x1[i] - c1, x2[i] - c2, x3[i] - c3
-                    out[i] += abs(a) + abs(b) + abs(c) + abs(d)
-            j += 4
-        else:
-            x0, c0, circular = block[j], center[j], is_angle[j]
+    for j in range(0, len(center), _COLUMNS):
+        c0, c1, c2, c3 = center[j], center[j + 1], center[j + 2], center[j + 3]
+        x0, x1, x2, x3 = block[j], block[j + 1], block[j + 2], block[j + 3]
+        t0, t1, t2, t3 = turns[j], turns[j + 1], turns[j + 2], turns[j + 3]
+        if min(t0, t1, t2, t3) == FULL_TURN:
             for i in range(len(out)):
-                a = abs(x0[i] - c0)
-                a = min(a, turn - a) if circular else a
-                out[i] += a * a if metric.squared else a
-            j += 1
+                a, b = _arc(x0[i] - c0, t0), _arc(x1[i] - c1, t1)
+                c, d = _arc(x2[i] - c2, t2), _arc(x3[i] - c3, t3)
+                out[i] += a * a + b * b + c * c + d * d if squared else a + b + c + d
+        elif squared:
+            for i in range(len(out)):
+                a, b, c, d = x0[i] - c0, x1[i] - c1, x2[i] - c2, x3[i] - c3
+                out[i] += a * a + b * b + c * c + d * d
+        else:
+            for i in range(len(out)):
+                a, b, c, d = x0[i] - c0, x1[i] - c1, x2[i] - c2, x3[i] - c3
+                out[i] += abs(a) + abs(b) + abs(c) + abs(d)
 
 
 @kernel
 def _nearest(
-    X: Array,
-    rows: Array,
-    centers: Array,
-    metric: Metric,
-    block: Array,
-    scratch: Array,
-    found: Nearest,
+    X: Array, rows: Array, padded: _Padded, scratch: Array, found: Nearest
 ) -> None:
+    centers, block, turns, squared = padded
     label, best, second = scratch[1], scratch[2], scratch[3]
     for start in range(0, len(rows), _BLOCK):
         part = rows[start : start + _BLOCK]
@@ -135,7 +142,7 @@ def _nearest(
         for i in range(len(part)):
             label[i], best[i], second[i] = 0, np.inf, np.inf
         for k in range(len(centers)):
-            _block_distances(block, centers[k], metric, distance)
+            _block_distances(block, centers[k], turns, squared, distance)
             index = label.dtype.type(k)
             for i in range(len(part)):
                 new, old, old_label = distance[i], best[i], label[i]
@@ -149,13 +156,14 @@ def _nearest(
 
 
 @kernel
-def _all_distances(
-    X: Array, rows: Array, centers: Array, metric: Metric, block: Array, out: Array
-) -> None:
+def _all_distances(X: Array, rows: Array, padded: _Padded, out: Array) -> None:
+    centers, block, turns, squared = padded
     for start in range(0, len(rows), _BLOCK):
         _transpose(X, rows[start : start + _BLOCK], block)
         for k in range(len(centers)):
-            _block_distances(block, centers[k], metric, out[k, start : start + _BLOCK])
+            _block_distances(
+                block, centers[k], turns, squared, out[k, start : start + _BLOCK]
+            )
 
 
 @inline_kernel

@@ -6,13 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._rows import canonical_order, group_means, group_rows, look_up
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_number, check_weights, for_kernel
+from sklearn_segclass._validation import (
+    check_number,
+    check_table,
+    check_weights,
+)
 from sklearn_segclass.color._cmc import nearest_by_cmc, paired_cmc
 
 _ERROR_ROWS = 1000
@@ -76,7 +79,7 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
             check_number(side, "cuboid_size", positive=True)
         check_number(self.l, "l", positive=True)
         check_number(self.c, "c", positive=True)
-        colors = self._validate(X, reset=True)
+        colors = check_table(self, X, reset=True)
         weights = check_weights(sample_weight, len(colors))
 
         cuboids = self._cuboids(colors)
@@ -98,7 +101,7 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def predict(self, X: ArrayLike) -> Array:
         """Return the index of each colour's barycentre."""
-        return self._assign(self._validate(X, reset=False))
+        return self._assign(check_table(self, X, reset=False))
 
     def transform(self, X: ArrayLike) -> Array:
         """Return each colour's barycentre."""
@@ -107,14 +110,8 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def cmc_error(self, X: ArrayLike) -> Array:
         """Return the CMC difference from each colour to its barycentre."""
-        colors = self._validate(X, reset=False)
+        colors = check_table(self, X, reset=False)
         return self._errors(colors, self._assign(colors))
-
-    def _validate(self, X: ArrayLike, reset: bool) -> Array:
-        if not reset:
-            check_is_fitted(self)
-        dtypes = [np.float64, np.float32]
-        return for_kernel(validate_data(self, X, dtype=dtypes, reset=reset))
 
     def _cuboids(self, colors: Array) -> Array:
         sides = np.take(self.cuboid_size, np.arange(colors.shape[1]), mode="clip")

@@ -12,11 +12,11 @@ from sklearn_segclass.features._cells import Cells, cell_counts, cell_sums
 from sklearn_segclass.features._hsv import HSV_FEATURES, hsv_features
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
+from sklearn_segclass.image._levels import level_range, stretch
 from sklearn_segclass.image._step import Batch, ImageTransformer
 
 _N_CONTEXT = 16  # the leading components of appearance, which describe surroundings
 _REACH = 4  # cells to what lies above and below
-_BRIGHT_QUANTILE, _MOST_GAIN = 0.99, 4.0
 
 _Columns = dict[str, Array]  # a 2-D entry is numbered: name_0, name_1, ...
 
@@ -85,7 +85,9 @@ class RegionFeatures(ImageTransformer):
         self.weights_ = _weights.load("texture")
 
     def _transform_one(self, record: Segmentation) -> Segmentation:
-        image = _brightened(record.image) if self.normalize_exposure else record.image
+        image = record.image
+        if self.normalize_exposure:
+            image = stretch(image, 0, level_range(image)[1])
         labels, n = record.working_labels, record.n_regions
         sums, borders = position_sums(labels, n), border_lengths(labels, n)
         areas, (x, y, xx, yy) = sums[:, 0], (sums[:, 1:] / sums[:, :1]).T
@@ -150,17 +152,6 @@ def _colors_and_gradients(image: Array, labels: Array, n_regions: int) -> _Colum
     lab = rgb_to_lab(image).reshape(-1, 3)
     means, _ = group_means(lab, labels.ravel() - 1, np.ones(len(lab)), n_regions)
     return colors | {"color_lab": means} | gradients
-
-
-def _brightened(image: Array) -> Array:
-    sample = image[::4, ::4].ravel()
-    rank = int(_BRIGHT_QUANTILE * len(sample))
-    bright = int(np.cumsum(np.bincount(sample)).searchsorted(rank + 1))
-    levels = np.arange(256) * 255 / max(bright, 255 / _MOST_GAIN)
-    table = levels.round().clip(max=255).astype(np.uint8).tobytes()
-    return np.frombuffer(bytearray(image.data).translate(table), np.uint8).reshape(
-        image.shape
-    )
 
 
 def _names(columns: _Columns) -> list[str]:

@@ -6,15 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._rows import distinct_rows
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_weights
+from sklearn_segclass._validation import FLOATS, check_table, check_weights
 from sklearn_segclass.color._hue import angle_mask, embed_angles
-
-_DTYPES = [np.float64, np.float32]
 
 
 class Samples(NamedTuple):
@@ -43,7 +41,7 @@ class RowClassifier(ClassifierMixin, Estimator):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> Samples:
         """Check the training data, and set `classes_`."""
-        table, targets = validate_data(self, X, y, dtype=_DTYPES)
+        table, targets = validate_data(self, X, y, dtype=list(FLOATS))
         check_classification_targets(targets)
         self.classes_, codes = np.unique(targets, return_inverse=True)
         labelled = np.column_stack([self._embed(table), codes.astype(table.dtype)])
@@ -53,8 +51,7 @@ class RowClassifier(ClassifierMixin, Estimator):
         return Samples(rows[:, :-1], rows[:, -1].astype(int), weights)
 
     def _rows(self, X: ArrayLike) -> Array:
-        check_is_fitted(self)
-        return self._embed(validate_data(self, X, dtype=_DTYPES, reset=False))
+        return self._embed(check_table(self, X, reset=False))
 
     def _embed(self, table: Array) -> Array:
         return embed_angles(table, angle_mask(self.circular_features, table.shape[1]))

@@ -11,6 +11,7 @@ from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array
 
 CHANNEL_GROUP = 4  # output channels that `_convolve` fills at once
+_WIDE = 64  # channels from which a layer is faster as a matrix product
 _STRETCH = 1024  # pixels per pass, to stay in the first-level cache
 
 _Taps = tuple[float, float, float]
@@ -32,7 +33,8 @@ def convolve(planes: Array, weights: Array, bias: Array, floor: float) -> Array:
     if not fits or len(weights) % CHANNEL_GROUP:
         raise ValueError("The layers of this network do not fit together.")
     out = np.empty((len(weights), *planes.shape[1:]), np.float32)
-    _convolve(_flat(planes), planes.shape[2], weights, bias, _flat(out))
+    correlate = _multiply if max(weights.shape[:2]) >= _WIDE else _convolve
+    correlate(_flat(planes), planes.shape[2], weights, bias, _flat(out))
     _clip_and_frame(out, np.float32(floor))
     return out
 
@@ -63,6 +65,18 @@ def add_enlarged(planes: Array, coarse: Array, factor: float) -> Array:
 
 def _flat(planes: Array) -> Array:
     return planes.reshape(len(planes), -1)
+
+
+def _multiply(
+    planes: Array, pitch: int, weights: Array, bias: Array, out: Array
+) -> None:
+    n_pixels, size = planes.shape[1] - 2 * (pitch + 1), planes.itemsize
+    strides = planes.strides[0], pitch * size, size, size
+    windows = np.ndarray(
+        (len(planes), 3, 3, n_pixels), planes.dtype, planes, 0, strides
+    )
+    sums = weights.reshape(len(weights), -1) @ windows.reshape(-1, n_pixels)
+    np.add(sums, bias[:, None], out=out[:, pitch + 1 : -pitch - 1])
 
 
 @inline_kernel

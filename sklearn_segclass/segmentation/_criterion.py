@@ -33,7 +33,8 @@ from sklearn_segclass.segmentation._pair_features import (
 )
 
 HIDDEN = (64,)  # the loop over fewer units would not vectorise
-_RENEWAL = Renewal(few_neighbours=0, growth=1.3)
+_INPUTS_PER_PASS = 15  # divides N_FEATURES; the sums stay in registers meanwhile
+_RENEWAL = Renewal(few_neighbours=0, growth=1.4)
 
 
 class ScoredPairs(NamedTuple):
@@ -61,7 +62,7 @@ def merge_all(
     log = ScoredPairs(np.empty((n, N_FEATURES), np.float32), np.empty((n, 3), np.int32))
     (weights, last), (bias, last_bias) = network
     judge = _Judge(
-        weights, bias, bias.copy(), np.diff(last)[:, 0], np.diff(last_bias)[0]
+        weights.ravel(), bias, bias.copy(), np.diff(last)[:, 0], np.diff(last_bias)[0]
     )
     profiles = np.empty(len(graph.regions), PROFILE)
     n = _merge(graph, profiles, evidence.photo, judge, float(min_size), log)
@@ -117,13 +118,13 @@ def _chance_apart(x: Array, judge: _Judge) -> float:
     weights, bias, units, verdict, logit = judge
     for j in range(len(units)):
         units[j] = bias[j]
-    for i in range(0, len(x), 6):  # several inputs a pass save loads and stores
-        x0, x1, x2, x3, x4, x5 = x[i], x[i + 1], x[i + 2], x[i + 3], x[i + 4], x[i + 5]
-        w = weights[i:]
+    for i in range(0, len(x), _INPUTS_PER_PASS):
+        inputs, rows = x[i:], weights[i * HIDDEN[0] :]
         for j in range(len(units)):
-            units[j] += (x0 * w[0, j] + x1 * w[1, j] + x2 * w[2, j]) + (
-                x3 * w[3, j] + x4 * w[4, j] + x5 * w[5, j]
-            )
+            total = units[j]
+            for k in range(_INPUTS_PER_PASS):
+                total += inputs[k] * rows[k * HIDDEN[0] + j]
+            units[j] = total
     for j in range(len(units)):
         logit += max(units[j], np.float32(0)) * verdict[j]
     return 1 / (1 + np.exp(-logit))

@@ -13,6 +13,7 @@ from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.features._cells import CELL, Cells
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
+from sklearn_segclass.image._levels import level_range, stretch
 from sklearn_segclass.image._regions import Cracks, find_cracks, find_edges
 from sklearn_segclass.image._shrink import shrink_by_area
 from sklearn_segclass.neural._convnet import ConvNet, input_planes
@@ -31,11 +32,12 @@ _PALETTE_PIXELS, _LOOK_CELL = 600, 2 * CELL
 _CHROMA_EMPHASIS = np.array([1, 2, 2], "f")  # shadows change mostly the lightness
 _SPECK_VARIANCE = 0.25  # the floor of Fisher's distance, in squared units of contrast
 _LEAST_CONTRAST = 3.0  # in Lab lightness
+_POOR_RANGE = 110  # levels; an image that uses fewer is stretched
 _NO_SAMPLE = 1e-3  # what a sliver that gets no sample counts
 
 # Columns of a region's sums, after its colour moments. Positions are shares of the
-# height and width. From SAMPLES on, they are taken on every other row and column:
-# COLORS and TEXTURES are histograms, and LOOKS is learned appearance.
+# height and width. From SAMPLES on, they are taken on every other column of every
+# fourth row: COLORS and TEXTURES are histograms, and LOOKS is learned appearance.
 (
     X, Y, XX, YY, PERIMETER, PERIMETER_STRENGTH, TOP, BOTTOM, SIDES,
     SAMPLES, INNER_STRENGTH, COLORS,
@@ -71,13 +73,17 @@ def gather_evidence(
     record: Segmentation, atom_size: int, weights: Mapping[str, Array]
 ) -> tuple[Segmentation, Evidence]:
     """Absorb regions under `atom_size`; return the rest, the atoms, with their sums."""
-    lab = rgb_to_lab(record.image)
+    image = record.image
+    dark, bright = level_range(image)
+    if bright - dark < _POOR_RANGE:
+        image = stretch(image, dark, bright)
+    lab = rgb_to_lab(image)
     samples = lab.reshape(-1, 3)[:: max(lab.size // 3 // _PALETTE_PIXELS, 1) | 1]
     contrast = float(np.hypot(samples[:, 0].std(), _LEAST_CONTRAST))
     floor = _SPECK_VARIANCE * contrast**2
     atoms, color_sums = absorb_specks(record._components(), lab, atom_size, floor)
     labels, n = atoms.working_labels, atoms.n_regions
-    strengths, textures = _boundaries_and_textures(record.image, weights)
+    strengths, textures = _boundaries_and_textures(image, weights)
 
     sums = np.zeros((n, LOOKS + N_LOOKS))
     # Colours count in units of the image's contrast, so that exposure does not matter.
@@ -88,7 +94,7 @@ def gather_evidence(
     sums[:, TOP : SIDES + 1] = border_lengths(labels, n)
     sums[:, SAMPLES:LOOKS] = _NO_SAMPLE
     _sum_samples(labels, strengths, _palette_map(lab, samples), textures, sums)
-    _sum_looks(labels, _looks(record.image, weights), sums)
+    _sum_looks(labels, _looks(image, weights), sums)
 
     cracks = find_cracks(labels)
     pairs, edge_of_crack = find_edges(cracks)
@@ -127,14 +133,14 @@ def _boundaries_and_textures(
 
 
 def _palette_map(lab: Array, samples: Array) -> Array:
-    """Give every other row and column an index into a palette of the image's own."""
+    """Give the sampled pixels an index into a palette of the image's own."""
     metric, weights = Metric(np.zeros(3, bool), squared=True), np.ones(len(samples))
     palette = split_centers(
         samples * _CHROMA_EMPHASIS, weights, metric.is_angle, N_COLORS
     )
-    colors = np.empty(lab[::2, ::2].shape, np.float32)
+    colors = np.empty(lab[::4, ::2].shape, np.float32)
     for channel, emphasis in enumerate(_CHROMA_EMPHASIS):  # faster than broadcasting
-        np.multiply(lab[::2, ::2, channel], emphasis, out=colors[..., channel])
+        np.multiply(lab[::4, ::2, channel], emphasis, out=colors[..., channel])
     return nearest(colors.reshape(-1, 3), palette, metric).labels.reshape(
         colors.shape[:2]
     )
@@ -156,7 +162,7 @@ def _shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, int]:
 @kernel
 def _sum_looks(labels: Array, looks: Array, sums: Array) -> None:
     """Add a cell's looks once for each run of samples in it that share a region."""
-    for y in range(0, labels.shape[0], 2):
+    for y in range(0, labels.shape[0], 4):
         row, cells, n = labels[y], looks[y // _LOOK_CELL], 0
         for x in range(0, len(row), 2):
             n += 1
@@ -176,11 +182,13 @@ def _sum_samples(
 ) -> None:
     for i in range(colors.shape[0]):
         for j in range(colors.shape[1]):
-            row = sums[np.uint32(labels[2 * i, 2 * j] - 1)]
+            row = sums[np.uint32(labels[4 * i, 2 * j] - 1)]
             row[SAMPLES] += 1
-            row[INNER_STRENGTH] += strengths[NEAR, i, j] + strengths[NEAR + 1, i, j]
+            row[INNER_STRENGTH] += (
+                strengths[NEAR, 2 * i, j] + strengths[NEAR + 1, 2 * i, j]
+            )
             row[np.uint32(COLORS + colors[i, j])] += 1
-            texture, totals = textures[i // 2, j // 2], row[TEXTURES:]
+            texture, totals = textures[i, j // 2], row[TEXTURES:]
             for k in range(N_TEXTURES):
                 totals[k] += texture[k]
 

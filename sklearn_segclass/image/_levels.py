@@ -1,0 +1,27 @@
+"""Undoing a poor exposure."""
+
+import numpy as np
+
+from sklearn_segclass._typing import Array
+
+_TAIL = 0.01  # the share of values that may be darker, or brighter
+_SAMPLED_PIXELS, _MOST_GAIN = 2000, 4.0
+
+
+def level_range(image: Array) -> tuple[int, int]:
+    """Return the darkest and the brightest level that the image really uses."""
+    pixels = image.reshape(-1, 3)
+    counts = np.cumsum(
+        np.bincount(pixels[:: len(pixels) // _SAMPLED_PIXELS | 1].ravel())
+    )
+    dark, bright = counts.searchsorted(counts[-1] * np.array([_TAIL, 1 - _TAIL]))
+    return int(dark), int(bright)
+
+
+def stretch(image: Array, dark: int, bright: int) -> Array:
+    """Spread a range of levels towards 0..255, at most fourfold."""
+    gain = min(255 / max(bright - dark, 1), _MOST_GAIN)
+    black = dark * (255 - gain * (bright - dark)) / max(255 - bright + dark, 1)
+    levels = (black + gain * (np.arange(256) - dark)).round().clip(0, 255)
+    stretched = bytearray(image.data).translate(levels.astype(np.uint8).tobytes())
+    return np.frombuffer(stretched, np.uint8).reshape(image.shape)
