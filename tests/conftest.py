@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from skimage import data
 
 from sklearn_segclass import make_block_labeler, make_scene_labeler
@@ -12,6 +12,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
+    phases=[Phase.explicit, Phase.generate],  # shrinking an image can take many minutes
     max_examples=40,
     suppress_health_check=list(HealthCheck),
 )

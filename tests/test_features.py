@@ -19,7 +19,7 @@ from sklearn_segclass import (
     hue_distance,
     segment,
 )
-from tests.helpers import images, label_maps
+from tests.helpers import images, label_maps, landscape
 
 
 def naive_hsv_features(image, labels):
@@ -113,9 +113,12 @@ def test_the_pooler_weights_by_area():
     assert row.to_dict() == pytest.approx({"mean_size": 1, "std_size": 3**0.5})
 
 
-def test_whole_images_can_be_classified(landscapes):
-    batch = landscapes[0] + [image[..., ::-1] for image in landscapes[0]]
-    y = np.repeat(["day", "odd"], 6)
+def test_whole_images_can_be_classified():
+    days = [landscape(seed)[0] for seed in range(20)]
+    batch, y = (
+        days + [image[..., ::-1] for image in days],
+        np.repeat(["day", "odd"], 20),
+    )
     model = make_pipeline(
         ColorSegmenter(), RegionPooler(), StandardScaler(), LogisticRegression()
     )

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.signal import correlate
+from skimage.measure import block_reduce
 
 from sklearn_segclass.neural._convnet import ConvNet, input_planes
 from sklearn_segclass.neural._planes import convolve, interior, new_planes
-from tests.helpers import images
 
 
 @given(st.sampled_from([1, 2, 5, 70]), st.integers(1, 45), st.integers(1, 45))
@@ -25,33 +25,48 @@ def test_convolution_equals_scipys(n_inputs, height, width):
     assert_allclose(convolve(planes, weights, bias, 0), expected, atol=1e-4)
 
 
-@given(images(largest=21))
-def test_backpropagation_equals_finite_differences(image):
+def naive_network(levels, parameters, planes):
+    """The forward pass in float64, on planes without a frame."""
+    latest, n = {}, len(levels)
+    for i, level in enumerate(levels):
+        step = level - levels[max(i - 1, 0)]
+        if step > 0:
+            planes = block_reduce(planes, (1, 2, 2), np.mean)
+        elif step < 0:
+            _, height, width = latest[level].shape
+            planes = (
+                latest[level] + np.kron(planes, np.ones((2, 2)))[:, :height, :width]
+            )
+        padded = np.pad(planes, [(0, 0), (1, 1), (1, 1)])
+        sums = [
+            correlate(padded, w.reshape(-1, 3, 3), "valid")[0] for w in parameters[i]
+        ]
+        planes = sums + parameters[n + i][:, None, None]
+        latest[level] = np.maximum(planes, 0)
+        planes = planes if i == n - 1 else latest[level]
+    return planes
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 19), (16, 16), (21, 13)])
+def test_backpropagation_equals_finite_differences(shape):
     rng = np.random.default_rng(0)
     network = ConvNet.random([(0, 4), (1, 8), (2, 8), (1, 4), (0, 4)], rng)
-    for bias in network.biases:
-        bias += rng.choice(
-            [-9, 9], len(bias), p=[0.25, 0.75]
-        )  # away from the rectifier's kink
-    for weights in network.weights:
-        weights *= 0.1
-    trace = network.forward(planes := input_planes(image))
+    planes = input_planes(rng.integers(0, 256, (*shape, 3), np.uint8))
+    trace = network.forward(planes)
     error = np.zeros_like(trace.outputs[-1])
     interior(error)[:] = rng.normal(size=interior(error).shape)
-    gradients = network.backward(trace, error)
+    parameters = [array.astype(float) for array in network.weights + network.biases]
+    start = naive_network(network.levels, parameters, interior(planes))
+    assert_allclose(interior(trace.outputs[-1]), start, atol=1e-5)
     for parameter, gradient in zip(
-        network.weights + network.biases, gradients, strict=True
+        parameters, network.backward(trace, error), strict=True
     ):
-        step, losses = 0.01 * np.sign(gradient), []
-        for move in (step, -2 * step):
-            parameter += move
-            losses.append(
-                (network.forward(planes).outputs[-1] * error).sum(dtype=float)
-            )
+        step = 1e-8 * rng.normal(size=parameter.shape)
         parameter += step
-        assert (losses[0] - losses[1]) / 2 == pytest.approx(
-            (gradient * step).sum(), rel=0.02, abs=2e-5
-        )
+        change = naive_network(network.levels, parameters, interior(planes)) - start
+        parameter -= step
+        expected = (change * interior(error)).sum()
+        assert (gradient * step).sum() == pytest.approx(expected, rel=1e-3, abs=1e-13)
 
 
 def test_layers_that_do_not_fit_are_refused():
