@@ -123,16 +123,15 @@ def classifier_cases(n_rows, n_columns, k) -> Iterator[Case]:
     )
     svm_peer = "SVC", scaled_svcs()
     if n_rows > JUDGED_ROWS:  # SVC would take hours
-        linear = SGDClassifier(average=True, max_iter=5, tol=None, random_state=0)
+        linear = SGDClassifier(average=True, max_iter=2, tol=None, random_state=0)
         parts = StandardScaler(), Nystroem(n_components=600, random_state=0), linear
         svm_peer = "Nystroem, SGD", make_pipeline(*parts)
-    perceptron = MLPClassifier(
-        256, max_iter=12 if n_rows > JUDGED_ROWS else 150, random_state=0
-    )
+    epochs = min(max(600_000 // n_rows, 2), 150)
+    perceptron = MLPClassifier(256, max_iter=epochs, random_state=0)
     for ours, (peer_name, peer) in (
         (sc.OneVsAllSegmentClassifier(random_state=0), svm_peer),
         (
-            sc.NeuralSegmentClassifier(random_state=0),
+            sc.NeuralSegmentClassifier(n_epochs=min(epochs, 12), random_state=0),
             ("MLPClassifier", make_pipeline(StandardScaler(), perceptron)),
         ),
     ):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-SECONDS_PER_CASE, MOST_ROUNDS = 1.5, 40
+SECONDS_PER_CASE, MOST_ROUNDS, LONGEST_COMPILATION = 0.7, 40, 15
 COLUMNS = "call,input,ms,peer,peer ms,ratio,MB,peer MB,quality"
 
 
@@ -63,14 +63,16 @@ def observed(call: Callable[[], Any]) -> Run:
 
 def compare(case: Case) -> list[str]:
     """Return the case's row of `COLUMNS`. Times are medians; a slow call runs once."""
-    case.ours()  # compiles
     calls = case.ours, case.peer
-    ours, peer = runs = [observed(call) for call in calls]
-    rounds = min(int(SECONDS_PER_CASE / (ours.seconds + peer.seconds)) + 2, MOST_ROUNDS)
+    ours = observed(case.ours)
+    if ours.seconds < LONGEST_COMPILATION:  # or else that hardly counts
+        ours = observed(case.ours)
+    runs = ours, (peer := observed(case.peer))
+    rounds = min(int(SECONDS_PER_CASE / (ours.seconds + peer.seconds)) + 3, MOST_ROUNDS)
     times = [[run.seconds] for run in runs]
     for _ in range(rounds):
         for call, own in zip(calls, times, strict=True):
-            if own[0] < 2 * SECONDS_PER_CASE:
+            if own[0] < 3 * SECONDS_PER_CASE:
                 own.append(seconds(call))
     mine, theirs = (1000 * np.median(own) / case.n_items for own in times)
     quality = ""

@@ -107,6 +107,7 @@ def test_mistakes(segclass, project, arguments, message):
         TABLE.replace(",", " , "),
         "\n" + TABLE.replace("\n", "\n,,\n\n"),
         TABLE.replace("value,name,color", "Value,NAME,Colour"),
+        "My classes\n\n" + TABLE,
         "sep=;\n" + TABLE.replace(",", ";"),
     ],
 )
@@ -122,11 +123,11 @@ def test_tables_as_users_save_them(project, text):
     [
         (TABLE.encode("cp1252"), "not UTF-8"),
         (TABLE.encode("utf-16"), "not UTF-8"),
-        (b"0,sky\n", "first row with the columns value and name"),
+        (b"0,sky\n", "header row with the columns value and name"),
         (b"value,name\n0,sky\n0,sea", "row 3: the value 0 is already named"),
         (b"value,name\n1.5,sky", "row 2.*not a whole number"),
         (b"value,name\n1,sky, blue", "more cells than columns"),
-        (b'value,name\n1,"sky\n2,sea\n', "quote left open"),
+        (b'value,name\n1,"sky\n2,sea\n', "quote is left open"),
     ],
 )
 def test_ambiguous_tables_name_the_cause(tmp_path, content, message):

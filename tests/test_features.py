@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import center_of_mass
 from skimage.color import rgb2hsv, rgb2lab
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from sklearn_segclass import (
     ColorSegmenter,
@@ -120,6 +119,6 @@ def test_whole_images_can_be_classified():
         np.repeat(["day", "odd"], 20),
     )
     model = make_pipeline(
-        ColorSegmenter(), RegionPooler(), StandardScaler(), LogisticRegression()
+        ColorSegmenter(), RegionPooler(), RandomForestClassifier(random_state=0)
     )
     assert_array_equal(model.fit(batch[::2], y[::2]).predict(batch[1::2]), y[1::2])

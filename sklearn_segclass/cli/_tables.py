@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +9,9 @@ from typing import Any, NamedTuple
 from PIL import ImageColor
 
 _DELIMITERS = ",;\t"
-_EXCEL_HINT = re.compile(r"\Asep=.")
 _FORMULA_STARTS = tuple("=+-@\t\r")
+
+_Rows = list[tuple[int, list[str]]]  # each with its number in the file
 
 
 class ClassTable(NamedTuple):
@@ -24,24 +24,17 @@ class ClassTable(NamedTuple):
 def read_class_table(path: Path) -> ClassTable:
     """Read a CSV file with the columns ``value``, ``name`` and perhaps ``color``."""
     try:
-        text = _EXCEL_HINT.sub("", path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
         if "\0" in text:  # UTF-16 without its mark
             raise csv.Error
         readings = [_rows(text, delimiter) for delimiter in _DELIMITERS]
     except (UnicodeDecodeError, csv.Error):
         raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    for rows in readings:
-        header = (
-            [cell.lower().replace("colour", "color") for cell in rows[0][1]]
-            if rows
-            else []
-        )
-        if header.count("value") == header.count("name") == 1:
-            break
-    else:
-        raise ValueError(f"{path} needs a first row with the columns value and name.")
+    if not (rows := max(map(_from_header, readings), key=len)):
+        raise ValueError(f"{path} needs a header row with the columns value and name.")
 
     table = ClassTable({}, {})
+    header = [cell.lower().replace("colour", "color") for cell in rows[0][1]]
     for line, cells in rows[1:]:
         try:
             if any(cells[len(header) :]):
@@ -69,10 +62,19 @@ def _cell(value: str | float) -> str:
     return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
 
 
-def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+def _rows(text: str, delimiter: str) -> _Rows:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows = ([cell.strip() for cell in row] for row in reader)
     return [(line, row) for line, row in enumerate(rows, 1) if any(row)]
+
+
+def _from_header(rows: _Rows) -> _Rows:
+    """Drop whatever stands above the header, such as a title or Excel's ``sep=``."""
+    for i, (_, cells) in enumerate(rows):
+        titles = [cell.lower() for cell in cells]
+        if titles.count("value") == titles.count("name") == 1:
+            return rows[i:]
+    return []
 
 
 def _add_class(table: ClassTable, row: dict[str, str]) -> None:
@@ -84,7 +86,7 @@ def _add_class(table: ClassTable, row: dict[str, str]) -> None:
     if not name:
         raise ValueError(f"the value {value} has no name")
     if "\n" in name:
-        raise ValueError("the name spans several lines; is a quote left open?")
+        raise ValueError("the name spans several lines, as when a quote is left open")
     if table.names.setdefault(value, name) != name:
         raise ValueError(f"the value {value} is already named {table.names[value]!r}")
     if row.get("color"):

@@ -13,6 +13,7 @@ from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass.color._hue import FULL_TURN
 
 _BLOCK = 256
+_LANES = 32  # a partial block is rounded up to this, as a loop's remainder is slow
 _COLUMNS = 4  # in one pass, which saves three loads and stores of the sums
 
 
@@ -43,7 +44,7 @@ def update_nearest(
     X: Array, rows: Array, centers: Array, metric: Metric, found: Nearest
 ) -> None:
     """Search again for the given rows only."""
-    _nearest(X, rows, _pad(X, centers, metric), np.empty((4, _BLOCK), X.dtype), found)
+    _nearest(X, rows, _pad(X, centers, metric), np.zeros((4, _BLOCK), X.dtype), found)
 
 
 def all_distances(X: Array, centers: Array, metric: Metric) -> Array:
@@ -137,14 +138,14 @@ def _nearest(
     label, best, second = scratch[1], scratch[2], scratch[3]
     for start in range(0, len(rows), _BLOCK):
         part = rows[start : start + _BLOCK]
-        distance = scratch[0, : len(part)]
+        distance = scratch[0, : len(part) + -len(part) % _LANES]
         _transpose(X, part, block)
         for i in range(len(part)):
             label[i], best[i], second[i] = 0, np.inf, np.inf
         for k in range(len(centers)):
             _block_distances(block, centers[k], turns, squared, distance)
             index = label.dtype.type(k)
-            for i in range(len(part)):
+            for i in range(len(distance)):
                 new, old, old_label = distance[i], best[i], label[i]
                 second[i] = min(second[i], max(new, old))
                 best[i] = min(new, old)

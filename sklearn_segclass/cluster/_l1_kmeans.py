@@ -55,8 +55,9 @@ default="k-means++"
         Random starts, of which the best is kept.
     max_iter : int, default=250
         The most iterations of one start.
-    tol : float, default=1e-4
-        Stop once no centre moves by more than this share of the first mean error.
+    tol : float, default=3e-3
+        Stop once no centre moves by more than this share of the first mean error,
+        which is about as strict as k-means' own default. 0 runs until none moves.
     random_state : int, RandomState or None, default=None
         Seeds the start.
 
@@ -89,7 +90,7 @@ default="k-means++"
         circular_features: ArrayLike | None = None,
         n_init: int = 1,
         max_iter: int = 250,
-        tol: float = 1e-4,
+        tol: float = 3e-3,
         random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -240,18 +241,18 @@ def _lloyd(
     """Alternate centres and labels, searching only where Hamerly's bounds overlap."""
     found = fill_empty_clusters(rows, centers, metric, nearest(rows, centers, metric))
     still = tol * np.average(found.distance, weights=weights)
-    unsure = np.empty(len(rows), np.int64)
+    unsure, has_angles = np.empty(len(rows), np.int64), metric.is_angle.any()
     for n_iter in range(1, max_iter + 1):
         old, centers = centers, centers_of(found.labels)
-        steps = np.where(
-            metric.is_angle, hue_distance(old, centers), abs(old - centers)
-        )
+        steps = abs(old - centers)
+        if has_angles:
+            steps = np.where(metric.is_angle, hue_distance(old, centers), steps)
         shifts = steps.sum(axis=1)
         if shifts.max() <= still:
             return _Run(centers, n_iter)
         n_unsure = _loosen_bounds(found, shifts, unsure)
         update_nearest(rows, unsure[:n_unsure], centers, metric, found)
-        if not np.bincount(found.labels, None, len(centers)).all():
+        if not _all_occur(found.labels, np.zeros(len(centers), bool)):
             exact = nearest(rows, centers, metric)
             found = fill_empty_clusters(rows, centers, metric, exact)
     return _Run(centers, max_iter)
@@ -271,3 +272,14 @@ def _loosen_bounds(found: Nearest, shifts: Array, unsure: Array) -> int:
         unsure[n_unsure] = i
         n_unsure += found.distance[i] >= found.runner_up[i]
     return n_unsure
+
+
+@kernel
+def _all_occur(labels: Array, seen: Array) -> bool:
+    n_seen = 0
+    for label in labels:
+        n_seen += not seen[label]
+        seen[label] = True
+        if n_seen == len(seen):
+            return True
+    return False

@@ -13,6 +13,7 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass.color._hue import FULL_TURN
 
 _TIE = 1e-10  # share of a cluster's weight within which two halves count as equal
+_COLUMNS_PER_COPY = 8  # a cache line of each row
 _STEPS_PER_MOVE = 0.125  # rough cursor steps for one moved row, per cluster
 
 
@@ -29,36 +30,58 @@ class ClusterMedians:
     def __init__(
         self, rows: Array, weights: Array, is_angle: Array, n_clusters: int
     ) -> None:
-        self._rows, self._weights, self._is_angle = rows, weights, is_angle
+        self._rows, self._weights = rows, weights
+        self._angles = np.flatnonzero(is_angle).tolist()
+        self._moved, self._totals = np.empty(len(rows), int), np.zeros(n_clusters)
         self._labels = np.full(len(rows), -1, np.int32)
         order = np.empty(rows.T.shape, np.int32)
         rank = np.empty_like(order)
-        for j, column in enumerate(rows.T):
-            order[j] = by_value = np.argsort(column)
-            rank[j, by_value] = np.arange(len(rows), dtype=np.int32)
+        for j in range(0, len(order), _COLUMNS_PER_COPY):
+            columns = slice(j, j + _COLUMNS_PER_COPY)
+            order[columns] = rows[:, columns].T.copy().argsort()
+        _invert(order, rank)
         shape = (len(order), n_clusters)
         self._cursors = _Cursors(order, rank, np.zeros(shape, int), np.zeros(shape))
         self._medians = np.empty(shape[::-1], rows.dtype)
 
     def __call__(self, labels: Array) -> Array:
         rows, weights, cursors = self._rows, self._weights, self._cursors
-        totals = np.bincount(labels, weights)
-        moved = np.flatnonzero(labels != self._labels)
-        changed = np.zeros(len(totals), bool)
-        changed[labels[moved]] = changed[self._labels[moved]] = True
-        walk = len(moved) * (1 + _STEPS_PER_MOVE * len(totals))
+        totals = self._totals
+        changed = np.zeros(len(self._medians), bool)
+        moved = self._moved[: _find_moves(self._labels, labels, self._moved, changed)]
+        walk = len(moved) * (1 + _STEPS_PER_MOVE * len(changed))
         if walk >= len(rows):
+            totals[:] = np.bincount(labels, weights)
             _sweep(labels, weights, totals, cursors)
         else:
-            _book_moves(moved, self._labels, labels, weights, cursors)
+            _book_moves(moved, self._labels, labels, weights, totals, cursors)
         _settle(rows, labels, weights, totals, changed, cursors, self._medians)
-        for j in np.flatnonzero(self._is_angle).tolist():
+        for j in self._angles:
             ends = np.cumsum(np.bincount(labels))
             grouped = np.empty((2, len(rows)))
             _group_sorted(rows, j, cursors.order[j], labels, weights, ends, grouped)
             _circular_medians(grouped, ends, self._medians, j)
-        self._labels = labels.copy()
+        self._labels[moved] = labels[moved]
         return self._medians.copy()
+
+
+@kernel
+def _invert(order: Array, rank: Array) -> None:
+    for j in range(len(order)):
+        for i in range(order.shape[1]):
+            rank[j, np.uint32(order[j, i])] = i
+
+
+@kernel
+def _find_moves(old: Array, new: Array, moved: Array, changed: Array) -> int:
+    """List the rows that changed cluster, and mark those clusters."""
+    n_moved = 0
+    for row in range(len(new)):
+        if old[row] != new[row]:
+            changed[old[row]] = changed[new[row]] = True
+            moved[n_moved] = row
+            n_moved += 1
+    return n_moved
 
 
 @kernel
@@ -79,8 +102,16 @@ def _sweep(labels: Array, weights: Array, totals: Array, cursors: _Cursors) -> N
 
 @kernel
 def _book_moves(
-    moved: Array, old: Array, new: Array, weights: Array, cursors: _Cursors
+    moved: Array,
+    old: Array,
+    new: Array,
+    weights: Array,
+    totals: Array,
+    cursors: _Cursors,
 ) -> None:
+    for row in moved:
+        totals[old[row]] -= weights[row]
+        totals[new[row]] += weights[row]
     for j in range(len(cursors.rank)):
         position, below = cursors.position[j], cursors.weight_below[j]
         for row in moved:

@@ -38,7 +38,9 @@ def wrap(angles: Array) -> Array:
 
 def direction(cosines: Array, sines: Array) -> Array:
     """Return the angles of vectors."""
-    return wrap(np.degrees(np.arctan2(sines, cosines)))
+    angles = np.degrees(np.arctan2(sines, cosines))
+    angles[angles < 0] += FULL_TURN
+    return np.where(angles < FULL_TURN, angles, 0)
 
 
 def angle_mask(circular_features: ArrayLike | None, n_features: int) -> Array:

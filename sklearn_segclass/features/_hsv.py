@@ -32,20 +32,20 @@ def hsv_features(image: Array, labels: Array, n_regions: int) -> Array:
     sums = np.zeros((n_regions, _BINS + len(_SLOPES) + 1))
     values, terms = np.empty((3, width + 2)), np.empty((5, width))
     _accumulate(image.reshape(height, -1), labels, values, terms, sums)
-    means = sums / sums[:, [_AREA]]
-    saturation, value = means[:, _SATURATION], means[:, _VALUE]
-    length = np.hypot(means[:, _HUE_X], means[:, _HUE_Y])
+    # One feature a row, so that each operation runs over contiguous memory.
+    means = np.divide(sums.T, sums[:, _AREA], order="C")
+    saturation, value = means[_SATURATION], means[_VALUE]
+    length = _root(means[_HUE_X] ** 2 + means[_HUE_Y] ** 2)
     agreement = np.divide(length, saturation, np.ones(len(sums)), where=saturation > 0)
-    columns = [
-        direction(means[:, _HUE_X], means[:, _HUE_Y]),
+    moments = [
+        direction(means[_HUE_X], means[_HUE_Y]),
         saturation,
         value,
         np.degrees(_root(2 * (1 - agreement))),  # the angular deviation
-        _root(means[:, _SATURATION2] - saturation**2),
-        _root(means[:, _VALUE2] - value**2),
-        means[:, _BINS:],
+        _root(means[_SATURATION2] - saturation**2),
+        _root(means[_VALUE2] - value**2),
     ]
-    return np.column_stack(columns)
+    return np.vstack([*moments, means[_BINS:]]).T.copy()
 
 
 def described(record: Segmentation) -> tuple[Segmentation, Array]:

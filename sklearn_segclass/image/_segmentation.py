@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from sklearn_segclass._typing import Array
 from sklearn_segclass.color._hue import angle_mask
 from sklearn_segclass.image._enlarge import enlarge_along_edges, resize_nearest
+from sklearn_segclass.image._geometry import position_sums
 from sklearn_segclass.image._masks import check_mask_shape, read_mask
 from sklearn_segclass.image._regions import (
     connected_components,
@@ -138,7 +139,7 @@ class Segmentation:
     @property
     def areas(self) -> Array:
         """Each region's number of working pixels."""
-        return np.bincount(self.working_labels.ravel())[1:]
+        return position_sums(self.working_labels, self.n_regions)[:, 0].astype(int)
 
     @property
     def adjacency(self) -> csr_array:

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
+from sklearn.utils import gen_batches
 
 from sklearn_segclass._nested import fixed_seed
 from sklearn_segclass._typing import Array, Seed
@@ -109,5 +110,7 @@ class NeuralSegmentClassifier(RowClassifier):
         return softmax(self._scores(self._rows(X)), axis=1)
 
     def _scores(self, rows: Array) -> Array:
-        rows = rows.clip(self.data_min_, self.data_max_)
-        return Perceptron(self.coefs_, self.intercepts_).logits(rows)
+        network = Perceptron(self.coefs_, self.intercepts_)
+        parts = (rows[part] for part in gen_batches(len(rows), _BATCH))
+        low, high = self.data_min_, self.data_max_
+        return np.concatenate([network.logits(part.clip(low, high)) for part in parts])
