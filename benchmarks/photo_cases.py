@@ -52,16 +52,11 @@ def cases(data: Path) -> Iterator[Case]:
     ]
     images, masks = zip(*test[:N_PHOTOS], strict=True)
     scenes = sc.make_scene_labeler().set_params(label__ignore_label=255).fit(*train)
-    forest = peers.PixelForest(10, 300).fit(train[0][::5], train[1][::5])
     rest = "pixels", partial(pixel_accuracy, masks, ignore_label=255), N_PHOTOS
-    peer = "pixel forest", partial(forest.predict, images)
-    yield Case(
-        "scene labeler predict",
-        "Stanford, 320×240",
-        each(alone(scenes), images),
-        *peer,
-        *rest,
-    )
+    ours = "scene labeler predict", "Stanford, 320×240", each(alone(scenes), images)
+    for name, depth in (("pixel forest", None), ("pixel forest, depth 10", 10)):
+        forest = peers.PixelForest(depth, 300).fit(train[0][::4], train[1][::4])
+        yield Case(*ours, name, partial(forest.predict, images), *rest)
 
     large = [
         np.array(Image.fromarray(x).resize((640, 480), Image.Resampling.BICUBIC))
