@@ -63,7 +63,7 @@ default="k-means++"
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
     labels_ : ndarray of shape (n_samples,)
     n_clusters_ : int
     inertia_ : float

@@ -41,7 +41,7 @@ class NeuralGas(CenterClusterer):
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
     labels_ : ndarray of shape (n_samples,)
     n_clusters_ : int
     inertia_ : float

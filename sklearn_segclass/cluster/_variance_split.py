@@ -37,7 +37,7 @@ class VarianceSplitInit(CenterClusterer):
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The cells' means.
     labels_ : ndarray of shape (n_samples,)
         Each row's nearest centre.

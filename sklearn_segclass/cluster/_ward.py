@@ -43,7 +43,7 @@ class AdaptiveWard(CenterClusterer):
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
     labels_ : ndarray of shape (n_samples,)
         The cut of Ward's tree; :meth:`predict` takes the nearest centre instead.
     n_clusters_ : int
