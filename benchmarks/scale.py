@@ -62,29 +62,17 @@ def training(folder: Path):
         ".png",
         N_TRAINING_PHOTOS,
     )
-    for method in ("scene", "blocks"):
-        done = observed(
-            partial(
-                run,
-                *SEGCLASS,
-                "train",
-                images,
-                masks,
-                "-o",
-                folder / "m",
-                "--method",
-                method,
-                "-j",
-                2,
-            )
-        )
-        yield (
-            f"train --method {method}",
-            f"{N_TRAINING_PHOTOS} of 12 MP",
-            2,
-            f"{done.seconds:.0f}",
-            f"{done.megabytes:.0f}",
-        )
+    done = observed(
+        partial(run, *SEGCLASS, "train", images, masks, "-o", folder / "m", "-j", 2)
+    )
+    photos = f"{N_TRAINING_PHOTOS} of 12 MP"
+    yield (
+        "train --method scene",
+        photos,
+        2,
+        f"{done.seconds:.0f}",
+        f"{done.megabytes:.0f}",
+    )
 
 
 def odd_images(height, width):

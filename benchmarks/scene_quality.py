@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from scipy.ndimage import binary_erosion
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 
 import sklearn_segclass as sc
 from benchmarks import peers
@@ -66,7 +66,6 @@ def classifiers(data, split):
         sc.NeuralSegmentClassifier(),
         sc.OneVsAllSegmentClassifier(),
         RandomForestClassifier(50, min_samples_leaf=3, max_samples=0.3),
-        HistGradientBoostingClassifier(max_iter=60),
     ):
         labeler, start = (
             model[-1].set_params(classifier=classifier, n_jobs=1),
