@@ -66,12 +66,10 @@ class Slots:
     def claim(self, name: Path) -> Slot:
         """Return the slot of the photo called `name`: its earlier one, or a new one."""
         short, long = self._slot(name.with_suffix("")), self._slot(name)
-        if _owner(short.mask) == name.as_posix():
-            choices = [short, long]
-        elif self._stems[name_key(name.with_suffix(""))] > 1 or _owner(long.mask):
-            choices = [long]
-        else:
-            choices = [short, long]
+        is_shared = self._stems[name_key(name.with_suffix(""))] > 1
+        had_short = _owner(short.mask) == name.as_posix()
+        skips_short = not had_short and (is_shared or _owner(long.mask))
+        choices = [long] if skips_short else [short, long]
         slot = next(
             s
             for s in itertools.chain(choices, self._numbered(name))
