@@ -55,3 +55,8 @@ def read_scene_classes(folder: Path, split: str) -> tuple[list[Array], list[Arra
                 table[int(row["value"])] = SCENE_CLASSES.index(row["scene_class"])
     photos, masks = read_scenes(folder, split)
     return photos, [table[mask] for mask in masks]
+
+
+def everyday_paths(data: Path) -> list[Path]:
+    """List the photos that have no masks."""
+    return sorted((data / "everyday").glob("*/*.jpg"))
