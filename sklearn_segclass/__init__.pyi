@@ -2,7 +2,8 @@ from . import metrics, plot
 from .cluster import AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit
 from .color import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
 from .features import HSVBlockFeatures, RegionFeatures, RegionPooler
-from .image import Segmentation, read_image, read_mask
+from .image import Segmentation
+from .io import read_image, read_mask, read_samples
 from .labeling import NeuralSegmentClassifier, OneVsAllSegmentClassifier, SegmentLabeler
 from .persistence import load_model, save_model
 from .pipelines import (
@@ -33,6 +34,6 @@ __all__ = [
     "Rescale", "SegmentLabeler", "Segmentation", "VarianceSplitInit",
     "VectorMedianFilter", "delta_e_cmc", "hue_distance", "label_scene", "load_model",
     "make_block_labeler", "make_color_segmenter", "make_region_segmenter",
-    "make_scene_labeler", "metrics", "plot", "read_image", "read_mask", "rgb_to_lab",
-    "save_model", "segment",
+    "make_scene_labeler", "metrics", "plot", "read_image", "read_mask",
+    "read_samples", "rgb_to_lab", "save_model", "segment",
 ]  # fmt: skip

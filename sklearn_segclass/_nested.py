@@ -1,9 +1,14 @@
 """Handing seeds, angles and weights to an estimator that a user plugged in."""
 
+from contextlib import nullcontext
+from typing import Any
+
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_segclass._rows import group_rows
@@ -45,13 +50,36 @@ def rows_for(
     return X if takes_angles else embed_angles(X, is_angle, radius)
 
 
-def pass_weights(estimator: BaseEstimator, weights: Array) -> dict[str, Array]:
-    """Return the arguments of `fit` that carry the weights, if it takes any."""
+def fit_nested(
+    estimator: BaseEstimator, *data: Array, weights: Array, method: str = "fit"
+) -> Any:
+    """Fit, with the weights if it takes any, whether or not metadata routing is on."""
+    is_routing = get_config()["enable_metadata_routing"]
+    arguments = dict.fromkeys(_weight_arguments(estimator, is_routing), weights)
+    with config_context(enable_metadata_routing=False) if is_routing else nullcontext():
+        return getattr(estimator, method)(*data, **arguments)
+
+
+def _weight_arguments(
+    estimator: Any, is_routing: bool, is_last: bool = True
+) -> list[str]:
+    """Name who gets the weights: the last step, unless requests say otherwise."""
     if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return {f"{name}__{key}": weights for key in pass_weights(last, weights)}
-    takes_weights = has_fit_parameter(estimator, "sample_weight")
-    return {"sample_weight": weights} if takes_weights else {}
+        return [
+            f"{name}__{argument}"
+            for name, step in estimator.steps
+            for argument in _weight_arguments(
+                step, is_routing, is_last and step is estimator.steps[-1][1]
+            )
+        ]
+    if not (
+        hasattr(estimator, "fit") and has_fit_parameter(estimator, "sample_weight")
+    ):
+        return []
+    request = None
+    if is_routing and hasattr(routing := get_routing_for_object(estimator), "fit"):
+        request = routing.fit.requests.get("sample_weight")
+    return ["sample_weight"] if (is_last if request is None else request) else []
 
 
 def cap_clusters(estimator: BaseEstimator, X: Array) -> None:
@@ -68,5 +96,7 @@ def cluster_rows(clusterer: BaseEstimator, X: Array, weights: Array) -> Array:
     if len(X) == 1:
         return np.zeros(1, np.int32)
     cap_clusters(clusterer, X)
-    labels = clusterer.fit_predict(X, **pass_weights(clusterer, weights))
+    labels = fit_nested(clusterer, X, weights=weights, method="fit_predict")
+    if np.shape(labels) != (len(X),):
+        raise ValueError(f"{clusterer!r} did not give one label for each row.")
     return np.unique(labels, return_inverse=True)[1].astype(np.int32)

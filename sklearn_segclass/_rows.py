@@ -66,9 +66,9 @@ def look_up(values: Array, indices: Array, first: int = 0) -> Array:
     if values.dtype != np.int32 or values.ndim > 1:
         return np.concatenate([values[:first], values]).take(indices, axis=0)
     out = np.empty(indices.shape, np.int32)
-    _look_up(
-        for_kernel(values), for_kernel(indices, np.int32).ravel(), first, out.ravel()
-    )
+    flat = for_kernel(indices, np.int32).ravel()
+    if not (len(values) and _look_up(for_kernel(values), flat, first, out.ravel())):
+        raise ValueError(f"There are indices outside the {len(values)} values.")
     return out
 
 
@@ -77,7 +77,9 @@ def group_means(
 ) -> tuple[Array, Array]:
     """Return the weighted mean row of each group, and the group's weight."""
     sums, totals = np.zeros((n_groups, X.shape[1])), np.zeros(n_groups)
-    _sum_groups(for_kernel(X), for_kernel(groups, np.int32), weights, sums, totals)
+    _sum_groups(
+        for_kernel(X), for_kernel(groups, np.int32), for_kernel(weights), sums, totals
+    )
     return sums / np.where(totals > 0, totals, 1)[:, None], totals
 
 
@@ -156,6 +158,10 @@ def _sum_groups(
 
 
 @kernel
-def _look_up(values: Array, indices: Array, first: int, out: Array) -> None:
+def _look_up(values: Array, indices: Array, first: int, out: Array) -> bool:
+    """Return whether all indices were in range."""
+    last, highest = np.uint32(len(values) - 1), np.uint32(0)
     for i in range(len(indices)):
-        out[i] = values[np.uint32(indices[i] - first)]
+        index = np.uint32(indices[i] - first)
+        out[i], highest = values[min(index, last)], max(highest, index)
+    return bool(highest <= last)

@@ -8,3 +8,6 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Scalar: TypeAlias = Any  # in a kernel: a number of whatever width Numba infers
 Seed: TypeAlias = int | np.random.RandomState | None
+Window: TypeAlias = tuple[
+    slice, slice
+]  # rows and columns, each with a start and a stop

@@ -37,7 +37,7 @@ _ESTIMATORS = {"Pipeline": Pipeline} | {
     name: value
     for module in (cluster, color, features, labeling, segmentation)
     for name, value in vars(module).items()
-    if name in module.__all__ and isinstance(value, type)
+    if name in module.__all__ and isinstance(value, type) and name != "Segmenter"
 }
 
 _Members = dict[int, tuple[str, Array]]  # by identity, so a shared array is stored once

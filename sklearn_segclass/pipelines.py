@@ -195,9 +195,7 @@ def segment(image: Any, n_regions: int | None = None) -> Array:
     """
     check_count(n_regions, "n_regions", optional=True)
     (regions,) = _shipped("regions").transform(one_image(image))
-    if n_regions is not None:
-        regions = regions.cut(min(n_regions, regions.tree.n_leaves))
-    return regions.labels
+    return (regions if n_regions is None else regions.at_most(n_regions)).labels
 
 
 def label_scene(image: Any) -> Array:

@@ -9,9 +9,10 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._drawing import class_colors, mean_colors, outlined, tinted
 from sklearn_segclass._typing import Array
-from sklearn_segclass.image import Segmentation, read_image, read_mask
+from sklearn_segclass.image import Segmentation, reading_of
 from sklearn_segclass.image._enlarge import resize_nearest
-from sklearn_segclass.image._masks import check_mask_shape
+from sklearn_segclass.io import Source, read_image, read_mask
+from sklearn_segclass.io._targets import check_mask_shape
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -92,7 +93,7 @@ def plot_stages(pipeline: Pipeline, image: Any, *, ax: "Axes | None" = None) -> 
     -------
     Axes
     """
-    record = Segmentation(image)
+    record = Segmentation(Source.of(image, reading=reading_of(pipeline)))
     stages: list[tuple[str, Array]] = [("input", record.image)]
     legend = None
     for name, step in pipeline.steps:
@@ -126,7 +127,7 @@ def plot_stages(pipeline: Pipeline, image: Any, *, ax: "Axes | None" = None) -> 
 def _class_picture(
     image: Array, mask: Array, names: _Names
 ) -> tuple[Array, dict[str, Array]]:
-    check_mask_shape(mask, image.shape[:2], "the image")
+    check_mask_shape(mask.shape, image.shape[:2], "the image")
     named = dict(names if isinstance(names, Mapping) else enumerate(names or ()))
     present, codes = np.unique(mask, return_inverse=True)
     named |= {value: str(value) for value in present.tolist() if value not in named}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sklearn_segclass import load_model
-from sklearn_segclass.cli._tables import read_class_table
+from sklearn_segclass.io._class_tables import read_class_table
 from tests.helpers import load, save
 
 TABLE = "value,name,color\n0,sky,#0000ff\n1,prés,lime\n2,=1+1,#f00\n"

@@ -1,17 +1,25 @@
-"""Images and masks as users hold and save them."""
+"""Photos as users hold and save them."""
 
 import struct
+import sys
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageOps
 
-from sklearn_segclass import make_block_labeler, read_image, read_mask, segment
+from sklearn_segclass import (
+    make_block_labeler,
+    make_region_segmenter,
+    read_image,
+    segment,
+)
 from tests.helpers import landscape, save
 
 LEVELS = np.arange(256, dtype=np.uint8).reshape(16, 16)
+ORIENTATION_6 = struct.pack("<HHIH2x", 274, 3, 1, 6)
 
 FORMS = {
     "uint16": lambda x: x.astype(np.uint16) * 257,
@@ -44,13 +52,12 @@ def test_overshoot_is_clipped():
 @pytest.mark.parametrize(
     ("image", "message"),
     [
-        (np.array([[0.0, 255.0]]), "floats from 0 to 255.*Divide by 255"),
-        (np.array([[-1.0, 1.0]]), "floats from -1 to 1"),
-        (np.array([[0.5, np.nan]]), "NaN.*0.5 to 0.5.*nan_to_num"),
+        (np.array([[0.5, np.nan]]), "NaN in 1 of 2 pixels.*nan_to_num"),
         (np.array([[0.5, np.inf]]), "infinity"),
-        (np.array([[0, 4095]]), "integers from 0 to 4095"),
+        (np.ma.masked_equal([[0, 7]], 7), "no-data.*cannot use missing pixels"),
+        (np.zeros((9, 9, 257)), "limit of 256 bands"),
         (np.zeros((3, 20, 30)), "channel-first"),
-        (np.zeros((20, 30, 5)), "5 channels"),
+        (np.zeros((20, 30, 5)), r"5 channels.*bands=\(0, 1, 2\).*--bands"),
         (np.zeros((0, 4, 3)), "empty"),
         (np.broadcast_to(np.uint8(0), (20_000, 20_000)), "past the limit"),
     ],
@@ -155,55 +162,75 @@ def test_a_huge_file_is_refused_from_its_header(side, tmp_path):
         segment(path)
 
 
+def exif_with(*entries):
+    table = struct.pack("<IH", 8, len(entries)) + b"".join(entries) + bytes(4)
+    return b"Exif\0\0II*\0" + table
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
 @pytest.mark.parametrize(
-    "values",
+    ("exif", "turns"),
     [
-        np.uint16([[0, 300, 65535]]),
-        np.uint8([[0, 255, 0]]),
-        np.array([[True, False, True]]),
+        (exif_with(ORIENTATION_6, struct.pack("<HHI4s", 282, 2, 3, b"72")), -1),
+        (exif_with(struct.pack("<HHI4s", 274, 2, 2, b"6")), 0),
+        (exif_with(struct.pack("<HHIH2x", 274, 3, 1, 99)), 0),
+        (b"Exif\0\0II*\0\xff\xff\xff\x7f", 0),
+        (b"Exif\0\0garbage", 0),
     ],
 )
-def test_mask_values_are_unchanged(values, tmp_path):
-    assert_array_equal(read_mask(save(tmp_path / "m.png", values)), values)
-    assert_array_equal(
-        read_mask(save(tmp_path / "m.tif", values.astype(np.float32))), values
+def test_broken_exif_costs_no_photo(suffix, exif, turns, photo, tmp_path):
+    clean = read_image(save(tmp_path / f"clean.{suffix}", photo))
+    path = save(tmp_path / f"a.{suffix}", photo, exif=exif)
+    assert_array_equal(read_image(path), np.rot90(clean, turns))
+
+
+@pytest.mark.parametrize("place", [33, -12])
+@pytest.mark.parametrize("is_huge", [False, True])
+def test_a_broken_png_chunk_costs_no_photo(place, is_huge, photo, tmp_path):
+    text = b"zTXtnote\0\0" + zlib.compress(bytes(2**21 if is_huge else 9))
+    checksum = zlib.crc32(text) if is_huge else 0
+    chunk = struct.pack(">I", len(text) - 4) + text + struct.pack(">I", checksum)
+    data = (path := save(tmp_path / "a.png", photo)).read_bytes()
+    path.write_bytes(data[:place] + chunk + data[place:])
+    assert_array_equal(read_image(path), photo)
+
+
+def test_heic_is_read_or_names_its_extra(photo, tmp_path, monkeypatch):
+    pillow_heif.from_pillow(Image.fromarray(photo)).save(
+        path := tmp_path / "a.heic", quality=-1, chroma=444
     )
+    assert_allclose(read_image(path), photo, atol=3)
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(ValueError, match=r"a\.heic is a HEIC.*\[heic\]"):
+        read_image(path)
 
 
-def test_a_palette_mask_gives_its_indices(tmp_path):
-    picture = Image.fromarray(LEVELS)
-    picture.putpalette(np.random.default_rng(0).bytes(768))
-    assert_array_equal(read_mask(save(tmp_path / "m.png", picture)), LEVELS)
+def test_a_raw_file_is_not_read_as_its_thumbnail(photo, tmp_path):
+    with pytest.raises(ValueError, match=r"a\.NEF is a camera raw file"):
+        read_image(save(tmp_path / "a.NEF", photo, format="TIFF"))
 
 
-def test_masks_are_never_interpolated():
-    image, mask = landscape(0, 700, 900)
-    model = make_block_labeler().fit([image], [mask * 100.0])
-    assert model.classes_.tolist() == [0, 100, 200]
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_every_orientation_is_what_pillow_shows(orientation, suffix, photo, tmp_path):
+    path = turned(tmp_path / f"a.{suffix}", photo, orientation)
+    with Image.open(turned(tmp_path / "b.png", photo, orientation)) as picture:
+        shown = np.asarray(ImageOps.exif_transpose(picture))
+    for upright, expected in ((True, shown), (False, photo)):
+        assert_array_equal(read_image(path, upright=upright), expected)
+        with Image.open(path) as picture:
+            assert_array_equal(read_image(picture, upright=upright), expected)
 
 
-def test_a_colour_mask_needs_a_table(tmp_path):
-    image, mask = landscape(0)
-    table = {(0, 0, 255): 0, (0, 255, 0): 1, (255, 0, 0): 2}
-    path = save(tmp_path / "m.png", np.uint8(list(table))[mask])
-    assert_array_equal(read_mask(path, table), mask)
-    model = make_block_labeler()
-    with pytest.raises(ValueError, match=r"m\.png is an RGB colour mask.*colour table"):
-        model.fit([image], [path])
-    assert (
-        model.set_params(label__color_table=table)
-        .fit([image], [path])
-        .score([image], [path])
-        > 0.8
-    )
-    with pytest.raises(
-        ValueError, match=r"\(255, 0, 0\), which is not in the colour table"
-    ):
-        read_mask(path, dict(list(table.items())[:2]))
+def test_frames_that_share_a_buffer_get_their_own_results():
+    frames = [landscape(seed)[0] for seed in range(3)]
 
+    def video():
+        buffer = np.empty_like(frames[0])
+        for frame in frames:
+            buffer[:] = frame
+            yield buffer
 
-def test_masks_that_cannot_hold_classes(tmp_path):
-    with pytest.raises(ValueError, match="continuous values"):
-        read_mask([[0.5, 1.0]])
-    with pytest.raises(ValueError, match="JPEG changes class values"):
-        read_mask(save(tmp_path / "m.jpg", LEVELS))
+    found = make_region_segmenter().predict(video())
+    assert_array_equal(list(found), [segment(frame) for frame in frames])

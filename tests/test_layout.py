@@ -6,9 +6,9 @@ from pathlib import Path
 import sklearn_segclass
 
 LAYERS = """
-    __init__ _typing _base _atomic _jit _validation _weights _rows color _nested cluster
-    neural image metrics features segmentation labeling persistence pipelines _drawing
-    plot cli __main__
+    __init__ _typing _base _atomic _jit _validation _weights _rows _spool color _nested
+    cluster neural io image metrics features segmentation labeling objects persistence
+    pipelines choosing _drawing plot cli __main__
 """.split()  # noqa: SIM905
 
 

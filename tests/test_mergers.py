@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sklearn_segclass import (
+    ColorSegmenter,
     FisherRegionMerger,
     LearnedRegionMerger,
     Segmentation,
@@ -169,3 +170,13 @@ def test_it_learns_what_the_user_keeps_together(landscapes):
     assert model.fit(images[:3], masks[:3]).score(images[3:], masks[3:]) > 0.85
     with pytest.raises(ValueError, match="not one labelled pixel"):
         model.fit(images[:1], [np.full(masks[0].shape, -1)])
+
+
+@pytest.mark.parametrize(
+    ("cls", "threshold"),
+    [(FisherRegionMerger, t) for t in (0, 0.1, 6, 30, np.inf)]
+    + [(LearnedRegionMerger, 0.3)],
+)
+def test_a_cut_at_the_mergers_threshold_is_its_result(cls, threshold, photo):
+    (merged,) = cls(threshold).transform(ColorSegmenter().transform([photo]))
+    assert_array_equal(merged.cut(threshold=threshold).labels, merged.labels)

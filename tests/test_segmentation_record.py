@@ -14,7 +14,9 @@ from sklearn_segclass import (
     make_color_segmenter,
     make_region_segmenter,
 )
+from sklearn_segclass.image import MergeTree
 from sklearn_segclass.image._enlarge import enlarge_along_edges
+from sklearn_segclass.segmentation import Segmenter
 from tests.helpers import (
     components,
     is_numbered,
@@ -106,3 +108,70 @@ def test_a_record_of_a_path_keeps_only_the_working_size(tmp_path, photo):
     save(path, photo)
     with pytest.raises(ValueError, match="has changed"):
         np.asarray(regions)
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_a_changed_source_gives_no_labels(is_file, tmp_path, photo):
+    image = photo.copy()
+    source = save(tmp_path / "a.png", image) if is_file else image
+    model = make_region_segmenter().set_params(rescale__max_pixels=2000)
+    (regions,), whole = model.transform([source]), Segmentation(source)
+    image[:] = image[::-1]
+    save(tmp_path / "a.png", image)
+    assert_array_equal(whole.image, photo)
+    with pytest.raises(ValueError, match="has changed"):
+        np.asarray(regions)
+
+
+def test_a_record_cannot_be_edited(merged):
+    table = np.ones((merged.n_regions, 1))
+    described = merged.with_features(table, ["one"])
+    table[:] = 2
+    for record in (described, pickle.loads(pickle.dumps(described))):
+        assert (record.features == 1).all()
+        arrays = record.image, record.features, record.base.working_labels, *record.tree
+        for array in (*arrays, record.working_labels, record.circular_features):
+            with pytest.raises(ValueError, match="read-only"):
+                array[...] = 0
+            with pytest.raises(ValueError, match="WRITEABLE"):
+                array.flags.writeable = True
+        with pytest.raises(AttributeError, match="frozen"):
+            record.n_regions = 1
+        record.labels[:] = 0
+        assert_array_equal(record.labels, merged.labels)
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("with_groups", [[1, 2]]),
+        ("with_groups", [[0, 1, 2]]),
+        ("with_groups", [[1, 3, 3]]),
+        ("with_groups", [[1.0, 2.0, 3.0]]),
+        ("with_image", [np.zeros((1, 3, 3))]),
+        ("with_image", [np.zeros((1, 4, 3), np.uint8)]),
+        ("with_labels", [[[1, 2]]]),
+        ("with_components", [[[1, 2]]]),
+        ("with_blocks", [0]),
+        ("with_tree", [MergeTree([[0, 1], [1, 2]], [0, 1]), 1]),
+        ("with_tree", [MergeTree([[0, 1], [0, 1]], [0, 1]), 1]),
+        ("with_tree", [MergeTree([[0, 1], [0, 3]], [0, 1]), 1]),
+        ("with_tree", [MergeTree([[0, 1], [0, 2]], [1, 0]), 1]),
+        ("with_tree", [MergeTree([[0, 1], [0, 2]], [0, 1]), 4]),
+    ],
+)
+def test_what_derives_a_record_is_checked(method, arguments):
+    with pytest.raises(ValueError, match=r"must|has shape|tree|absorbed"):
+        getattr(Segmentation([[0, 0, 0]], [[1, 2, 3]]), method)(*arguments)
+
+
+def test_a_merger_from_outside_the_package():
+    class FromTheLeft(Segmenter):
+        def transform_one(self, record):
+            merges = [(0, leaf) for leaf in range(1, record.n_regions)]
+            return record.with_tree(MergeTree(merges, range(len(merges))), 2)
+
+    (merged,) = FromTheLeft().transform([Segmentation([[0] * 4], [[1, 2, 3, 4]])])
+    assert merged.labels.tolist() == [[1, 1, 1, 2]]
+    assert merged.cut(3).labels.tolist() == [[1, 1, 2, 3]]
+    assert merged.at_most(9).n_regions == 4

@@ -24,7 +24,7 @@ class Student(nn.Module):
         blocks = trunk.blocks
         for block in blocks[2]:
             block.se = nn.Identity()
-        # The two finest stages cost most and have least to learn: they stay as they are.
+        # The two finest stages cost most and have least to learn: they stay fixed.
         self.edges = nn.Sequential(trunk.conv_stem, trunk.bn1, blocks[0])
         self.grain = blocks[1]
         self.edges.requires_grad_(False)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import sealed
 
 
 def path(name: str) -> Path:
@@ -13,9 +14,13 @@ def path(name: str) -> Path:
     return Path(__file__).with_name(f"{name}.npz")
 
 
-@functools.cache
 def load(name: str) -> dict[str, Array]:
-    """Read a shipped file of named arrays, once per process; halves become singles."""
+    """Return a shipped file's named arrays, read-only; halves become singles."""
+    return {key: sealed(array) for key, array in _read(name).items()}
+
+
+@functools.cache
+def _read(name: str) -> dict[str, Array]:
     with np.load(path(name)) as arrays:
         return {
             key: array.astype(np.float32) if array.dtype == np.float16 else array

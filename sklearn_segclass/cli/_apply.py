@@ -5,7 +5,7 @@ import argparse
 from sklearn_segclass._atomic import write_atomically
 from sklearn_segclass.cli._batch import BatchRun
 from sklearn_segclass.cli._models import labelling, segmenting
-from sklearn_segclass.cli._tables import csv_bytes
+from sklearn_segclass.io._class_tables import csv_bytes
 
 _SHARES_FILE, _FIRST_COLUMNS = "shares.csv", ("photo", "mask")
 

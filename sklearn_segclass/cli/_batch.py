@@ -22,7 +22,7 @@ from sklearn_segclass.cli._folders import find_images
 from sklearn_segclass.cli._jobs import Outcome
 from sklearn_segclass.cli._results import Slot, Slots, Stamp, png_bytes, read_stamp
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._source import Source
+from sklearn_segclass.io import Reading, Source
 
 _Job = Callable[[Segmentation, bool], Outcome]
 _PHOTOS_FOR_PROCESSES = 1000  # below this, threads win by starting at once
@@ -177,7 +177,9 @@ def _work(job: _Job, overlay: bool, upright: bool, tasks: list[_Task]) -> list[_
     replies = []
     for path, data, slot, stamp in tasks:
         try:
-            photo = Segmentation(Source.of(io.BytesIO(data), str(path), upright))
+            photo = Segmentation(
+                Source.of(io.BytesIO(data), str(path), Reading(upright))
+            )
         except ValueError as error:
             replies.append(_Reply(slot, stamp, [], str(error)))
             continue

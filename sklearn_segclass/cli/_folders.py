@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sklearn_segclass.cli._console import say
-from sklearn_segclass.image._files import has_image_suffix
+from sklearn_segclass.io._names import IMAGE_SUFFIXES, suffix_of
 
 # Listed so that they are reported, rather than passed over in silence.
 _UNREADABLE_PHOTOS = {".heic", ".heif", ".jxl"}
@@ -78,5 +78,5 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _walk(path, seen)
-        elif has_image_suffix(path) or path.suffix.lower() in _UNREADABLE_PHOTOS:
+        elif suffix_of(path) in IMAGE_SUFFIXES:
             yield path

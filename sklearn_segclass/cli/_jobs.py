@@ -59,7 +59,7 @@ class Labelling:
 
     def __call__(self, photo: Segmentation, overlay: bool) -> Outcome:
         classes, colors = self.model[-1].classes_, self.colors
-        codes = self.model[-1]._class_codes(self.model[:-1].transform([photo])[0])
+        codes = self.model[-1].predict_codes(self.model[:-1].transform([photo])[0])
         counts = sum(
             np.bincount(rows.ravel(), None, len(classes))
             for rows in np.array_split(codes, 16)

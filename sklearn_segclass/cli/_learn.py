@@ -15,10 +15,11 @@ from tqdm import tqdm
 from sklearn_segclass.cli._console import say
 from sklearn_segclass.cli._folders import pair_by_name
 from sklearn_segclass.cli._models import labelling
-from sklearn_segclass.cli._tables import ClassTable, read_class_table
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._regions import Overlaps
-from sklearn_segclass.image._source import Source
+from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.io._class_tables import ClassTable, read_class_table
+from sklearn_segclass.io._targets import MaskRules
 from sklearn_segclass.metrics._classes import ClassCounts
 from sklearn_segclass.metrics._tables import Comparison, labelled_overlaps
 from sklearn_segclass.persistence import save_model
@@ -62,10 +63,10 @@ def evaluate(options: argparse.Namespace) -> bool:
 
     def compare(photo: Path, mask: Path) -> Overlaps | None:
         try:
-            record = Segmentation(Source.of(photo, upright=upright))
+            record = Segmentation(Source.of(photo, reading=Reading(upright)))
             (predicted,) = job.model.predict([record])
             return labelled_overlaps(
-                mask, predicted, record.name, ignored, colors, upright
+                mask, predicted, record.source, MaskRules(colors, ignored)
             )
         except (ValueError, OSError) as error:
             say(f"skipped: {error}")

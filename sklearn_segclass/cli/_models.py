@@ -5,7 +5,7 @@ import argparse
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass.cli._jobs import Labelling, Segmenting
-from sklearn_segclass.image._step import ImageStep
+from sklearn_segclass.image import ImageStep
 from sklearn_segclass.labeling import SegmentLabeler
 from sklearn_segclass.persistence import load_model
 from sklearn_segclass.pipelines import make_block_labeler, make_color_segmenter
@@ -31,7 +31,7 @@ def segmenting(options: argparse.Namespace) -> Segmenting:
             )
         if name != "n_regions":
             last.set_params(**{name: value})
-    last._check_parameters()
+    last.check_parameters()
     return Segmenting(model, options.n_regions)
 
 

@@ -9,7 +9,7 @@ from sklearn.base import ClusterMixin
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._rows import distinct_rows
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_table, check_weights, for_kernel
+from sklearn_segclass._validation import check_table, check_weights
 from sklearn_segclass.cluster._distances import Metric, fill_empty_clusters, nearest
 from sklearn_segclass.color._hue import angle_mask, wrap
 
@@ -32,7 +32,9 @@ class CenterClusterer(ClusterMixin, Estimator):
         self, rows: Array, weights: Array, metric: Metric
     ) -> tuple[Array, Array, Array]:
         """Return the centres, and each row's label and distance."""
-        centers = for_kernel(self._find_centers(rows, weights, metric), rows.dtype)
+        centers = np.array(
+            self._find_centers(rows, weights, metric), rows.dtype, order="C"
+        )
         found = fill_empty_clusters(
             rows, centers, metric, nearest(rows, centers, metric)
         )

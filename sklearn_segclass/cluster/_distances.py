@@ -10,6 +10,7 @@ import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array, Scalar
+from sklearn_segclass._validation import check_magnitude, for_kernel, magnitude
 from sklearn_segclass.color._hue import FULL_TURN
 
 _BLOCK = 256
@@ -44,13 +45,14 @@ def update_nearest(
     X: Array, rows: Array, centers: Array, metric: Metric, found: Nearest
 ) -> None:
     """Search again for the given rows only."""
-    _nearest(X, rows, _pad(X, centers, metric), np.zeros((4, _BLOCK), X.dtype), found)
+    scratch = np.zeros((4, _BLOCK), X.dtype)
+    _nearest(for_kernel(X), rows, _pad(X, centers, metric), scratch, found)
 
 
 def all_distances(X: Array, centers: Array, metric: Metric) -> Array:
     """Return the distances as an array of shape (n_centers, n_rows)."""
     out = np.empty((len(centers), len(X)), X.dtype)
-    _all_distances(X, np.arange(len(X)), _pad(X, centers, metric), out)
+    _all_distances(for_kernel(X), np.arange(len(X)), _pad(X, centers, metric), out)
     return out
 
 
@@ -83,6 +85,7 @@ def _pad(X: Array, centers: Array, metric: Metric) -> _Padded:
         raise ValueError(
             f"Centres of shape {centers.shape} do not fit X, of {X.shape}."
         )
+    check_magnitude(magnitude(centers), X.dtype, "the centres", tiny_too=False)
     width = X.shape[1] + -X.shape[1] % _COLUMNS
     padded, turns = (
         np.zeros((len(centers), width), X.dtype),

@@ -10,14 +10,20 @@ from sklearn.utils import Tags, check_array, check_random_state
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._nested import (
+    fit_nested,
     fixed_seed,
     pass_angles,
-    pass_weights,
     seeded_clone,
 )
 from sklearn_segclass._rows import group_means
 from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number, check_option
+from sklearn_segclass._validation import (
+    check_count,
+    check_magnitude,
+    check_number,
+    check_option,
+    magnitude,
+)
 from sklearn_segclass.cluster._base import CenterClusterer, wrap_columns
 from sklearn_segclass.cluster._distances import (
     Metric,
@@ -121,6 +127,7 @@ default="k-means++"
         runs = []
         for _ in range(self.n_init):
             start = self._start(rows, weights, metric, rng)[: len(rows)]
+            check_magnitude(magnitude(start), rows.dtype, "init", tiny_too=False)
             start = wrap_columns(start.astype(rows.dtype), metric.is_angle)
             rule = ClusterMedians if self.center == "median" else _cluster_means
             centers_of = rule(rows, weights, metric.is_angle, len(start))
@@ -187,7 +194,7 @@ def _centers_from(
     if n_clusters is not None:
         clusterer.set_params(n_clusters=n_clusters)
     table = pass_angles(clusterer, rows, metric.is_angle, radius=np.degrees(1))
-    centers = clusterer.fit(table, **pass_weights(clusterer, weights)).cluster_centers_
+    centers = fit_nested(clusterer, table, weights=weights).cluster_centers_
     return centers if table is rows else recover_angles(centers, metric.is_angle)
 
 

@@ -80,8 +80,8 @@ class NeuralGas(CenterClusterer):
         initial_range = self.initial_range
         if initial_range is None:
             initial_range = min(self.n_clusters / 2, 10)
-        check_number(initial_range, "initial_range", positive=True)
-        check_number(self.final_range, "final_range", positive=True)
+        check_number(initial_range, "initial_range", positive=True, most=1e9)
+        check_number(self.final_range, "final_range", positive=True, most=1e9)
         check_number(self.initial_rate, "initial_rate", positive=True, most=1)
         check_number(self.final_rate, "final_rate", positive=True, most=1)
         if len(rows) <= self.n_clusters:

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number, for_kernel
+from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.cluster._base import CenterClusterer, wrap_columns
 from sklearn_segclass.cluster._distances import Metric
 from sklearn_segclass.color._hue import FULL_TURN
@@ -91,7 +91,7 @@ def split_centers(
 ) -> Array:
     """Split until there are `most` cells or the error is small; return their means."""
     most, n_columns = min(most, len(rows)), rows.shape[1]
-    table = for_kernel(np.column_stack([rows, weights]), np.float64)
+    table = np.ascontiguousarray(np.column_stack([rows, weights]), np.float64)
     cells = _Cells(
         np.zeros((most, 2), int),
         np.zeros((most, n_columns)),

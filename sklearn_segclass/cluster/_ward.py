@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.base import BaseEstimator
 
 from sklearn_segclass._jit import kernel
-from sklearn_segclass._nested import fixed_seed, pass_weights, seeded_clone
+from sklearn_segclass._nested import fit_nested, fixed_seed, seeded_clone
 from sklearn_segclass._rows import group_means, priority_sample
 from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass._validation import check_count, check_number
@@ -108,10 +108,11 @@ class AdaptiveWard(CenterClusterer):
         errors: dict[int, float] = {}
         template = self.count_estimator
         estimator = seeded_clone(NeuralGas() if template is None else template, seed)
-        weighted = pass_weights(estimator, weights)
 
         def error(n_clusters: int) -> float:
-            estimator.set_params(n_clusters=n_clusters).fit(rows, **weighted)
+            fit_nested(
+                estimator.set_params(n_clusters=n_clusters), rows, weights=weights
+            )
             errors[n_clusters] = estimator.inertia_ / weights.sum()
             return errors[n_clusters]
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_number, for_kernel
+from sklearn_segclass._validation import check_number, for_kernel, magnitude
 
 _Tolerances = tuple[float, float, float]
 
@@ -53,6 +53,7 @@ def delta_e_cmc(
 
 def paired_cmc(references: Array, samples: Array, l: float, c: float) -> Array:
     """Return the difference of each pair of rows: lightness, then any chroma axes."""
+    _check_colors(references, samples)
     out = np.empty(len(references))
     _paired(_doubles(references), _doubles(samples), float(l), float(c), out)
     return out
@@ -60,9 +61,23 @@ def paired_cmc(references: Array, samples: Array, l: float, c: float) -> Array:
 
 def nearest_by_cmc(references: Array, palette: Array, l: float, c: float) -> Array:
     """Return the index of the palette colour nearest to each reference."""
+    _check_colors(references, palette)
     out = np.empty(len(references), np.int32)
     _nearest(_doubles(references), _doubles(palette), float(l), float(c), out)
     return out
+
+
+def _check_colors(references: Array, others: Array) -> None:
+    """Require (n, n_channels) and (m, n_channels) colours whose fourth powers exist."""
+    if others.shape[1:] != references.shape[1:]:
+        raise ValueError(
+            f"Colours of shapes {references.shape} and {others.shape} differ."
+        )
+    if (
+        len(references)
+        and not np.maximum(magnitude(references), magnitude(others)) < 1e50
+    ):
+        raise ValueError("The colours contain NaN, or values too large for Lab.")
 
 
 def _doubles(colors: Array) -> Array:

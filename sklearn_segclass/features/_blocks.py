@@ -2,9 +2,7 @@
 
 from sklearn_segclass._validation import check_count
 from sklearn_segclass.features._hsv import describe_by_hsv
-from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import grid_labels
-from sklearn_segclass.image._step import ImageTransformer
+from sklearn_segclass.image import ImageTransformer, Segmentation
 
 
 class HSVBlockFeatures(ImageTransformer):
@@ -47,10 +45,8 @@ class HSVBlockFeatures(ImageTransformer):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         check_count(self.block_size, "block_size")
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
-        labels = grid_labels(record.image.shape[:2], self.block_size)
-        fields = {"block_size": self.block_size, "_connected": True, "_is_grid": True}
-        return describe_by_hsv(record._divided(labels, int(labels[-1, -1]), **fields))
+    def transform_one(self, record: Segmentation) -> Segmentation:
+        return describe_by_hsv(record.with_blocks(self.block_size))

@@ -6,6 +6,7 @@ import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
 from sklearn_segclass.color._hue import direction
 from sklearn_segclass.image import Segmentation
 
@@ -31,7 +32,8 @@ def hsv_features(image: Array, labels: Array, n_regions: int) -> Array:
     height, width = labels.shape
     sums = np.zeros((n_regions, _BINS + len(_SLOPES) + 1))
     values, terms = np.empty((3, width + 2)), np.empty((5, width))
-    _accumulate(image.reshape(height, -1), labels, values, terms, sums)
+    rows = for_kernel(image).reshape(height, -1)
+    _accumulate(rows, for_kernel(labels), values, terms, sums)
     # One feature a row, so that each operation runs over contiguous memory.
     means = np.divide(sums.T, sums[:, _AREA], order="C")
     saturation, value = means[_SATURATION], means[_VALUE]

@@ -10,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_segclass._typing import Array
 from sklearn_segclass.color._hue import embed_angles
 from sklearn_segclass.features._hsv import described
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Batch, ImageStep, Segmentation
 from sklearn_segclass.image._batch import as_record
-from sklearn_segclass.image._step import Batch, ImageStep
 
 
 class RegionPooler(TransformerMixin, ImageStep):
@@ -53,7 +52,7 @@ class RegionPooler(TransformerMixin, ImageStep):
 
     def transform(self, X: Any) -> Array:
         """Return an array with one row for each image."""
-        return np.array(self._map(self._pool, self._check_batch(X)))
+        return np.array(self.map_records(self._pool, self.check_batch(X)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the columns' names, which do not depend on `input_features`."""
@@ -63,7 +62,7 @@ class RegionPooler(TransformerMixin, ImageStep):
         ]
         return np.array(names, object)
 
-    def _learn(self, batch: Batch, y: Any) -> None:
+    def learn(self, batch: Batch, y: Any) -> None:
         self.region_features_ = _embedded_names(described(as_record(batch.items[0]))[0])
 
     def _pool(self, record: Segmentation) -> Array:

@@ -10,10 +10,9 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.features._cells import Cells, cell_counts, cell_sums
 from sklearn_segclass.features._hsv import HSV_FEATURES, hsv_features
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Batch, ImageTransformer, Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
 from sklearn_segclass.image._levels import level_range, stretch
-from sklearn_segclass.image._step import Batch, ImageTransformer
 
 _N_CONTEXT = 16  # the leading components of appearance, which describe surroundings
 _REACH = 4  # cells to what lies above and below
@@ -81,17 +80,17 @@ class RegionFeatures(ImageTransformer):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _learn(self, batch: Batch, y: Any) -> None:
+    def learn(self, batch: Batch, y: Any) -> None:
         self.weights_ = _weights.load("texture")
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
         image = record.image
         if self.normalize_exposure:
             image = stretch(image, 0, level_range(image)[1])
         labels, n = record.working_labels, record.n_regions
         sums, borders = position_sums(labels, n), border_lengths(labels, n)
         areas, (x, y, xx, yy) = sums[:, 0], (sums[:, 1:] / sums[:, :1]).T
-        adjacency = record._divided(labels, n).adjacency
+        adjacency = record.adjacency
         shared = adjacency.sum(axis=1)
         outline = shared + borders.sum(axis=1)
 

@@ -1,8 +1,15 @@
-"""Reading images and masks, and the record that travels between the steps."""
+"""The record that travels between the steps, and the steps' base classes."""
 
-from sklearn_segclass.image._files import MAX_PIXELS
-from sklearn_segclass.image._masks import read_mask
+from sklearn_segclass.image._batch import Batch
 from sklearn_segclass.image._segmentation import Segmentation
-from sklearn_segclass.image._source import read_image
+from sklearn_segclass.image._step import ImageStep, ImageTransformer, reading_of
+from sklearn_segclass.image._tree import MergeTree
 
-__all__ = ["MAX_PIXELS", "Segmentation", "read_image", "read_mask"]
+__all__ = [
+    "Batch",
+    "ImageStep",
+    "ImageTransformer",
+    "MergeTree",
+    "Segmentation",
+    "reading_of",
+]

@@ -1,23 +1,53 @@
 """The gate for a batch: telling images from tables, and checking them all first."""
 
+import copy
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
 from sklearn_segclass._typing import Array
-from sklearn_segclass.image._files import is_file
-from sklearn_segclass.image._masks import (
-    check_mask_shape,
-    each_map,
-    is_mask,
-    one_per_image,
-)
 from sklearn_segclass.image._segmentation import Segmentation
-from sklearn_segclass.image._source import MAX_CHANNELS, Source
+from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.io._names import is_file
+from sklearn_segclass.io._targets import MaskRules, each_map, is_mask, one_per_image
 
 Item = Source | Segmentation
+
+_MOST_COLOR_CHANNELS = 4  # a 3-D array with more is a stack of grey images
+
+
+class Batch(NamedTuple):
+    """Checked images, some perhaps still unread.
+
+    Attributes
+    ----------
+    items : list of Source or Segmentation
+    strips : bool
+        Whether they were the plain rows of a table.
+    """
+
+    items: list[Item]
+    strips: bool
+
+    @property
+    def sources(self) -> list[Source]:
+        """Where each image came from."""
+        return [x if isinstance(x, Source) else x.source for x in self.items]
+
+    def targets(self, y: Any) -> list[Any]:
+        """Return one target for each image. That of a strip may be a row of classes."""
+        targets = one_per_image(y, len(self.items))
+        if not self.strips:
+            return targets
+        return [
+            np.asarray(t)[None] if _is_row(t) and np.size(t) > 1 else t for t in targets
+        ]
+
+    def collect(self, maps: list[Array]) -> Array:
+        """Return one map for each image, as a table if the images came as one."""
+        return np.concatenate(maps) if self.strips else object_array(maps)
 
 
 def is_table(X: Any) -> bool:
@@ -28,7 +58,7 @@ def is_table(X: Any) -> bool:
         return False
     if isinstance(X, list | tuple):
         return len(X) > 0 and _is_row(X[0])
-    if not hasattr(X, "__array__"):
+    if not hasattr(X, "__array__") or getattr(X, "ndim", 0) > 2:
         return False
     array = np.asarray(X)
     return array.ndim == 2 or (array.ndim == 1 and len(array) > 0 and _is_row(array[0]))
@@ -40,14 +70,17 @@ def _is_row(item: Any) -> bool:
     return isinstance(item, int | float | np.number | np.ndarray) and np.ndim(item) <= 1
 
 
-def check_images(X: Any, upright: bool) -> list[Item]:
+def check_images(X: Any, reading: Reading) -> list[Item]:
     """Check each image of a batch, leaving files unread."""
     if is_file(X) or isinstance(X, Segmentation) or _is_one_color_image(X):
         raise ValueError("X must be a batch of images. For a single one, pass [image].")
     if not isinstance(X, Iterable):
         raise TypeError(f"X must be a batch of images; got {type(X).__name__}.")
+    if not isinstance(X, list | tuple | np.ndarray):
+        # A camera or a video reader fills the same buffer for every frame.
+        X = (copy.copy(x) if isinstance(x, np.ndarray) else x for x in X)
     items = [
-        x if isinstance(x, Item) else Source.of(x, f"image {i}", upright)
+        x if isinstance(x, Item) else Source.of(x, f"image {i}", reading)
         for i, x in enumerate(X)
     ]
     if not items:
@@ -61,17 +94,18 @@ def one_image(image: Any) -> list[Item]:
 
 
 def _is_one_color_image(X: Any) -> bool:
-    if isinstance(X, list) and X and isinstance(X[0], list):
+    if isinstance(X, list) and X and isinstance(X[0], list) and X[0]:
         return _is_row(X[0][0]) and np.shape(X[0][0]) in [(3,), (4,)]
-    return getattr(X, "ndim", 0) == 3 and X.shape[2] <= MAX_CHANNELS
+    return getattr(X, "ndim", 0) == 3 and X.shape[2] <= _MOST_COLOR_CHANNELS
 
 
-def check_mask_sizes(items: list[Item], y: Any) -> None:
+def check_mask_sizes(batch: Batch, y: Any) -> None:
     """Compare whatever masks `y` holds with the images that enter a pipeline here."""
-    for item, target in zip(items, one_per_image(y, len(items)), strict=True):
+    for item, target in zip(batch.items, batch.targets(y), strict=True):
         if isinstance(item, Source):
             for mask in filter(is_mask, each_map(target)):
-                check_mask_shape(mask, item.shape(), item.name, item.upright)
+                with MaskRules().open(mask, item, item.shape()):
+                    pass
 
 
 def as_record(item: Item) -> Segmentation:

@@ -6,6 +6,7 @@ import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
 
 _COLOR_SCALE = 14.0  # the RGB distance at which a vote counts a quarter
 _MAX_SWEEPS = 8
@@ -39,12 +40,13 @@ def enlarge_along_edges(labels: Array, small: Array, photo: Array) -> Array:
     nearness and by likeness of colour. It gets it only if it touches that region and
     leaves its own in one piece, so no region vanishes, splits or grows specks.
     """
-    out = resize_nearest(labels, photo.shape[:2])
+    out = np.require(resize_nearest(labels, photo.shape[:2]), requirements="W")
     rows, columns = map(_axis, labels.shape, out.shape)
     changes = _Changes(*(np.empty(out.size, np.int32) for _ in _Changes._fields))
     around, votes = np.empty((9, 3), np.float32), np.empty((2, 9), np.float32)
     neighbours = np.empty((2, 9), np.int32)
-    n = _vote(labels, small, photo, rows, columns, around, neighbours, votes, changes)
+    maps = map(for_kernel, (labels, small, photo))
+    n = _vote(*maps, rows, columns, around, neighbours, votes, changes)
     for _ in range(_MAX_SWEEPS):
         n, before = _apply(changes, n, out), n
         if n == before:

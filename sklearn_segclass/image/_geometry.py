@@ -4,12 +4,13 @@ import numpy as np
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
 
 
 def position_sums(labels: Array, n_regions: int) -> Array:
     """Return each region's sums of 1, x, y, x² and y² over its pixels."""
     sums = np.zeros((n_regions, 5))
-    _sum_runs(labels, sums)
+    _sum_runs(for_kernel(labels), sums)
     return sums
 
 

@@ -43,6 +43,11 @@ def connected_components(values: Array) -> tuple[Array, int]:
     return labels, _label(for_kernel(values, np.int32), parent, labels)
 
 
+def color_codes(image: Array) -> Array:
+    """Return one int32 for each colour of an (h, w, 3) image."""
+    return image @ np.array([1 << 16, 1 << 8, 1], np.int32)
+
+
 def grid_labels(shape: tuple[int, ...], size: int) -> Array:
     """Return the label map of square blocks, row by row; partial ones count."""
     rows, columns = (
@@ -56,7 +61,7 @@ def find_cracks(labels: Array) -> Cracks:
     n = np.count_nonzero(labels[1:] != labels[:-1])
     n += np.count_nonzero(labels[:, 1:] != labels[:, :-1])
     cracks = Cracks(np.empty((n + 1, 2), np.int32), np.empty(n + 1, np.int32))
-    _list_cracks(labels, cracks)
+    _list_cracks(for_kernel(labels), cracks)
     return Cracks(cracks.regions[:n], cracks.place[:n])
 
 
@@ -100,7 +105,7 @@ def _encode(values: Array) -> tuple[Array | None, Array]:
     ):
         return None, for_kernel(values, np.int32).ravel()
     names, codes = np.unique(values, return_inverse=True)
-    return names, codes.astype(np.int32).ravel()
+    return names, for_kernel(codes, np.int32).ravel()
 
 
 @inline_kernel

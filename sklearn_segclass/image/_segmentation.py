@@ -1,36 +1,67 @@
 """The record that travels between the image steps."""
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, Self
+from types import MappingProxyType
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
+from imagecodecs import deflate_crc32
 from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array
 
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import check_count, sealed
 from sklearn_segclass.color._hue import angle_mask
 from sklearn_segclass.image._enlarge import enlarge_along_edges, resize_nearest
 from sklearn_segclass.image._geometry import position_sums
-from sklearn_segclass.image._masks import check_mask_shape, read_mask
 from sklearn_segclass.image._regions import (
+    color_codes,
     connected_components,
     find_cracks,
     find_edges,
+    grid_labels,
     paint,
     renumber,
 )
-from sklearn_segclass.image._source import Source
 from sklearn_segclass.image._tree import MergeTree
+from sklearn_segclass.io import Source, read_mask
+from sklearn_segclass.io._targets import check_mask_shape
 
-_COLOR_PLACES = np.array([1 << 16, 1 << 8, 1], np.int32)
+
+class _Photo(NamedTuple):
+    """What all records of one working image share."""
+
+    source: Source
+    shape: tuple[int, int]
+    checksum: int  # of the full-size pixels, as they were first read
+    image: Array
+
+
+class _Regions(NamedTuple):
+    """Regions: a map of their own, or groups of a finer record's, or neither."""
+
+    n: int = 1
+    labels: Array | None = None
+    base: "Segmentation | None" = None
+    groups: Array | None = None  # the label of each region of `base`
+    tree: MergeTree | None = None
+    block_size: int | None = None
+    is_grid: bool = False
+    is_connected: bool = False  # as far as is known
+
+
+class _Features(NamedTuple):
+    table: Array | None = None
+    names: tuple[str, ...] = ()
+    is_angle: Array = np.zeros(0, bool)
 
 
 class Segmentation:
     """An image, its regions, and what is known about them.
 
-    Steps never change a record; they return a new one, which shares its arrays.
+    A record is frozen, and its arrays are read-only. Its ``with_`` methods check their
+    arguments and return a new one.
 
     Parameters
     ----------
@@ -39,25 +70,6 @@ class Segmentation:
     labels : array-like of shape (H, W) or None, default=None
         One value for each region; they are renumbered 1..n in rising order. Without
         it the record is a bare image, and counts as one region.
-
-    Attributes
-    ----------
-    image : uint8 ndarray of shape (h, w, 3)
-        The pixels at working size.
-    shape : (int, int)
-        The height and width of the image that was passed, and so of :attr:`labels`.
-    n_regions : int
-    features : ndarray of shape (n_regions, n_features) or None
-        Row ``i`` describes label ``i + 1``.
-    feature_names : tuple of str
-    circular_features : bool ndarray of shape (n_features,)
-        Which features are angles, in degrees.
-    base : Segmentation or None
-        The finer segmentation that this one came from.
-    tree : MergeTree or None
-        The order in which a merger joined the regions of `base`.
-    block_size : int or None
-        The side of the grid's blocks, if the regions are made of blocks.
 
     Examples
     --------
@@ -71,24 +83,18 @@ class Segmentation:
     [[0, 3], [3, 0]]
     """
 
-    n_regions: int = 1
-    features: Array | None = None
-    feature_names: tuple[str, ...] = ()
-    circular_features: Array = np.zeros(0, bool)
-    base: "Segmentation | None" = None
-    tree: MergeTree | None = None
-    block_size: int | None = None
-    _labels: Array | None = None  # at working size, unless bare or made of `_groups`
-    _groups: Array | None = None  # the label of each region of `base`
-    _connected: bool = False
-    _is_grid: bool = False  # each region is one block
+    _photo: _Photo
+    _regions: _Regions
+    _features: _Features
+    _notes: Mapping[Hashable, Any]
 
     def __init__(self, image: Any, labels: ArrayLike | None = None) -> None:
-        self._source = image if isinstance(image, Source) else Source.of(image)
-        self.image = self._source.read()
-        self.shape: tuple[int, int] = self.image.shape[:2]
-        if labels is not None:
-            self._labels, self.n_regions = self._renumbered(labels)
+        source = image if isinstance(image, Source) else Source.of(image)
+        pixels = np.array(source.rgb(), order="C")  # its own, whatever the user does
+        photo = _Photo(source, pixels.shape[:2], deflate_crc32(pixels), pixels)
+        vars(self).update(_photo=photo, _features=_Features(), _notes={})
+        regions = _Regions() if labels is None else self._renumbered(labels)
+        vars(self).update(_regions=regions)
 
     def __repr__(self) -> str:
         height, width = self.shape
@@ -99,42 +105,115 @@ class Segmentation:
     ) -> Array:
         return np.asarray(self.labels, dtype)
 
+    def __setattr__(self, name: str, value: Any = None) -> NoReturn:
+        raise AttributeError(
+            f"A Segmentation is frozen, so {name} cannot be changed. Derive another "
+            "with with_labels, with_features or with_image."
+        )
+
+    __delattr__ = __setattr__
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_notes": {}}
+
+    @property
+    def source(self) -> Source:
+        """Where the image came from, and how it is read."""
+        return self._photo.source
+
     @property
     def name(self) -> str:
         """What messages call the image: its path, or its place in the batch."""
-        return self._source.name
+        return self.source.name
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and width of the image passed, and so of :attr:`labels`."""
+        return self._photo.shape
+
+    @property
+    def image(self) -> Array:
+        """The uint8 (h, w, 3) pixels at working size."""
+        return sealed(self._photo.image)
+
+    @property
+    def n_regions(self) -> int:
+        """The number of regions."""
+        return self._regions.n
 
     @property
     def is_bare(self) -> bool:
         """Whether this is an image that no step has divided yet."""
-        return self._labels is None and self._groups is None
+        return self._regions.labels is None and self._regions.base is None
+
+    @property
+    def base(self) -> "Segmentation | None":
+        """The finer segmentation that this one came from, if any."""
+        return self._regions.base
+
+    @property
+    def tree(self) -> MergeTree | None:
+        """The order in which a merger, if any, joined the regions of `base`."""
+        tree = self._regions.tree
+        return tree and MergeTree(*map(sealed, tree))
+
+    @property
+    def block_size(self) -> int | None:
+        """The side of the grid's blocks, if the regions are made of blocks."""
+        return self._regions.block_size
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether each region is one block."""
+        return self._regions.is_grid
+
+    @property
+    def features(self) -> Array | None:
+        """The (n_regions, n_features) table, if any. Row i describes label i + 1."""
+        return None if self._features.table is None else sealed(self._features.table)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The names of the columns of :attr:`features`."""
+        return self._features.names
+
+    @property
+    def circular_features(self) -> Array:
+        """Which features are angles, in degrees, as booleans."""
+        return sealed(self._features.is_angle)
+
+    @property
+    def notes(self) -> Mapping[Hashable, Any]:
+        """What steps worked out about :attr:`image`, to spare later ones the work."""
+        return MappingProxyType(self._notes)
 
     @property
     def working_labels(self) -> Array:
         """The int32 labels, 1..n without gaps, at the size of :attr:`image`."""
-        if self.base is not None and self._groups is not None:
-            return paint(self.base.working_labels, self._groups)
-        if self._labels is None:
-            return np.ones(self.image.shape[:2], np.int32)
-        return self._labels
+        _, labels, base, groups, *_ = self._regions
+        if base is not None and groups is not None:
+            labels = paint(base.working_labels, groups)
+        if labels is None:
+            labels = np.ones(self.image.shape[:2], np.int32)
+        return sealed(labels)
 
     @property
     def labels(self) -> Array:
         """The int32 labels, 1..n without gaps, at the size of the image passed.
 
-        They are computed on each access. If the image was shrunk, it is read again so
-        that boundaries can follow its edges.
+        Each access computes a new array. If the image was shrunk, it is read again so
+        that boundaries can follow its edges; if it has changed, that is an error.
         """
-        if self.base is not None and self._groups is not None:
-            return paint(self.base.labels, self._groups)
+        if self.base is not None and self._regions.groups is not None:
+            return paint(self.base.labels, self._regions.groups)
         if self.image.shape[:2] == self.shape:
             return self.working_labels.copy()
         if self.block_size or self.n_regions == 1:
             return resize_nearest(self.working_labels, self.shape)
-        photo = self._source.read()
-        if photo.shape[:2] != self.shape:
+        pixels = np.ascontiguousarray(self.source.rgb())
+        if (pixels.shape[:2], deflate_crc32(pixels)) != self._photo[1:3]:
             raise ValueError(f"{self.name} has changed since it was segmented.")
-        return enlarge_along_edges(self.working_labels, self.image, photo)
+        return enlarge_along_edges(self.working_labels, self.image, pixels)
 
     @property
     def areas(self) -> Array:
@@ -170,12 +249,12 @@ class Segmentation:
             raise ValueError("Give either n_regions or threshold.")
         if threshold is not None:
             n_regions = tree.n_regions_at(threshold)
-        if not isinstance(n_regions, Integral) or not 1 <= n_regions <= tree.n_leaves:
-            raise ValueError(
-                f"This tree gives from 1 to {tree.n_leaves} regions; "
-                f"got n_regions={n_regions!r}."
-            )
-        return leaves._merged(tree, int(n_regions))
+        return leaves._at_level(tree, n_regions)
+
+    def at_most(self, n_regions: int) -> Self:
+        """Cut the tree at `n_regions`, or at its leaves if it has fewer."""
+        check_count(n_regions, "n_regions")
+        return self.cut(min(n_regions, self._hierarchy()[1].n_leaves))
 
     def boundary_strength(self) -> Array:
         """Return the height in the tree at which each boundary disappears.
@@ -194,9 +273,76 @@ class Segmentation:
         np.maximum.at(strength.ravel(), cracks.place // 2, heights[edges.of_crack])
         return strength
 
+    def components(self) -> Self:
+        """Split into 4-connected parts: of the regions or, if bare, of equal colour."""
+        if self._regions.is_connected:
+            return self
+        if self.is_bare:
+            return self.with_components(color_codes(self.image))
+        labels, n = connected_components(self.working_labels)
+        if n == self.n_regions:
+            return self
+        return self._with(_Regions(n, labels, block_size=self.block_size))
+
+    def detached(self) -> Self:
+        """Return the same regions, without the finer ones that they came from."""
+        labels = self.working_labels
+        return self._with(_Regions(self.n_regions, labels, block_size=self.block_size))
+
+    def with_image(self, image: ArrayLike) -> Self:
+        """Swap the working image for a filtered or smaller one, keeping the regions."""
+        pixels = np.array(image, order="C")
+        fits = pixels.ndim == 3 and np.all(np.less_equal(pixels.shape[:2], self.shape))
+        if not (fits and pixels.size and pixels.shape[2] == 3 and pixels.dtype == "u1"):
+            raise ValueError(
+                f"A working image must be uint8 RGB, no larger than {self.shape}; got "
+                f"{pixels.dtype} of shape {pixels.shape}."
+            )
+        regions = _Regions()
+        if not self.is_bare:
+            labels, n = renumber(resize_nearest(self.working_labels, pixels.shape[:2]))
+            block_size = self.block_size if pixels.shape == self.image.shape else None
+            regions = _Regions(n, labels, block_size=block_size)
+        return self._with(regions, _photo=self._photo._replace(image=pixels), _notes={})
+
     def with_labels(self, labels: ArrayLike) -> Self:
         """Return the same image with other regions, given at working size."""
-        return self._divided(*self._renumbered(labels))
+        return self._with(self._renumbered(labels))
+
+    def with_components(self, values: ArrayLike) -> Self:
+        """Return the 4-connected areas of equal value in a map of working size."""
+        values = self._checked_map(values)
+        if not np.can_cast(values.dtype, np.int32):
+            values = renumber(values)[0]
+        labels, n = connected_components(values)
+        return self._with(_Regions(n, labels, is_connected=True))
+
+    def with_blocks(self, size: int) -> Self:
+        """Return a grid of square blocks, row by row; partial ones count."""
+        check_count(size, "size")
+        labels = grid_labels(self.image.shape[:2], size)
+        grid = _Regions(int(labels[-1, -1]), labels, block_size=int(size))
+        return self._with(grid._replace(is_grid=True, is_connected=True))
+
+    def with_groups(self, groups: ArrayLike) -> Self:
+        """Join regions. `groups` gives each its new label, 1..n without gaps."""
+        groups = np.asarray(groups)
+        if not (
+            groups.shape == (self.n_regions,)
+            and groups.dtype.kind in "iu"
+            and 1 <= groups.min() <= groups.max() <= self.n_regions
+            and np.bincount(groups := groups.astype(np.int32))[1:].all()
+        ):
+            raise ValueError(
+                f"groups must give each of the {self.n_regions} regions a label from "
+                "1..n, without gaps."
+            )
+        n = int(groups.max())
+        return self._with(_Regions(n, None, self, groups, block_size=self.block_size))
+
+    def with_tree(self, tree: MergeTree, n_regions: int) -> Self:
+        """Join regions in the order of a tree that has them as its leaves."""
+        return self._at_level(MergeTree.checked(*tree, self.n_regions), n_regions)
 
     def with_features(
         self,
@@ -205,69 +351,47 @@ class Segmentation:
         circular_features: ArrayLike | None = None,
     ) -> Self:
         """Return the same regions, described by one row of `features` each."""
-        if np.shape(features) != (expected := (self.n_regions, len(names))):
-            raise ValueError(
-                f"features has shape {np.shape(features)}, not {expected}."
-            )
-        described = copy.copy(self)
-        described.features, described.feature_names = np.asarray(features), tuple(names)
-        described.circular_features = angle_mask(circular_features, len(names))
-        return described
+        table = np.array(features, order="C")
+        if table.shape != (expected := (self.n_regions, len(names))):
+            raise ValueError(f"features has shape {table.shape}, not {expected}.")
+        if table.dtype.kind not in "biuf":
+            table = table.astype(float)
+        is_angle = angle_mask(circular_features, len(names))
+        return self._with(
+            self._regions, _features=_Features(table, tuple(names), is_angle)
+        )
 
-    def _check_features(self, names: Sequence[str]) -> None:
-        if self.feature_names != tuple(names):
-            raise ValueError(
-                f"The regions of {self.name} have other features than the first image "
-                "in fit. Pass all images through the same steps."
-            )
+    def with_notes(self, notes: Mapping[Hashable, Any]) -> Self:
+        """Return the same record with other :attr:`notes`. A pickle leaves them out."""
+        base = self.base and self.base.with_notes(notes)
+        regions = self._regions._replace(base=base)
+        return self._with(regions, _features=self._features, _notes=dict(notes))
 
-    def _renumbered(self, labels: ArrayLike) -> tuple[Array, int]:
-        values = read_mask(labels, name=f"the label map of {self.name}")
-        check_mask_shape(values, self.image.shape[:2], self.name)
-        return renumber(values)
-
-    def _hierarchy(self) -> tuple[Self, MergeTree]:
-        if self.tree is None or not isinstance(self.base, type(self)):
-            raise ValueError("Only the result of a region merger has a merge tree.")
-        return self.base, self.tree
-
-    def _derive(self, **fields: Any) -> Self:
-        """Return a record of the same image, with nothing but `fields` known."""
+    def _with(self, regions: _Regions, **others: Any) -> Self:
         derived = object.__new__(type(self))
-        kept = {"_source": self._source, "image": self.image, "shape": self.shape}
-        vars(derived).update(kept | fields)
+        changed = {"_regions": regions, "_features": _Features()} | others
+        vars(derived).update(vars(self) | changed)
         return derived
 
-    def _with_image(self, image: Array) -> Self:
-        """Swap the working image for a filtered or smaller one, keeping the regions."""
-        if self.is_bare:
-            return self._derive(image=image)
-        labels, n = renumber(resize_nearest(self.working_labels, image.shape[:2]))
-        block_size = self.block_size if image.shape == self.image.shape else None
-        return self._derive(
-            image=image, _labels=labels, n_regions=n, block_size=block_size
-        )
+    def _checked_map(self, labels: ArrayLike) -> Array:
+        values = read_mask(labels, name=f"the label map of {self.name}")
+        check_mask_shape(values.shape, self.image.shape[:2], self.name)
+        return values
 
-    def _divided(self, labels: Array, n_regions: int, **fields: Any) -> Self:
-        """Return new regions, from labels that already run 1..n."""
-        return self._derive(_labels=labels, n_regions=n_regions, **fields)
+    def _renumbered(self, labels: ArrayLike) -> _Regions:
+        numbered, n = renumber(self._checked_map(labels))
+        return _Regions(n, numbered)
 
-    def _grouped(self, groups: Array, **fields: Any) -> Self:
-        """Join regions: `groups` gives each its new int32 label, 1..n."""
-        fields |= {"n_regions": int(groups.max()), "block_size": self.block_size}
-        return self._derive(_groups=groups, base=self, **fields)
+    def _hierarchy(self) -> tuple[Self, MergeTree]:
+        if self._regions.tree is None or not isinstance(self.base, type(self)):
+            raise ValueError("Only the result of a region merger has a merge tree.")
+        return self.base, self._regions.tree
 
-    def _merged(self, tree: MergeTree, n_regions: int) -> Self:
-        return self._grouped(tree.groups(n_regions), tree=tree, _connected=True)
-
-    def _components(self) -> Self:
-        """Split into 4-connected parts: of the regions or, if bare, of equal colour."""
-        if self._connected:
-            return self
-        values = self.image @ _COLOR_PLACES if self.is_bare else None
-        labels, n = connected_components(
-            self.working_labels if values is None else values
-        )
-        if n == self.n_regions and not self.is_bare:
-            return self
-        return self._divided(labels, n, block_size=self.block_size, _connected=True)
+    def _at_level(self, tree: MergeTree, n_regions: Any) -> Self:
+        if not isinstance(n_regions, Integral) or not 1 <= n_regions <= tree.n_leaves:
+            raise ValueError(
+                f"This tree gives from 1 to {tree.n_leaves} regions; "
+                f"got n_regions={n_regions!r}."
+            )
+        groups = tree.groups(n := int(n_regions))
+        return self._with(_Regions(n, None, self, groups, tree, self.block_size))

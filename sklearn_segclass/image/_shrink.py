@@ -4,13 +4,14 @@ import numpy as np
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
 
 
 def shrink_by_area(image: Array, shape: tuple[int, int]) -> Array:
     """Give each new RGB pixel the mean colour of the area that it covers."""
     out = np.empty((*shape, 3), np.uint8)
     line = np.empty(image[0].size, np.float32)
-    _shrink(image.reshape(len(image), -1), line, out)
+    _shrink(for_kernel(image).reshape(len(image), -1), line, out)
     return out
 
 

@@ -1,11 +1,13 @@
 """The base classes of the estimators for which one sample is one image."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import TransformerMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._batch import (
+    Batch,
     Item,
     as_record,
     check_images,
@@ -21,32 +24,37 @@ from sklearn_segclass.image._batch import (
     object_array,
 )
 from sklearn_segclass.image._segmentation import Segmentation
+from sklearn_segclass.image._tables import table_range, unflatten
+from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.io._levels import learn_levels
 
 _Result = TypeVar("_Result")
-_PICTURE_COLUMNS = 16  # a table this wide could as well be one grey picture
+_LEARNT_FROM_X = ("n_features_in_", "feature_names_in_", "data_range_", "levels_")
 
 # Once glibc has freed a block this large, it keeps that much memory for reuse instead
 # of handing each image's temporary arrays back, to be faulted in again for the next.
 np.empty(30 * 2**20, np.uint8)
 
 
-class Batch(NamedTuple):
-    """Checked images. `strips` says that they were the plain rows of a table."""
-
-    items: list[Item]
-    strips: bool
-
-    def collect(self, maps: list[Array]) -> Array:
-        """Return one map for each image, as a table if the images came as one."""
-        return np.concatenate(maps) if self.strips else object_array(maps)
-
-
 class ImageStep(Estimator):
-    """An estimator on batches of images, which also takes tables of flattened ones."""
+    """An estimator on batches of images, which also takes tables of flattened ones.
 
-    image_shape: tuple[int, ...] | None
-    n_jobs: int | None
+    A subclass overrides :meth:`check_parameters` and :meth:`learn`, and builds its
+    other methods from :meth:`check_batch` and :meth:`map_records`. If it has the
+    parameters `image_shape`, `n_jobs`, `upright` or `bands`, they take effect here.
+
+    Attributes
+    ----------
+    levels_ : dict
+        If this step read images deeper than 8 bits in `fit`: the values of black and
+        white for each kind of sample, by which it scales all images alike.
+    """
+
+    image_shape: tuple[int, ...] | None = None
+    n_jobs: int | None = None
     upright: bool = True
+    bands: Sequence[int] | None = None
+    works_on_color = True  # and so on the 8-bit view, whose levels `fit` learns
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check a batch of images, and learn from it if there is anything to learn.
@@ -54,7 +62,8 @@ class ImageStep(Estimator):
         Parameters
         ----------
         X : sequence of images
-            Arrays, paths, PIL images or :class:`Segmentation` records, of any sizes.
+            Arrays, paths, PIL images or :class:`~sklearn_segclass.Segmentation`
+            records, of any sizes.
         y : sequence or None, default=None
             One target for each image.
 
@@ -65,69 +74,71 @@ class ImageStep(Estimator):
         self._fit_batch(X, y)
         return self
 
-    def _fit_batch(self, X: Any, y: Any) -> Batch:
-        batch = self._check_batch(X, reset=True)
-        if y is not None:
-            check_mask_sizes(batch.items, y)
-        self._learn(batch, y)
-        return batch
-
-    def _learn(self, batch: Batch, y: Any) -> None:
-        """Set the fitted attributes; most steps have none."""
-
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         """Raise if a parameter is out of range."""
 
-    def _map(
+    def learn(self, batch: Batch, y: Any) -> None:
+        """Set the fitted attributes; most steps have none."""
+
+    def check_batch(self, X: Any) -> Batch:
+        """Check that the step is ready and that `X` is a batch, and return that."""
+        check_is_fitted(self)
+        return self._batch_of(X, reset=False)
+
+    def map_records(
         self, function: Callable[..., _Result], batch: Batch, *others: Sequence[Any]
     ) -> list[_Result]:
         """Call ``function(record, *others)`` for each image, side by side."""
-        if len(batch.items) == 1:
-            return [
-                function(as_record(batch.items[0]), *(other[0] for other in others))
-            ]
+        call = functools.partial(_call_on_record, function)
+        return self.map_items(call, batch.items, *others)
+
+    def map_items(
+        self, function: Callable[..., _Result], *columns: Sequence[Any]
+    ) -> list[_Result]:
+        """Do what `map` does, side by side."""
+        rows = zip(*columns, strict=True)
+        if len(columns[0]) <= 1:
+            return [function(*row) for row in rows]
         # Bound into the task, arrays are not scattered by Dask, which would lose them
         # for good when a worker dies.
-        tasks = (
-            delayed(functools.partial(_call_on_record, function, *arguments))()
-            for arguments in zip(batch.items, *others, strict=True)
-        )
+        tasks = (delayed(functools.partial(function, *row))() for row in rows)
         return list(Parallel(self.n_jobs, prefer="threads")(tasks))
 
-    def _check_batch(self, X: Any, reset: bool = False) -> Batch:
-        if reset:
-            for name in ("n_features_in_", "feature_names_in_", "data_range_"):
-                self.__dict__.pop(name, None)
-        else:
-            check_is_fitted(self)
-        self._check_parameters()
-        if not is_table(X):
-            return Batch(check_images(X, self.upright), strips=False)
-        images = list(self._unflatten(X, reset))
-        return Batch(check_images(images, self.upright), self.image_shape is None)
+    def _fit_batch(self, X: Any, y: Any) -> Batch:
+        for name in _LEARNT_FROM_X:
+            vars(self).pop(name, None)
+        batch = self._batch_of(X, reset=True)
+        if y is not None:
+            check_mask_sizes(batch, y)
+        if self.works_on_color:
+            batch = self._with_learnt_levels(batch)
+        self.learn(batch, y)
+        return batch
 
-    def _unflatten(self, X: Any, reset: bool) -> Array:
+    def _with_learnt_levels(self, batch: Batch) -> Batch:
+        unread = [item for item in batch.items if isinstance(item, Source)]
+        if not (
+            levels := learn_levels(filter(None, self.map_items(Source.extent, unread)))
+        ):
+            return batch
+        self.levels_ = levels
+
+        def scaled(source: Source) -> Source:
+            reading = dataclasses.replace(source.reading, levels=levels)
+            return dataclasses.replace(source, reading=reading)
+
+        items = [scaled(x) if isinstance(x, Source) else x for x in batch.items]
+        return batch._replace(items=items)
+
+    def _batch_of(self, X: Any, reset: bool) -> Batch:
+        self.check_parameters()
+        if not is_table(X):
+            return Batch(check_images(X, reading_of(self)), strips=False)
         table = validate_data(self, X, reset=reset)
-        if self.image_shape is None and table.shape[1] >= _PICTURE_COLUMNS:
-            raise ValueError(
-                f"X has shape {table.shape}. If it is one grey image, pass [image]; if "
-                "each row is a flattened image, set image_shape."
-            )
-        shape = self.image_shape or (1, table.shape[1])
-        if np.prod(shape) != table.shape[1]:
-            raise ValueError(
-                f"{table.shape[1]} columns do not fill image_shape={shape}."
-            )
-        if table.dtype != np.uint8:
-            table = table.astype(np.float64)
-            if reset and not 0 <= table.min() <= table.max() <= 1:
-                self.data_range_ = (float(table.min()), float(table.max()))
-            if hasattr(self, "data_range_"):
-                low, high = self.data_range_
-                table = ((table - low) / (high - low or 1)).clip(0, 1)
-        elif reset:
-            self.data_range_ = (0.0, 255.0)
-        return table.reshape(-1, *shape)
+        if reset and (scale := table_range(table)):
+            self.data_range_ = scale
+        images = unflatten(table, self.image_shape, getattr(self, "data_range_", None))
+        return Batch(check_images(images, reading_of(self)), self.image_shape is None)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,33 +147,50 @@ class ImageStep(Estimator):
 
 
 class ImageTransformer(TransformerMixin, ImageStep):
-    """An image step that turns each record into a new one."""
+    """An image step that turns each record into a new one, in :meth:`transform_one`."""
 
     def transform(self, X: Any) -> Array:
-        """Return a :class:`Segmentation` for each image, in a 1-D object array."""
-        return self._transform_batch(self._check_batch(X))
+        """Return a record for each image, in a 1-D object array."""
+        return self._transform_batch(self.check_batch(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Fit and transform, checking the batch only once."""
         return self._transform_batch(self._fit_batch(X, y))
 
-    def _transform_batch(self, batch: Batch) -> Array:
-        records = self._map(self._transform_one, batch)
-        if batch.strips:
-            return batch.collect([self._as_strip(record) for record in records])
-        return object_array(records)
-
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
+        """Return one image's result, derived by the record's ``with_`` methods."""
         raise NotImplementedError
 
-    def _as_strip(self, record: Segmentation) -> Array:
-        """Return the table row that stands for a result: its labels, or its pixels."""
-        return record.image[..., 0] if record.is_bare else record.labels
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing, as records are no table; a later step's output may be one."""
+        return self
+
+    def _transform_batch(self, batch: Batch) -> Array:
+        records = self.map_records(self.transform_one, batch)
+        if not batch.strips:
+            return object_array(records)
+        return batch.collect(
+            [r.image[..., 0] if r.is_bare else r.labels for r in records]
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def steps_of(model: Any) -> list[Any]:
+    """Return the steps of a pipeline or of a fitted search, without any nesting."""
+    model = getattr(model, "best_estimator_", model)
+    if not isinstance(model, Pipeline):
+        return [] if model in (None, "passthrough") else [model]
+    return [inner for _, step in model.steps for inner in steps_of(step)]
+
+
+def reading_of(model: Any) -> Reading:
+    """Return how a step, or a pipeline's first step, reads images."""
+    first = next((s for s in steps_of(model) if isinstance(s, ImageStep)), ImageStep())
+    return Reading(first.upright, first.bands, getattr(first, "levels_", {}))
 
 
 def _call_on_record(

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sklearn_segclass._typing import Array
 
@@ -21,6 +22,29 @@ class MergeTree(NamedTuple):
 
     merges: Array
     heights: Array
+
+    @classmethod
+    def checked(
+        cls, merges: ArrayLike, heights: ArrayLike, n_leaves: int
+    ) -> "MergeTree":
+        """Return a copy, if these are the merges of so many leaves down to one."""
+        pairs, heights = np.array(merges), np.array(heights, float)
+        if not (
+            (pairs.shape, heights.shape) == ((n_leaves - 1, 2), (n_leaves - 1,))
+            and pairs.dtype.kind in "iu"
+            and ((pairs >= 0) & (pairs < n_leaves)).all()
+            and (heights[1:] >= heights[:-1]).all()
+        ):
+            raise ValueError(
+                f"A tree of {n_leaves} leaves needs {n_leaves - 1} pairs of indices "
+                "from 0, and as many heights that never fall."
+            )
+        steps, absorbed_at = np.arange(n_leaves - 1), np.full(n_leaves, n_leaves)
+        absorbed_at[pairs[:, 1]] = steps
+        kept_until, gone_at = absorbed_at[pairs].T
+        if (gone_at != steps).any() or (kept_until <= steps).any():
+            raise ValueError("A leaf cannot take part in a merge once it is absorbed.")
+        return cls(pairs.astype(np.int32), heights)
 
     @property
     def n_leaves(self) -> int:

@@ -11,7 +11,13 @@ from sklearn.utils.validation import validate_data
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._rows import distinct_rows
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import FLOATS, check_table, check_weights
+from sklearn_segclass._validation import (
+    FLOATS,
+    check_magnitude,
+    check_table,
+    check_weights,
+    magnitude,
+)
 from sklearn_segclass.color._hue import angle_mask, embed_angles
 
 
@@ -42,6 +48,7 @@ class RowClassifier(ClassifierMixin, Estimator):
     ) -> Samples:
         """Check the training data, and set `classes_`."""
         table, targets = validate_data(self, X, y, dtype=list(FLOATS))
+        check_magnitude(magnitude(table), table.dtype, "X", tiny_too=True)
         check_classification_targets(targets)
         self.classes_, codes = np.unique(targets, return_inverse=True)
         labelled = np.column_stack([self._embed(table), codes.astype(table.dtype)])

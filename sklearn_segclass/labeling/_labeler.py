@@ -1,6 +1,6 @@
 """The last step of a labeler: from described regions to class masks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,20 +11,20 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from sklearn_segclass._nested import (
+    fit_nested,
     fixed_seed,
     pass_angles,
-    pass_weights,
     rows_for,
     seeded_clone,
 )
 from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass._validation import check_count, check_number, check_option
 from sklearn_segclass.features._hsv import described
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Batch, ImageStep, Segmentation
 from sklearn_segclass.image._enlarge import nearest_cells, resize_nearest
-from sklearn_segclass.image._masks import ColorTable, one_per_image
 from sklearn_segclass.image._regions import paint
-from sklearn_segclass.image._step import Batch, ImageStep
+from sklearn_segclass.io._mask_colors import ColorTable
+from sklearn_segclass.io._targets import MaskRules
 from sklearn_segclass.labeling._examples import Examples, choose_examples, pool_examples
 from sklearn_segclass.labeling._one_vs_all import OneVsAllSegmentClassifier
 from sklearn_segclass.labeling._smoothing import smooth
@@ -61,7 +61,8 @@ class SegmentLabeler(ImageStep):
         The rule over 3x3 blocks. The median, the paper's choice, depends on the order
         of the classes. Without a grid of blocks there is no smoothing.
     ignore_label : default=-1
-        The value of unlabelled pixels.
+        The value of unlabelled pixels; None if there are none. While it is -1, a 255
+        beside the classes 0, 1, 2 is refused as ambiguous.
     color_table : dict or None, default=None
         The class of each ``(r, g, b)``, for masks drawn in colour.
     class_names : dict or None, default=None
@@ -139,17 +140,23 @@ class SegmentLabeler(ImageStep):
         """Return the share of labelled pixels whose class is right."""
         return pixel_accuracy_scorer(self, X, y, sample_weight)
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         check_option(self.train_on, "train_on", ("auto", "blocks", "segments"))
         check_count(self.max_samples_per_class, "max_samples_per_class", optional=True)
         check_number(self.balance, "balance", most=1)
         check_option(self.smoothing, "smoothing", ("majority", "median", None))
 
-    def _learn(self, batch: Batch, y: Any) -> None:
-        taught = self._map(self._examples, batch, one_per_image(y, len(batch.items)))
+    def learn(self, batch: Batch, y: Any) -> None:
+        targets, rules = (
+            batch.targets(y),
+            MaskRules(self.color_table, self.ignore_label),
+        )
+        rules = rules.settled(targets, batch.sources, self.class_names or ())
+        taught = self.map_records(partial(self._examples, rules), batch, targets)
         first = taught[0][0]
         for record, _ in taught:
-            record._check_features(first.feature_names)
+            if record.feature_names != first.feature_names:
+                raise ValueError(_other_features(record))
         if not (images := [examples for _, examples in taught if len(examples.rows)]):
             raise ValueError(
                 "y has not one labelled pixel: every mask is all "
@@ -167,25 +174,16 @@ class SegmentLabeler(ImageStep):
         )
         classifier = seeded_clone(template, seed)
         rows = pass_angles(classifier, rows, first.circular_features)
-        self.classifier_ = classifier.fit(
-            rows, classes, **pass_weights(classifier, weights)
-        )
+        self.classifier_ = fit_nested(classifier, rows, classes, weights=weights)
         self.classes_ = self.classifier_.classes_
         self.region_features_ = list(first.feature_names)
 
     def _examples(
-        self, record: Segmentation, target: Any
+        self, rules: MaskRules, record: Segmentation, target: Any
     ) -> tuple[Segmentation, Examples]:
         record, features = described(self._training_regions(record))
         labels = resize_nearest(record.working_labels, record.shape)
-        table = labelled_overlaps(
-            target,
-            labels,
-            record.name,
-            self.ignore_label,
-            self.color_table,
-            record._source.upright,
-        )
+        table = labelled_overlaps(target, labels, record.source, rules)
         return record, choose_examples(
             features, table, record.image[..., 0].size / labels.size
         )
@@ -194,7 +192,7 @@ class SegmentLabeler(ImageStep):
         if self.train_on == "segments":
             return record
         blocks: Segmentation | None = record
-        while blocks is not None and not blocks._is_grid:
+        while blocks is not None and not blocks.is_grid:
             blocks = blocks.base
         if (
             blocks is not None
@@ -209,18 +207,19 @@ class SegmentLabeler(ImageStep):
         return record
 
     def _maps(self, X: Any, values_of: _ValuesOf) -> Array:
-        batch = self._check_batch(X)
-        return batch.collect(self._map(partial(self._map_one, values_of), batch))
+        batch = self.check_batch(X)
+        return batch.collect(self.map_records(partial(self._map_one, values_of), batch))
 
-    def _class_codes(self, record: Segmentation) -> Array:
+    def predict_codes(self, record: Segmentation) -> Array:
         """Return one image's mask as indices into `classes_`, in the smallest dtype."""
         dtype = np.min_scalar_type(len(self.classes_))
         return self._map_one(lambda _, codes: codes.astype(dtype), record)
 
     def _map_one(self, values_of: _ValuesOf, record: Segmentation) -> Array:
         record, features = described(record)
-        record._check_features(self.region_features_)
-        rows = rows_for(self.classifier_, features, record.circular_features)
+        columns = _columns(record, self.region_features_)
+        is_angle = record.circular_features[columns]
+        rows = rows_for(self.classifier_, features[:, columns], is_angle)
         codes = self.classes_.searchsorted(self.classifier_.predict(rows))
         values = values_of(rows, codes)
         if not (self.smoothing and (size := record.block_size)):
@@ -247,3 +246,20 @@ class SegmentLabeler(ImageStep):
         tags = super().__sklearn_tags__()
         tags.requires_fit = tags.target_tags.required = True
         return tags
+
+
+def _columns(record: Segmentation, names: Sequence[str]) -> slice | list[int]:
+    """Find the features by their names, wherever they stand among the record's."""
+    if record.feature_names == tuple(names):
+        return slice(None)
+    place = {name: i for i, name in enumerate(record.feature_names)}
+    if not place.keys() >= set(names):
+        raise ValueError(_other_features(record))
+    return [place[name] for name in names]
+
+
+def _other_features(record: Segmentation) -> str:
+    return (
+        f"The regions of {record.name} have other features than the first image in "
+        "fit. Pass all images through the same steps."
+    )

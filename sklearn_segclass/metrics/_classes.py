@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._typing import Array
-from sklearn_segclass.image._masks import ColorTable
+from sklearn_segclass.io._mask_colors import ColorTable
 from sklearn_segclass.metrics._tables import Comparison, compare
 
 
@@ -50,6 +50,25 @@ class ClassCounts(NamedTuple):
         return {value: float(right / total) for value, right, total in rows if total}
 
 
+def accuracy_of(comparisons: list[Comparison]) -> float:
+    """Return `pixel_accuracy` from a batch's tables."""
+    return ClassCounts.of(comparisons).accuracy()
+
+
+def mean_recall_of(comparisons: list[Comparison]) -> float:
+    """Return `class_mean_accuracy` from a batch's tables."""
+    return _mean(ClassCounts.of(comparisons).recall())
+
+
+def mean_iou_of(comparisons: list[Comparison]) -> float:
+    """Return `mean_iou` from a batch's tables."""
+    return _mean(ClassCounts.of(comparisons).iou())
+
+
+def _mean(by_class: dict[Any, float]) -> float:
+    return float(np.mean(list(by_class.values())))
+
+
 def pixel_accuracy(
     y_true: Any,
     y_pred: Any,
@@ -84,7 +103,7 @@ def pixel_accuracy(
     0.75
     """
     comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
-    return ClassCounts.of(comparisons).accuracy()
+    return accuracy_of(comparisons)
 
 
 def class_recall(
@@ -140,7 +159,7 @@ def class_mean_accuracy(y_true: Any, y_pred: Any, **options: Any) -> float:
     >>> class_mean_accuracy([[0, 0, 0, 1]], [[0, 0, 0, 0]])
     0.5
     """
-    return float(np.mean(list(class_recall(y_true, y_pred, **options).values())))
+    return _mean(class_recall(y_true, y_pred, **options))
 
 
 def mean_iou(y_true: Any, y_pred: Any, **options: Any) -> float:
@@ -152,4 +171,4 @@ def mean_iou(y_true: Any, y_pred: Any, **options: Any) -> float:
     >>> mean_iou([[0, 0, 0, 1]], [[0, 0, 0, 0]])
     0.375
     """
-    return float(np.mean(list(class_iou(y_true, y_pred, **options).values())))
+    return _mean(class_iou(y_true, y_pred, **options))

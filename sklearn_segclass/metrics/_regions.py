@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._typing import Array
-from sklearn_segclass.image._masks import ColorTable
 from sklearn_segclass.image._regions import Overlaps
+from sklearn_segclass.io._mask_colors import ColorTable
 from sklearn_segclass.metrics._tables import Comparison, compare, marginal
 
 
@@ -49,20 +49,9 @@ def covering(
     >>> covering([[1, 1, 2, 2]], [[1, 1, 1, 1]])
     0.5
     """
-    covered = total = 0.0
-    for weight, tables in compare(
-        y_true, y_pred, sample_weight, ignore_label, color_table
-    ):
-        for true, predicted, count in tables:
-            (i, true_area), (j, area) = (
-                marginal(true, count),
-                marginal(predicted, count),
-            )
-            best = np.zeros(len(true_area))
-            np.maximum.at(best, i, count / (true_area[i] + area[j] - count))
-            covered += weight * float(true_area @ best)
-            total += weight * count.sum()
-    return float(covered / total)
+    return covering_of(
+        compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    )
 
 
 def probabilistic_rand_index(
@@ -84,7 +73,7 @@ def probabilistic_rand_index(
     0.5
     """
     comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
-    return _average(_rand_index, comparisons)
+    return rand_index_of(comparisons)
 
 
 def variation_of_information(
@@ -107,6 +96,30 @@ def variation_of_information(
     1.0
     """
     comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    return variation_of(comparisons)
+
+
+def covering_of(comparisons: list[Comparison]) -> float:
+    """Return `covering` from a batch's tables."""
+    covered = total = 0.0
+    for weight, tables in comparisons:
+        for true, predicted, count in tables:
+            i, true_area = marginal(true, count)
+            j, area = marginal(predicted, count)
+            best = np.zeros(len(true_area))
+            np.maximum.at(best, i, count / (true_area[i] + area[j] - count))
+            covered += weight * float(true_area @ best)
+            total += weight * count.sum()
+    return float(covered / total)
+
+
+def rand_index_of(comparisons: list[Comparison]) -> float:
+    """Return `probabilistic_rand_index` from a batch's tables."""
+    return _average(_rand_index, comparisons)
+
+
+def variation_of(comparisons: list[Comparison]) -> float:
+    """Return `variation_of_information` from a batch's tables."""
     return _average(_variation, comparisons)
 
 
@@ -116,9 +129,8 @@ def _average(measure: Callable[[Overlaps], float], images: list[Comparison]) -> 
 
 
 def _areas(table: Overlaps) -> tuple[Array, Array]:
-    return marginal(table.first, table.counts)[1], marginal(table.second, table.counts)[
-        1
-    ]
+    true, predicted = (marginal(values, table.counts)[1] for values in table[:2])
+    return true, predicted
 
 
 def _rand_index(table: Overlaps) -> float:

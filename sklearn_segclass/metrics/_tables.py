@@ -1,5 +1,6 @@
 """From true and predicted maps to contingency tables, which all measures read."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,19 +8,14 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import check_weights
+from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._batch import is_table
-from sklearn_segclass.image._files import is_file
-from sklearn_segclass.image._masks import (
-    ColorTable,
-    check_mask_shape,
-    class_values,
-    each_map,
-    is_mask,
-    one_per_image,
-    read_mask,
-)
 from sklearn_segclass.image._regions import Overlaps, overlaps
-from sklearn_segclass.image._segmentation import Segmentation
+from sklearn_segclass.io import Source, read_mask
+from sklearn_segclass.io._mask_colors import ColorTable
+from sklearn_segclass.io._masks import class_values
+from sklearn_segclass.io._names import is_file
+from sklearn_segclass.io._targets import MaskRules, each_map, is_mask, one_per_image
 
 
 class Comparison(NamedTuple):
@@ -30,30 +26,21 @@ class Comparison(NamedTuple):
 
 
 def labelled_overlaps(
-    target: Any,
-    labels: Array,
-    name: str,
-    ignore_label: Any,
-    color_table: ColorTable | None = None,
-    upright: bool = True,
+    target: Any, labels: Array, image: Source, rules: MaskRules
 ) -> Overlaps:
     """Count the labelled pixels of a mask, or of one value for all, in each region."""
     if is_mask(target):
-        truth = read_mask(
-            target, color_table, upright=upright, name=f"the mask of {name}"
-        )
-        check_mask_shape(truth, labels.shape, name)
-        table = overlaps(truth, labels)
+        table = overlaps(rules.read(target, image, labels.shape), labels)
     else:
-        values = class_values(np.ravel(target), f"the target of {name}")
-        if len(values) == 1:
-            table = overlaps(labels, labels)
-            table = table._replace(first=values.repeat(len(table.counts)))
-        else:  # a row of a table
-            check_mask_shape(values[None], labels.shape, name)
-            table = overlaps(values[None], labels)
-    is_text = table.first.dtype.kind == "U"
-    keep = table.first != (str(ignore_label) if is_text else ignore_label)
+        value = class_values(np.ravel(target), f"the target of {image.name}")
+        if len(value) != 1:
+            raise ValueError(
+                f"The target of {image.name} has shape {np.shape(target)}; expected a "
+                f"mask of shape {labels.shape}, or one value."
+            )
+        table = overlaps(labels, labels)
+        table = table._replace(first=value.repeat(len(table.counts)))
+    keep = rules.is_labelled(table.first)
     return Overlaps(*(column[keep] for column in table))
 
 
@@ -64,22 +51,38 @@ def compare(
     ignore_label: Any,
     color_table: ColorTable | None,
 ) -> list[Comparison]:
-    """Tabulate a batch or one image, leaving out what is unlabelled."""
+    """Tabulate a batch or one image, as the measures take them."""
     if is_table(y_pred) or is_file(y_pred) or isinstance(y_pred, Segmentation):
         y_true, y_pred = [y_true], [y_pred]
     if len(y_pred) == 0:
         raise ValueError("The batch is empty: y_pred holds 0 images.")
-    targets = one_per_image(y_true, len(y_pred))
-    weights = check_weights(sample_weight, len(y_pred))
-    comparisons = []
-    for i, (target, predicted) in enumerate(zip(targets, y_pred, strict=True)):
-        labels = read_mask(predicted, name=f"the prediction for image {i}")
-        tables = [
-            labelled_overlaps(truth, labels, f"image {i}", ignore_label, color_table)
-            for truth in each_map(target)
-        ]
-        if weights[i] and (tables := [table for table in tables if len(table.counts)]):
-            comparisons.append(Comparison(weights[i], tables))
+    sources = [
+        x.source if isinstance(x, Segmentation) else Source.of([[0]], f"image {i}")
+        for i, x in enumerate(y_pred)
+    ]
+    targets, rules = (
+        one_per_image(y_true, len(y_pred)),
+        MaskRules(color_table, ignore_label),
+    )
+    return tabulate(targets, y_pred, sources, sample_weight, rules)
+
+
+def tabulate(
+    targets: Sequence[Any],
+    predictions: Sequence[Any],
+    images: Sequence[Source],
+    sample_weight: ArrayLike | None,
+    rules: MaskRules,
+) -> list[Comparison]:
+    """Compare each image's truths with its prediction, where they are labelled."""
+    weights, comparisons = check_weights(sample_weight, len(images)), []
+    for target, predicted, image, weight in zip(
+        targets, predictions, images, weights, strict=True
+    ):
+        labels = read_mask(predicted, name=f"the prediction for {image.name}")
+        tables = [labelled_overlaps(t, labels, image, rules) for t in each_map(target)]
+        if weight and (tables := [table for table in tables if len(table.counts)]):
+            comparisons.append(Comparison(weight, tables))
     if not comparisons:
         raise ValueError("y_true has not one labelled pixel, so there is no score.")
     return comparisons

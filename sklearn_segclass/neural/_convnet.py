@@ -8,6 +8,7 @@ import numpy as np
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
 from sklearn_segclass.neural._arrays import named, numbered
 from sklearn_segclass.neural._planes import (
     add_enlarged,
@@ -31,7 +32,7 @@ def input_planes(image: Array) -> Array:
     """
     height, width, _ = image.shape
     planes = new_planes(N_INPUT_PLANES, (height + 1) // 2, (width + 1) // 2)
-    _opponent_planes(image, planes)
+    _opponent_planes(for_kernel(image), planes)
     brightness = interior(planes)[:4]
     brightness -= brightness[0].mean()
     planes /= np.sqrt(np.square(brightness[0]).mean() + _LEAST_CONTRAST**2)

@@ -9,6 +9,7 @@ import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
 
 CHANNEL_GROUP = 4  # output channels that `_convolve` fills at once
 _WIDE = 64  # channels from which a layer is faster as a matrix product
@@ -34,7 +35,13 @@ def convolve(planes: Array, weights: Array, bias: Array, floor: float) -> Array:
         raise ValueError("The layers of this network do not fit together.")
     out = np.empty((len(weights), *planes.shape[1:]), np.float32)
     correlate = _multiply if max(weights.shape[:2]) >= _WIDE else _convolve
-    correlate(_flat(planes), planes.shape[2], weights, bias, _flat(out))
+    correlate(
+        _flat(planes),
+        planes.shape[2],
+        for_kernel(weights),
+        for_kernel(bias),
+        _flat(out),
+    )
     _clip_and_frame(out, np.float32(floor))
     return out
 

@@ -1,5 +1,6 @@
 """Filters, segmenters and region mergers."""
 
+from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._color_segmenter import ColorSegmenter
 from sklearn_segclass.segmentation._fisher_merger import FisherRegionMerger
 from sklearn_segclass.segmentation._function_segmenter import FunctionSegmenter
@@ -15,5 +16,6 @@ __all__ = [
     "LearnedRegionMerger",
     "RegionClusterer",
     "Rescale",
+    "Segmenter",
     "VectorMedianFilter",
 ]

@@ -5,22 +5,35 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._typing import Array
-from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._step import ImageTransformer
+from sklearn_segclass.image import ImageTransformer, Segmentation
 from sklearn_segclass.metrics import covering_scorer
 
 
 class Segmenter(ImageTransformer):
-    """An image step whose result is a set of regions."""
+    """An image step whose result is a set of regions.
+
+    Examples
+    --------
+    A merger of your own needs only :meth:`transform_one`:
+
+    >>> from sklearn_segclass import Segmentation
+    >>> from sklearn_segclass.segmentation import Segmenter
+    >>> class LargestAndRest(Segmenter):
+    ...     def transform_one(self, record):
+    ...         return record.with_groups(1 + (record.areas < record.areas.max()))
+    >>> regions = Segmentation([[0, 0, 0, 0]], [[5, 5, 6, 7]])
+    >>> LargestAndRest().predict([regions])[0]
+    array([[1, 1, 2, 2]], dtype=int32)
+    """
 
     def predict(self, X: Any) -> Array:
         """Return each image's label map, 1..n at its size, in a 1-D object array."""
-        batch = self._check_batch(X)
-        return batch.collect(self._map(self._predict_one, batch))
+        batch = self.check_batch(X)
+        return batch.collect(self.map_records(self._predict_one, batch))
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the covering of `y`: for each image, a label map or a list of them."""
         return covering_scorer(self, X, y, sample_weight)
 
     def _predict_one(self, record: Segmentation) -> Array:
-        return self._transform_one(record).labels
+        return self.transform_one(record).labels

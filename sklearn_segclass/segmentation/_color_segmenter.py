@@ -14,7 +14,6 @@ from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass.cluster import AdaptiveWard, VarianceSplitInit
 from sklearn_segclass.color import CMCQuantizer, rgb_to_lab
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import connected_components
 from sklearn_segclass.segmentation._base import Segmenter
 
 
@@ -59,7 +58,7 @@ class ColorSegmenter(Segmenter):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
         seed = fixed_seed(self.random_state)
         quantizer = CMCQuantizer() if self.quantizer is None else self.quantizer
         clusterer = AdaptiveWard() if self.clusterer is None else self.clusterer
@@ -67,7 +66,7 @@ class ColorSegmenter(Segmenter):
         palette, weights, entries = _quantize(seeded_clone(quantizer, seed), colors)
         clusters = cluster_rows(seeded_clone(clusterer, seed), palette, weights)
         color_map = look_up(clusters, entries).reshape(record.image.shape[:2])
-        return record._divided(*connected_components(color_map), _connected=True)
+        return record.with_components(color_map)
 
 
 def quick_color_segmenter() -> ColorSegmenter:
@@ -82,8 +81,10 @@ def _quantize(quantizer: BaseEstimator, colors: Array) -> tuple[Array, Array, Ar
     if isinstance(quantizer, CMCQuantizer):
         return quantizer.cluster_centers_, quantizer.weights_, quantizer.labels_
     if hasattr(quantizer, "labels_"):
-        codes = quantizer.labels_[:, None]
+        codes = np.asarray(quantizer.labels_, np.int64)[:, None]
     else:
         codes = np.asarray(quantizer.transform(colors), np.float64)
+    if len(codes) != len(colors):
+        raise ValueError(f"{quantizer!r} did not give one code for each colour.")
     entries, firsts = group_rows(codes)
     return *group_means(colors, entries, np.ones(len(colors)), len(firsts)), entries

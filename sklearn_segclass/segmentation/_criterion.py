@@ -8,6 +8,7 @@ import numpy as np
 import sklearn_segclass.segmentation._evidence as column
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
 from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.neural._perceptron import Perceptron
 from sklearn_segclass.segmentation._engine import (
@@ -62,7 +63,11 @@ def merge_all(
     log = ScoredPairs(np.empty((n, N_FEATURES), np.float32), np.empty((n, 3), np.int32))
     (weights, last), (bias, last_bias) = network
     judge = _Judge(
-        weights.ravel(), bias, bias.copy(), np.diff(last)[:, 0], np.diff(last_bias)[0]
+        for_kernel(weights).ravel(),
+        for_kernel(bias),
+        bias.copy(),
+        np.diff(last)[:, 0],
+        np.diff(last_bias)[0],
     )
     profiles = np.empty(len(graph.regions), PROFILE)
     n = _merge(graph, profiles, evidence.photo, judge, float(min_size), log)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import magnitude
 from sklearn_segclass.cluster._distances import Metric, nearest
 from sklearn_segclass.cluster._variance_split import split_centers
 from sklearn_segclass.color import rgb_to_lab
@@ -33,6 +34,7 @@ _CHROMA_EMPHASIS = np.array([1, 2, 2], "f")  # shadows change mostly the lightne
 _SPECK_VARIANCE = 0.25  # the floor of Fisher's distance, in squared units of contrast
 _LEAST_CONTRAST = 3.0  # in Lab lightness
 _POOR_RANGE = 110  # levels; an image that uses fewer is stretched
+_LARGEST_SUM = 1e15
 _NO_SAMPLE = 1e-3  # what a sliver that gets no sample counts
 
 # Columns of a region's sums, after its colour moments. Positions are shares of the
@@ -81,7 +83,7 @@ def gather_evidence(
     samples = lab.reshape(-1, 3)[:: max(lab.size // 3 // _PALETTE_PIXELS, 1) | 1]
     contrast = float(np.hypot(samples[:, 0].std(), _LEAST_CONTRAST))
     floor = _SPECK_VARIANCE * contrast**2
-    atoms, color_sums = absorb_specks(record._components(), lab, atom_size, floor)
+    atoms, color_sums = absorb_specks(record.components(), lab, atom_size, floor)
     labels, n = atoms.working_labels, atoms.n_regions
     strengths, textures = _boundaries_and_textures(image, weights)
 
@@ -103,6 +105,8 @@ def gather_evidence(
     for column, source in ((PERIMETER, LENGTH), (PERIMETER_STRENGTH, STRENGTH)):
         sums[:, column] = np.bincount(pairs.ravel(), edge_sums[:, source].repeat(2), n)
 
+    if not magnitude(sums) < _LARGEST_SUM:
+        raise ValueError("The model's networks give NaN, or values out of all range.")
     colors = sums[:, COLORS:TEXTURES].sum(axis=0)
     photo = Photo(
         float(labels.shape[0]),

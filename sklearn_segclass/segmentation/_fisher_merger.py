@@ -1,11 +1,14 @@
 """Pujol and Chen's region merging."""
 
+from numbers import Real
+
 import numpy as np
+from sklearn.utils import check_scalar
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.color import rgb_to_lab
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import MergeTree, Segmentation
 from sklearn_segclass.image._regions import find_cracks, find_edges
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._engine import (
@@ -46,7 +49,8 @@ class FisherRegionMerger(Segmenter):
     The pair with the least :math:`D` merges first, while :math:`D` is below
     `threshold`, and only if every region that either was built from could merge with
     the other. Then regions under `min_size` join their nearest neighbour. The tree
-    goes on to one region, for :meth:`Segmentation.cut`.
+    goes on to one region, for :meth:`Segmentation.cut`, which gives this same result at
+    this same `threshold`.
 
     Two bounds keep time linear. An input of over 50,000 regions has its specks
     absorbed first, until that many are left or all reach `min_size`; and a merge whose
@@ -87,15 +91,18 @@ class FisherRegionMerger(Segmenter):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         check_number(self.threshold, "threshold")
         check_count(self.min_size, "min_size", least=0)
-        check_number(self.min_variance, "min_variance", positive=True)
+        check_scalar(
+            self.min_variance, "min_variance", Real, min_val=1e-12, max_val=1e12
+        )
+        check_number(self.min_variance, "min_variance")
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
         floor, lab = float(self.min_variance), rgb_to_lab(record.image)
         leaves, sums = absorb_specks(
-            record._components(), lab, int(self.min_size), floor, _MAX_QUEUED_REGIONS
+            record.components(), lab, int(self.min_size), floor, _MAX_QUEUED_REGIONS
         )
         pairs = find_edges(find_cracks(leaves.working_labels)).regions
         graph = new_graph(pairs, sums, np.empty((len(pairs), 0)), _RENEWAL)
@@ -104,7 +111,21 @@ class FisherRegionMerger(Segmenter):
         n_regions = leaves.n_regions - _merge_small(graph, float(self.min_size), floor)
         renew_all(graph)
         _merge_small(graph, np.inf, floor)
-        return leaves._merged(graph.tree(), n_regions)
+        tree = _around(graph.tree(), leaves.n_regions - n_regions, self.threshold)
+        return leaves.with_tree(tree, n_regions)
+
+
+def _around(tree: MergeTree, n_merges: int, threshold: float) -> MergeTree:
+    """Put the first `n_merges` at or below the threshold, and the others above it.
+
+    Small regions merge at any distance, and the history rule refuses some near ones.
+    """
+    heights, level = tree.heights.copy(), np.float32(min(threshold, 1e30))
+    below = level if float(level) <= threshold else np.nextafter(level, np.float32(0))
+    above = np.nextafter(below, np.float32(np.inf))
+    heights[:n_merges] = heights[:n_merges].clip(max=below)
+    heights[n_merges:] = heights[n_merges:].clip(min=above)
+    return tree._replace(heights=heights)
 
 
 @kernel

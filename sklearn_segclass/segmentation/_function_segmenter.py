@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._regions import color_codes
 from sklearn_segclass.segmentation._base import Segmenter
 
 
@@ -45,13 +46,13 @@ class FunctionSegmenter(Segmenter):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         if not (self.func is None or callable(self.func)):
             raise TypeError(f"func must be callable; got {self.func!r}.")
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
         if self.func is None:
-            return record._derive()._components()
+            return record.with_components(color_codes(record.image))
         return record.with_labels(
             self.func(record.image.copy(), **(self.kw_args or {}))
         )

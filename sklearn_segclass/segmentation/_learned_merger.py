@@ -11,17 +11,10 @@ from sklearn_segclass import _weights
 from sklearn_segclass._nested import fixed_seed
 from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass._validation import check_count, check_number, check_option
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Batch, Segmentation
 from sklearn_segclass.image._enlarge import resize_nearest
-from sklearn_segclass.image._masks import (
-    check_mask_shape,
-    each_map,
-    is_mask,
-    one_per_image,
-    read_mask,
-)
 from sklearn_segclass.image._regions import renumber
-from sklearn_segclass.image._step import Batch
+from sklearn_segclass.io._targets import MaskRules, each_map, is_mask
 from sklearn_segclass.neural._perceptron import Perceptron
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._boundaries import CROPS_PER_STEP, train_boundaries
@@ -95,17 +88,17 @@ class LearnedRegionMerger(Segmenter):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         check_number(self.threshold, "threshold", most=1)
         check_count(self.n_regions, "n_regions", optional=True)
         check_count(self.min_size, "min_size", least=0)
         check_option(self.model, "model", ("photos", None))
 
-    def _learn(self, batch: Batch, y: Any) -> None:
+    def learn(self, batch: Batch, y: Any) -> None:
         if self.model is not None:
             self.weights_ = _shipped()
             return
-        examples = self._map(_with_people, batch, one_per_image(y, len(batch.items)))
+        examples = self.map_records(_with_people, batch, batch.targets(y))
         if not (examples := [example for example in examples if example[1]]):
             raise ValueError(
                 "y has not one labelled pixel, so there is nothing to learn."
@@ -119,16 +112,16 @@ class LearnedRegionMerger(Segmenter):
             criterion = train_criterion(examples, weights, rng, threads)
         self.weights_ = weights | criterion.to_arrays()
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
         weights = getattr(self, "weights_", None) or _shipped()
         atom_size = min(int(self.min_size), ATOM_SIZE)
         leaves, evidence = gather_evidence(record, atom_size, weights)
         tree, _ = merge_all(evidence, Perceptron.from_arrays(weights), self.min_size)
         if n_small := int(np.count_nonzero(tree.heights < 0)):
             groups, tree = tree.above(tree.n_leaves - n_small)
-            leaves = leaves._grouped(groups, _connected=True)
+            leaves = leaves.with_groups(groups)
         n_regions = self.n_regions or tree.n_regions_at(self.threshold)
-        return leaves._merged(tree, min(n_regions, tree.n_leaves))
+        return leaves.with_tree(tree, min(n_regions, tree.n_leaves))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -146,9 +139,7 @@ def _with_people(record: Segmentation, target: Any) -> Labelled:
     for mask in each_map(target):
         if not is_mask(mask):
             raise ValueError(f"{record.name} needs a label map in y, not one value.")
-        name = f"the label map of {record.name}"
-        values = read_mask(mask, upright=record._source.upright, name=name)
-        check_mask_shape(values, record.shape, record.name)
+        values = MaskRules().read(mask, record.source, record.shape)
         values = resize_nearest(values, record.image.shape[:2])
         if (labelled := values != -1).any():
             labels, n = renumber(values)

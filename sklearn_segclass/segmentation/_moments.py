@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import find_cracks, number_sets, paint, unite
+from sklearn_segclass.image._regions import find_cracks, number_sets, unite
 from sklearn_segclass.segmentation._engine import AREA
 
 # Further columns of a region's sums: Lab, and its squared length.
@@ -60,8 +60,7 @@ def absorb_specks(
     groups = np.arange(1, len(sums) + 1, dtype=np.int32)
     for wave in reversed(waves):
         groups = groups.take(wave)
-    fields = {"block_size": regions.block_size, "_connected": True}
-    return regions._divided(paint(labels, groups), len(sums), **fields), sums
+    return regions.with_groups(groups).detached(), sums
 
 
 @inline_kernel

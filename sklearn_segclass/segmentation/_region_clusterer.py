@@ -61,10 +61,10 @@ class RegionClusterer(Segmenter):
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         check_number(self.position_weight, "position_weight")
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
         record, features = described(record)
         areas, is_angle = record.areas.astype(np.float64), record.circular_features
         clusterer = self.clusterer
@@ -80,7 +80,7 @@ class RegionClusterer(Segmenter):
 
         embedded = embed_angles(features, is_angle)
         centroids, _ = group_means(embedded, clusters, areas, clusters.max() + 1)
-        return record._grouped(clusters + 1).with_features(
+        return record.with_groups(clusters + 1).with_features(
             recover_angles(centroids, is_angle), record.feature_names, is_angle
         )
 

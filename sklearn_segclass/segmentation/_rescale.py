@@ -1,11 +1,11 @@
 """Shrinking large photos to a working size."""
 
 import math
+from collections.abc import Sequence
 
 from sklearn_segclass._validation import check_count
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import ImageTransformer, Segmentation
 from sklearn_segclass.image._shrink import shrink_by_area
-from sklearn_segclass.image._step import ImageTransformer
 
 
 class Rescale(ImageTransformer):
@@ -19,6 +19,8 @@ class Rescale(ImageTransformer):
         Images with more pixels are shrunk to about this many.
     upright : bool, default=True
         Apply files' EXIF orientation. Turn it off for masks drawn on the raw pixels.
+    bands : sequence of int or None, default=None
+        Which bands, from 0, are red, green and blue. Needed for more than three.
     image_shape : tuple or None, default=None
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
@@ -38,22 +40,24 @@ class Rescale(ImageTransformer):
         max_pixels: int = 640 * 480,
         *,
         upright: bool = True,
+        bands: Sequence[int] | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.max_pixels = max_pixels
         self.upright = upright
+        self.bands = bands
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         check_count(self.max_pixels, "max_pixels")
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
         height, width, _ = record.image.shape
         if (scale := math.sqrt(self.max_pixels / (height * width))) >= 1:
             return record
         height, width = (
             min(max(round(n * scale), 1), self.max_pixels) for n in (height, width)
         )
-        return record._with_image(shrink_by_area(record.image, (height, width)))
+        return record.with_image(shrink_by_area(record.image, (height, width)))

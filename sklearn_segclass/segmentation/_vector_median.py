@@ -1,12 +1,13 @@
 """Astola, Haavisto and Neuvo's vector median."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import check_count
-from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._step import ImageTransformer
+from sklearn_segclass.image import ImageTransformer, Segmentation
 
 _STRETCH = 512  # pixels per pass, to stay in the first-level cache
 
@@ -23,6 +24,8 @@ class VectorMedianFilter(ImageTransformer):
         The odd side of the window.
     upright : bool, default=True
         Apply files' EXIF orientation. Turn it off for masks drawn on the raw pixels.
+    bands : sequence of int or None, default=None
+        Which bands, from 0, are red, green and blue. Needed for more than three.
     image_shape : tuple or None, default=None
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
@@ -43,20 +46,22 @@ class VectorMedianFilter(ImageTransformer):
         size: int = 3,
         *,
         upright: bool = True,
+        bands: Sequence[int] | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.size = size
         self.upright = upright
+        self.bands = bands
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         check_count(self.size, "size")
         if self.size % 2 == 0:
             raise ValueError(f"size must be odd; got {self.size}.")
 
-    def _transform_one(self, record: Segmentation) -> Segmentation:
+    def transform_one(self, record: Segmentation) -> Segmentation:
         size, margin = int(self.size), (self.size // 2,) * 2
         planes = np.pad(
             np.moveaxis(record.image, 2, 0), ((0, 0), margin, margin), "edge"
@@ -71,7 +76,7 @@ class VectorMedianFilter(ImageTransformer):
             np.empty(_STRETCH, np.int32),
             out,
         )
-        return record._with_image(out)
+        return record.with_image(out)
 
 
 @kernel

@@ -1,0 +1,198 @@
+"""The gate for one mask: its stored values, or the classes of its colours."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sklearn_segclass._typing import Array, Window
+from sklearn_segclass.io._limits import check_whole
+from sklearn_segclass.io._mask_colors import (
+    ColorTable,
+    is_drawing,
+    look_up_colors,
+    paper_color,
+)
+from sklearn_segclass.io._names import name_of
+from sklearn_segclass.io._opening import decoding, held, opened
+from sklearn_segclass.io._raster import whole
+from sklearn_segclass.io._samples import OpenImage
+
+_KINDS = "biufUO"
+_WINDOW_SIDE = 4096
+
+
+def read_mask(
+    mask: Any,
+    color_table: ColorTable | None = None,
+    *,
+    upright: bool = True,
+    name: str = "the mask",
+) -> Array:
+    """Return a mask's class values, exactly as they are stored.
+
+    Parameters
+    ----------
+    mask : path, open file, PIL image or array-like
+        A palette image gives its indices, and whole-number floats become integers.
+    color_table : dict or None, default=None
+        The class of each ``(r, g, b)``, for masks that are drawn. It holds for the
+        RGB, palette, grey and transparent forms of a drawing alike, and a blend at a
+        soft edge gets the class of its main part.
+    upright : bool, default=True
+        Apply a file's orientation tag.
+    name : str, default="the mask"
+        What an error calls a mask that has no path.
+
+    Returns
+    -------
+    ndarray of shape (H, W)
+
+    Examples
+    --------
+    >>> from sklearn_segclass import read_mask
+    >>> read_mask([[[255, 0, 0], [0, 0, 0]]], {(255, 0, 0): 7, (0, 0, 0): -1})
+    array([[ 7, -1]])
+    """
+    with open_mask(mask, name, upright, color_table) as found:
+        check_whole(found.shape, found.name)
+        return found.read(whole(found.shape))
+
+
+@contextlib.contextmanager
+def open_mask(
+    mask: Any, name: str, upright: bool, color_table: ColorTable | None = None
+) -> Iterator["OpenMask"]:
+    """Read a mask's header, and refuse one whose values cannot be trusted."""
+    name = name_of(mask, name)
+    with opened(held(mask, name, _KINDS), name, _KINDS) as raster:
+        with decoding(name):
+            is_lossy = raster.is_lossy()
+        if is_lossy:
+            raise ValueError(
+                f"{name} has lossy compression, which like JPEG changes class values; "
+                "save masks as PNG."
+            )
+        yield OpenMask(OpenImage(raster, name, upright, None), color_table)
+
+
+class OpenMask:
+    """A mask whose windows can be read."""
+
+    def __init__(self, image: OpenImage, color_table: ColorTable | None) -> None:
+        self.image, self.name, self.shape = image, image.name, image.shape
+        self._table = color_table or None
+        if image.raster.shape[2] > 4:
+            raise ValueError(
+                f"{self.name} has shape {image.raster.shape}; expected (H, W)."
+            )
+
+    def windows(self) -> list[Window]:
+        """Divide the mask into parts that can be held."""
+        rows, columns = (
+            [
+                slice(at, min(at + _WINDOW_SIDE, side))
+                for at in range(0, side, _WINDOW_SIDE)
+            ]
+            for side in self.shape
+        )
+        return [(row, column) for row in rows for column in columns]
+
+    @cached_property
+    def is_drawing(self) -> bool | None:
+        """Whether the colour table applies; None if the mask itself cannot tell."""
+        raster = self.image.raster
+        if self._table is None or raster.shape[2] > 1:
+            return self._table is not None
+        if raster.palette is None and raster.dtype not in (np.uint8, bool):
+            return False
+        counts = sum(
+            np.bincount(self.image.stored(window).ravel(), minlength=256)
+            for window in self.windows()
+        )
+        values = np.flatnonzero(counts)
+        colors = self._colors(values.astype(raster.dtype)[None, :, None])[0]
+        if colors.shape[1] == 4:
+            colors[colors[:, 3] < 128, :3] = paper_color(self._table, -1)
+        return is_drawing(
+            dict(zip(values.tolist(), np.take(counts, values).tolist(), strict=True)),
+            dict(zip(values.tolist(), map(tuple, colors[:, :3].tolist()), strict=True)),
+            self._table,
+        )
+
+    def read(
+        self, window: Window, unlabelled: Any = -1, in_doubt_drawn: bool = True
+    ) -> Array:
+        """Return a window's (h, w) classes."""
+        stored = self.image.stored(window)
+        if stored.shape[2] > 1:
+            stored = class_values(stored, self.name)
+        if self._table and self.is_drawn(in_doubt_drawn):
+            colors = self._colors(stored)
+            return look_up_colors(colors, self._table, unlabelled, self.name)
+        values = stored[..., 0]
+        if stored.shape[2] > 2 and (stored[..., 1:3] != stored[..., :1]).any():
+            raise ValueError(
+                f"{self.name} is an RGB colour mask. Give a colour table that maps "
+                "each colour to its class: color_table, or a color column in the "
+                "command's --classes."
+            )
+        if stored.shape[2] in (2, 4) and (clear := stored[..., -1] < 128).any():
+            is_zero_painted = not values[~clear].all()
+            return with_value(values, clear, unlabelled if is_zero_painted else 0)
+        if values.dtype.kind == "f" and (no_data := self.no_data(window)) is not None:
+            return with_value(
+                class_values(np.where(no_data, 0, values), self.name),
+                no_data,
+                unlabelled,
+            )
+        return class_values(values, self.name)
+
+    def is_drawn(self, in_doubt_drawn: bool) -> bool:
+        """Tell whether `read` goes by colour."""
+        return in_doubt_drawn if self.is_drawing is None else self.is_drawing
+
+    def no_data(self, window: Window) -> Array | None:
+        """Return which pixels have the file's no-data value, if it has one."""
+        if self.image.raster.no_data is None:
+            return None
+        return self.image.missing(window, self.image.stored(window))
+
+    def _colors(self, stored: Array) -> Array:
+        """Return (h, w, 3 or 4) colours for any stored form."""
+        if self.image.raster.palette is not None:
+            return self.image.raster.palette.take(stored[..., 0], axis=0, mode="clip")
+        if stored.dtype == bool:
+            stored = stored * np.uint8(255)
+        return (
+            stored
+            if stored.shape[2] > 2
+            else stored[..., [0, 0, 0, 1][: 2 + stored.shape[2]]]
+        )
+
+
+def class_values(values: Array, name: str) -> Array:
+    """Return booleans, integers or strings; refuse what cannot be a class."""
+    if values.dtype == object:
+        values = np.array(values.tolist())
+    if values.dtype.kind == "f":
+        if not np.isfinite(values).all():
+            raise ValueError(f"{name} contains NaN or infinity; use the ignored label.")
+        if (values != np.rint(values)).any() or abs(values).max() >= 2.0**63:
+            raise ValueError(
+                f"Unknown label type: {name} has continuous values, which cannot be "
+                "classes. Was it resized with interpolation, or scaled to 0..1?"
+            )
+        return values.astype(np.int64)
+    if values.dtype.kind not in "biuU":
+        raise ValueError(f"Unknown label type: {name} holds {values.dtype}.")
+    return values
+
+
+def with_value(values: Array, where: Array, value: Any) -> Array:
+    """Return the values with `value` in some places, in a type that holds both."""
+    if values.dtype.kind == "U":
+        return np.where(where, str(value), values)
+    return np.where(where, np.array(value, np.min_scalar_type(value)), values)

@@ -1,0 +1,52 @@
+"""What a file's name says about it."""
+
+import os
+from pathlib import PurePath
+from typing import Any
+
+from PIL import Image
+
+HEIF_SUFFIXES = frozenset([".heic", ".heif", ".hif"])
+RAW_SUFFIXES = frozenset([
+    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc",
+    ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2",
+    ".rwl", ".sr2", ".srf", ".srw", ".x3f",
+])  # fmt: skip
+# Some cannot be read. They are listed so that they are reported, not passed over.
+IMAGE_SUFFIXES = HEIF_SUFFIXES | RAW_SUFFIXES | {
+    ".avif", ".bmp", ".btf", ".czi", ".gif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg",
+    ".jpg", ".jxl", ".lif", ".lsm", ".nd2", ".pbm", ".pgm", ".png", ".ppm", ".svs",
+    ".tif", ".tiff", ".webp",
+}  # fmt: skip
+POLYGON_SUFFIXES = frozenset([".geojson"])
+MASK_SUFFIXES = IMAGE_SUFFIXES | POLYGON_SUFFIXES | {".npy"}
+_OTHER_DATA_SUFFIXES = frozenset([
+    ".csv", ".dcm", ".gpkg", ".gz", ".h5", ".hdf5", ".json", ".mat", ".mha", ".mrc",
+    ".nii", ".npz", ".nrrd", ".pkl", ".psd", ".roi", ".shp", ".tga", ".txt", ".xcf",
+    ".xml", ".zarr", ".zip",
+])  # fmt: skip
+
+
+def suffix_of(path: str | os.PathLike[str]) -> str:
+    """Return the last suffix, in lower case."""
+    return PurePath(path).suffix.lower()
+
+
+def is_file(value: Any) -> bool:
+    """Tell a path, an open file or a PIL image from an array."""
+    return isinstance(value, str | os.PathLike | Image.Image) or hasattr(value, "read")
+
+
+def looks_like_path(text: str) -> bool:
+    """Tell a path from a class name, such as "E.coli" or "sand/gravel"."""
+    suffix, has_folder = suffix_of(text), "/" in text or "\\" in text
+    if suffix in MASK_SUFFIXES | _OTHER_DATA_SUFFIXES or os.path.isabs(text):
+        return True
+    if suffix[1:].isalnum() and has_folder:
+        return True
+    return bool(suffix or has_folder) and os.path.exists(text)
+
+
+def name_of(value: Any, otherwise: str) -> str:
+    """Return what to call an image or a mask in a message."""
+    return os.fspath(value) if isinstance(value, str | os.PathLike) else otherwise
