@@ -1,7 +1,7 @@
 """The gate for one mask: its stored values, or the classes of its colours."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from sklearn_segclass.io._mask_colors import (
 )
 from sklearn_segclass.io._names import name_of
 from sklearn_segclass.io._opening import decoding, held, opened
-from sklearn_segclass.io._raster import whole
+from sklearn_segclass.io._raster import Raster, whole
 from sklearn_segclass.io._samples import OpenImage
 
 _KINDS = "biufUO"
@@ -63,7 +63,11 @@ def read_mask(
 
 @contextlib.contextmanager
 def open_mask(
-    mask: Any, name: str, upright: bool, color_table: ColorTable | None = None
+    mask: Any,
+    name: str,
+    upright: bool,
+    color_table: ColorTable | None = None,
+    place: Callable[[Raster], Raster] = lambda raster: raster,
 ) -> Iterator["OpenMask"]:
     """Read a mask's header, and refuse one whose values cannot be trusted."""
     name = name_of(mask, name)
@@ -75,7 +79,7 @@ def open_mask(
                 f"{name} has lossy compression, which like JPEG changes class values; "
                 "save masks as PNG."
             )
-        yield OpenMask(OpenImage(raster, name, upright, None), color_table)
+        yield OpenMask(OpenImage(place(raster), name, upright, None), color_table)
 
 
 class OpenMask:
@@ -156,7 +160,7 @@ class OpenMask:
 
     def no_data(self, window: Window) -> Array | None:
         """Return which pixels have the file's no-data value, if it has one."""
-        if self.image.raster.no_data is None:
+        if self.image.raster.no_data is None and not self.image.raster.has_gaps:
             return None
         return self.image.missing(window, self.image.stored(window))
 

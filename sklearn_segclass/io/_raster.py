@@ -92,6 +92,7 @@ class Raster:
     palette: Array | None = None
     full_scale: int | None = None
     white_is_zero = False
+    has_gaps = False  # it was placed on another grid, which it need not cover
     no_data: float | None = None
     geotags: tuple[tuple[Any, ...], ...] = ()
     pixel_size: PixelSize | None = None

@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Collection, Iterator, Sequence
+import functools
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -12,8 +14,16 @@ from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.io._limits import check_whole
 from sklearn_segclass.io._mask_colors import ColorTable
 from sklearn_segclass.io._masks import OpenMask, open_mask, with_value
-from sklearn_segclass.io._names import is_file, looks_like_path, name_of
+from sklearn_segclass.io._names import (
+    POLYGON_SUFFIXES,
+    is_file,
+    looks_like_path,
+    name_of,
+    suffix_of,
+)
+from sklearn_segclass.io._placing import burnt, placed
 from sklearn_segclass.io._raster import whole
+from sklearn_segclass.io._samples import OpenImage
 from sklearn_segclass.io._soft_edges import Tally, harden_greys, tally_greys, true_greys
 from sklearn_segclass.io._source import Source
 
@@ -111,6 +121,7 @@ class MaskRules:
     in_doubt_drawn: bool = True  # a black grey or palette mask goes by colour
     greys: list[int] | None = None  # the classes, if other levels are blends
     white: int | None = None  # what 1-bit and 0/255 masks both give, if both occur
+    class_names: Mapping[Any, str] | None = None  # by which polygons give their class
 
     @property
     def unlabelled(self) -> Any:
@@ -130,8 +141,7 @@ class MaskRules:
         self, mask: Any, image: Source, shape: tuple[int, ...] | None = None
     ) -> Iterator[ClassMask]:
         """Open the mask of an image, turned as the image is, and check its `shape`."""
-        name, upright = f"the mask of {image.name}", image.reading.upright
-        with open_mask(mask, name, upright, self.color_table) as found:
+        with _open_on(image, mask, self) as found:
             if shape is not None:
                 check_mask_shape(
                     found.shape, shape, image.name, name_of(mask, "its mask")
@@ -161,7 +171,12 @@ class MaskRules:
         images: Sequence[Source],
         known: Collection[Any] = (),
     ) -> Self:
-        """Look through a set of masks; the values in `known` are classes."""
+        """Look through a set of masks; the values in `known` are classes.
+
+        If `known` maps them to their names, polygons may give a class by its name.
+        """
+        if isinstance(known, Mapping):
+            self = dataclasses.replace(self, class_names=known)
         tallies: list[Tally] = []
         forms, stored, has_bits = set(), set(), False
         for target, image in zip(targets, images, strict=True):
@@ -199,6 +214,19 @@ class MaskRules:
                     f"ignore_label={void}; if it is a class, pass --ignore none or "
                     "set ignore_label=None."
                 )
+
+
+@contextlib.contextmanager
+def _open_on(image: Source, mask: Any, rules: MaskRules) -> Iterator[OpenMask]:
+    """Open a mask; one that has coordinates is brought onto the image's pixels."""
+    name, upright = name_of(mask, f"the mask of {image.name}"), image.reading.upright
+    if isinstance(mask, str | os.PathLike) and suffix_of(mask) in POLYGON_SUFFIXES:
+        raster = burnt(mask, image, rules.class_names or {})
+        yield OpenMask(OpenImage(raster, name, upright, None), None)
+        return
+    place = functools.partial(placed, path=mask, image=image, name=name)
+    with open_mask(mask, name, upright, rules.color_table, place) as found:
+        yield found
 
 
 def _white(stored: set[int], has_bits: bool, known: set[Any]) -> int | None:

@@ -41,7 +41,9 @@ class Scorer:
             getattr(last, "color_table", None), getattr(last, "ignore_label", -1)
         )
         if hasattr(last, "classes_"):
-            rules = rules.settled(targets, sources, last.classes_.tolist())
+            names = getattr(last, "class_names", None) or {}
+            known = {c: names.get(c, str(c)) for c in last.classes_.tolist()}
+            rules = rules.settled(targets, sources, known)
         return self.sign * self.measure(
             tabulate(targets, maps, sources, sample_weight, rules)
         )
