@@ -1,0 +1,159 @@
+"""Numbering the objects of a mask, and parting those that touch."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+from scipy.cluster.hierarchy import DisjointSet
+from skimage.measure import label
+from skimage.morphology import local_maxima
+from skimage.segmentation import watershed
+
+from sklearn_segclass._spool import widened
+from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass.io import read_mask
+
+_NECK = 0.9  # the widest that parts two blobs, as a share of the smaller one's width
+_NARROW = 0.6  # of that, if only one side is a blob
+_MOST_DISCS = 3.0  # the area of a blob, in discs of its own width
+_SMOOTHING, _LEAST_DIP, _LEAST_RADIUS = 1.0, 0.1, 1.5  # in pixels, against rough edges
+_SMALLEST_PAIR = 20  # pixels
+_PINHOLE = 0.01  # of the component's area
+_SPECK_SHARE, _LARGEST_SPECK = 0.1, 50
+
+
+def separate_objects(
+    mask: Any, *, neck: float = _NECK, min_size: int | None = None
+) -> Array:
+    """Number the objects of a boolean mask, splitting those that touch.
+
+    A watershed on the distance to the background proposes cuts. One is made where a
+    neck parts two rounded blobs, or a narrow neck parts a blob from something else.
+    So a long or branched object stays whole.
+
+    Parameters
+    ----------
+    mask : array-like of shape (H, W), or path
+        True, or any one value but 0, inside. Pixels that meet at a corner are joined.
+    neck : float, default=0.9
+        From 0 to 1: the widest neck that is cut, as a share of the smaller blob's
+        width. 0 cuts nothing.
+    min_size : int or None, default=None
+        Objects of fewer pixels are dropped; 1 keeps all. None drops specks: those below
+        both 50 pixels and a tenth of the typical object.
+
+    Returns
+    -------
+    int32 ndarray of shape (H, W)
+        0 outside, and the objects from 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_segclass.objects import separate_objects
+    >>> y, x = np.indices((30, 50))
+    >>> discs = (np.hypot(y - 15, x - 16) < 10) | (np.hypot(y - 15, x - 33) < 10)
+    >>> separate_objects(discs)[15, ::8].tolist()
+    [0, 1, 1, 1, 2, 2, 0]
+    """
+    check_number(neck, "neck", most=1)
+    check_count(min_size, "min_size", optional=True)
+    values = read_mask(mask)
+    if values.dtype.kind == "U" or len(np.unique(values[values != 0])) > 1:
+        raise ValueError(
+            "mask must be boolean, but it holds several classes. Choose one, as in "
+            "separate_objects(mask == 1)."
+        )
+    objects = split_components(label(values != 0), neck)
+    areas = np.bincount(objects.ravel())[1:]
+    is_kept = np.r_[False, areas >= min_size if min_size else ~are_specks(areas)]
+    return (is_kept * is_kept.cumsum(dtype=np.int32))[objects]
+
+
+def are_specks(areas: Array) -> Array:
+    """Mark the specks among (n,) areas. The typical object holds the median pixel."""
+    rising = np.sort(np.r_[0, areas])
+    typical = rising[rising.cumsum().searchsorted(rising.sum() / 2)]
+    return areas < min(_SPECK_SHARE * typical, _LARGEST_SPECK)
+
+
+def split_components(components: Array, neck: float = _NECK) -> Array:
+    """Split (h, w) numbered components, each on its own; return objects 1..n."""
+    objects, n_objects = np.zeros(components.shape, np.int32), 0
+    for k, box in enumerate(ndimage.find_objects(components), 1):
+        if box is not None:
+            box = widened(box, 1, components.shape)
+            inside = components[box] == k
+            parts = _split(inside, neck)
+            objects[box][inside] = parts + n_objects
+            n_objects += int(np.max(parts))
+    return objects
+
+
+def _split(inside: Array, neck: float) -> Array | int:
+    """Return the part, from 1, of each pixel of one component in an (h, w) window."""
+    if np.count_nonzero(inside) < _SMALLEST_PAIR or (solid := _filled(inside)).all():
+        return 1
+    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(solid), _SMOOTHING)
+    peaks, n_peaks = label(local_maxima(depth * solid), return_num=True)
+    if n_peaks < 2:
+        return 1
+    basins = watershed(-depth, peaks, mask=solid, connectivity=2)
+    owners = _join(basins, depth, neck)
+    return np.unique(owners[basins[inside]], return_inverse=True)[1] + 1
+
+
+def _filled(inside: Array) -> Array:
+    """Fill the pinholes of an (h, w) component, which would look like necks."""
+    gaps, _ = ndimage.label(~inside)
+    sizes = np.bincount(gaps.ravel())
+    is_filled = sizes <= _PINHOLE * sizes[0]
+    is_filled[np.r_[gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]]] = False
+    return inside | is_filled[gaps]
+
+
+def _necks(basins: Array, depth: Array) -> list[tuple[int, int, float]]:
+    """List the pairs of basins that touch, each with its depth there, deepest first."""
+    ahead, behind, every = slice(1, None), slice(None, -1), slice(None)
+    found: list[tuple[int, int, float]] = []
+    for one, other in (
+        ((every, behind), (every, ahead)), ((behind, every), (ahead, every)),
+        ((behind, behind), (ahead, ahead)), ((behind, ahead), (ahead, behind)),
+    ):  # fmt: skip
+        a, b = basins[one], basins[other]
+        meet = (a != b) & (a > 0) & (b > 0)
+        saddles = np.minimum(depth[one][meet], depth[other][meet])
+        found += zip(a[meet].tolist(), b[meet].tolist(), saddles.tolist(), strict=True)
+    deepest = {
+        (min(a, b), max(a, b)): s for a, b, s in sorted(found, key=lambda n: n[2])
+    }
+    return sorted(((*pair, s) for pair, s in deepest.items()), key=lambda n: -n[2])
+
+
+def _join(basins: Array, depth: Array, neck: float) -> Array:
+    """Join (h, w) basins, 1..n, unless a neck parts two blobs; return their owners."""
+    area = np.bincount(basins.ravel()).tolist()
+    radius = ndimage.maximum(depth, basins, range(len(area))).tolist()
+    groups = DisjointSet(range(len(area)))
+
+    def are_apart(a: int, b: int, saddle: float) -> bool:
+        smaller = min(radius[a], radius[b])
+        n_blobs = sum(
+            area[k] <= _MOST_DISCS * np.pi * (radius[k] + 0.5) ** 2 for k in (a, b)
+        )
+        widest = (0, _NARROW * neck, neck)[n_blobs] * smaller - _LEAST_DIP
+        return smaller >= _LEAST_RADIUS and saddle < widest
+
+    necks, n_before = _necks(basins, depth), 0
+    while len(necks) != n_before:
+        n_before, kept = len(necks), []
+        for one, other, saddle in necks:
+            a, b = groups[one], groups[other]
+            if a != b and are_apart(a, b, saddle):
+                kept.append((a, b, saddle))
+            elif groups.merge(a, b):
+                area[groups[a]] = area[a] + area[b]
+                radius[groups[a]] = max(radius[a], radius[b])
+        necks = kept
+    return np.array([groups[k] for k in range(len(area))])
