@@ -66,7 +66,9 @@ def mean_colors(image: Array, labels: Array) -> Array:
 
 
 def tinted(image: Array, codes: Array, colors: Array) -> Array:
-    """Return the image half covered by each pixel's entry of `colors`."""
+    """Return the image half covered by each pixel's entry of `colors`, which repeat."""
     return outlined(
-        image // 2 + (colors // 2).take(codes, axis=0), codes, (255, 255, 255)
+        image // 2 + (colors // 2).take(codes, axis=0, mode="wrap"),
+        codes,
+        (255, 255, 255),
     )

@@ -103,13 +103,13 @@ def test_a_later_run_keeps_the_result_of_a_namesake(segclass, folders, photos):
     assert names(out) == ["a.png", "a.tif.png"]
 
 
-def test_a_broken_file_is_reported_and_loses_its_old_result(segclass, folders):
+def test_a_broken_file_is_reported_and_keeps_its_old_result(segclass, folders):
     source, out = folders
     segclass("segment", source, "-o", out)
     (source / "b.jpg").write_bytes((source / "b.jpg").read_bytes()[:900])
     status, _, errors = segclass("segment", source, "-o", out)
     assert status == 1 and "b.jpg is damaged" in errors
-    assert names(out) == ["a.png", "c.png"]
+    assert names(out) == ["a.png", "b.png", "c.png"]
 
 
 def test_only_outdated_results_are_made_again(segclass, folders, photos):

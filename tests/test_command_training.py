@@ -1,13 +1,18 @@
 """`segclass train` and `evaluate`, and the class table."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+import tifffile
 
-from sklearn_segclass import load_model
+from sklearn_segclass import load_model, make_block_labeler, save_model
+from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.io._class_tables import read_class_table
 from tests.helpers import load, save
 
 TABLE = "value,name,color\n0,sky,#0000ff\n1,prés,lime\n2,=1+1,#f00\n"
+QUICK = "--method blocks"
 COLORS = np.uint8([(0, 0, 255), (0, 255, 0), (255, 0, 0)])
 
 
@@ -71,7 +76,7 @@ def test_evaluate_matches_classes_by_name(segclass, project):
 
 def test_unpaired_files_are_mentioned(segclass, project):
     (project / "masks/3.png").unlink()
-    status, _, errors = segclass("train", "images", "masks", "-o", "m")
+    status, _, errors = segclass("train", "images", "masks", "-o", "m", "--ignore", 255)
     assert status == 0 and "photos without a mask: 1" in errors and "3.JPG" in errors
 
 
@@ -86,7 +91,7 @@ def test_a_mask_that_fits_two_photos_is_refused(segclass, project, photo):
         ("train images masks -o m --classes classes.csv", "pass --ignore 255"),
         ("train images colored -o m", "RGB colour mask"),
         ("train images images -o m", "different folders"),
-        ("train images masks -o masks/0.png", "one of the inputs"),
+        ("train images masks -o masks/0.png", "is not a model"),
         ("train images masks -o nowhere/m", "No such file"),
     ],
 )
@@ -134,3 +139,125 @@ def test_ambiguous_tables_name_the_cause(tmp_path, content, message):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(ValueError, match=message):
         read_class_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"my notes", b"PK\5\6" + bytes(18)], ids=["empty", "text", "zip"]
+)
+def test_train_replaces_only_a_model(segclass, project, content):
+    (project / "m").write_bytes(content)
+    assert segclass("train", "images", "masks", "-o", "m")[0] == 2
+    assert (project / "m").read_bytes() == content
+    save_model(make_block_labeler(), "m")
+    assert segclass(*f"train images masks --ignore 255 -o m {QUICK}".split())[0] == 0
+    assert load_model("m").classes_.tolist() == [0, 1, 2]
+
+
+def test_255_beside_small_classes_is_asked_about(segclass, project):
+    status, _, errors = segclass(*f"train images masks -o m {QUICK}".split())
+    assert status == 2 and "--ignore none" in errors
+    assert segclass(*f"train images masks -o m --ignore none {QUICK}".split())[0] == 0
+    assert load_model("m").classes_.tolist() == [0, 1, 2, 255]
+    assert segclass("evaluate", "images", "masks", "--model", "m")[0] == 0
+
+
+def test_one_class_is_refused(segclass, project):
+    for path in (project / "masks").iterdir():
+        save(path, np.ones_like(load(path)))
+    status, _, errors = segclass(*f"train images masks -o m {QUICK}".split())
+    assert status == 2 and "one class" in errors and not (project / "m").exists()
+
+
+def test_predictions_are_never_preferred_to_masks(segclass, project):
+    evaluate = ["evaluate", "images", "masks", "--ignore", "255"]
+    (project / "masks/5.png").unlink()
+    before = segclass(*evaluate)[1]
+    segclass("label", "images", "-o", "masks", "--overlay")
+    status, after, errors = segclass(*evaluate)
+    assert status == 0 and after == before and "nobody has edited: 12" in errors
+
+    segclass("label", "images", "-o", "out")
+    status, _, errors = segclass("evaluate", "images", "out")
+    assert status == 2 and "cannot score" in errors
+    assert pair_by_name(Path("images"), Path("out")).are_predictions
+    save(project / "out/2.png", load("out/2.png")[::-1])
+    segclass("label", "images", "-o", "out")
+    assert pair_by_name(Path("images"), Path("out")).masks == [project / "out/2.png"]
+
+
+def test_evaluate_skips_a_broken_mask(segclass, project):
+    (project / "masks/1.png").write_bytes((project / "masks/1.png").read_bytes()[:90])
+    status, printed, errors = segclass("evaluate", "images", "masks", "--ignore", "255")
+    assert status == 1 and errors.count("skipped") == 1 and "pixels right" in printed
+
+
+def test_a_models_orientation_and_bands_hold(segclass, project, landscapes):
+    for i, (image, mask) in enumerate(zip(*landscapes, strict=True)):
+        bands = np.dstack([image[..., ::-1], image[..., :2]]).astype(np.uint16) * 9
+        (project / "five").mkdir(exist_ok=True)
+        tifffile.imwrite(
+            f"five/{i}.tif", bands, photometric="minisblack", planarconfig="contig",
+            extratags=[(274, "H", 1, 6, True)],
+        )  # fmt: skip
+        save(project / "masks" / f"{i}.png", mask)
+    options = f"--raw-orientation --bands 3,2,1 {QUICK}"
+    assert segclass(*f"train five masks -o m {options}".split())[0] == 0
+    assert pixels_right(segclass("evaluate", "five", "masks", "--model", "m")[1]) > 85
+    assert segclass("label", "five", "-o", "out", "--model", "m", "--overlay")[0] == 0
+    assert np.mean(load("out/0.png") == landscapes[1][0]) > 0.85
+
+
+@pytest.mark.parametrize("mask_folder", ["x", "y", "x/y"])
+@pytest.mark.parametrize(
+    ("photo", "mask"),
+    [
+        ("{}.jpg", "{}_mask.png"),
+        ("{}.jpg", "{}.png"),
+        ("{}.tif", "{}.tif.png"),
+        ("{}.png", "{}-Mask.PNG"),
+        ("{}.png", "{}.npy"),
+        ("{}.tif", "{}.geojson"),
+        ("00{}_image.png", "00{}_annotation.png"),
+        ("img_{}.tif", "mask_{}.tif"),
+        ("image{}.png", "label{}.png"),
+        ("{}_training.tif", "{}_manual1.gif"),
+        ("{}_json/img.png", "{}_json/label.png"),
+        ("a{}_jpg.rf.0f.jpg", "a{}_jpg.rf.0f_mask.png"),
+    ],
+)
+def test_names_are_paired(tmp_path, photo, mask, mask_folder):
+    photos = [tmp_path / "x" / photo.format(i) for i in (1, 11, 2)]
+    masks = [tmp_path / mask_folder / mask.format(i) for i in (1, 11, 2)]
+    for path in photos + masks:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    found = pair_by_name(tmp_path / "x", tmp_path / mask_folder)
+    assert {*zip(*found[:2], strict=True)} == {*zip(photos, masks, strict=True)}
+
+
+CVAT = "# label:color_rgb:parts:actions\nsoil:0,0,0::\nleaf:48,112,32::\n"
+COLORED = {(0, 0, 0): 0, (48, 112, 32): 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "colors"),
+    [
+        ("labelmap.txt", CVAT, COLORED),
+        ("label_colors.txt", "0 0 0 soil\r\n48 112 32 leaf", COLORED),
+        ("_classes.csv", "Pixel Value, Class\n0, soil\n1, leaf\n", {}),
+        ("class_names.txt", "soil\nleaf\n", {}),
+        ("labels.txt", "__ignore__\nsoil\nleaf\n", {}),
+        ("t.csv", 'value,name,color\n0,soil,"0,0,0"\n1,leaf,"(48, 112, 32)"', COLORED),
+        ("t.csv", "value,color,name\n0,0,0,0,soil\n1,48,112,32,leaf", COLORED),
+        ("t.csv", "value;name;color\n0;soil;0,0,0\n1;leaf;48 112 32", COLORED),
+        ("class_dict.csv", "name,r,g,b\nsoil,0,0,0\nleaf,48,112,32", COLORED),
+    ],
+)  # fmt: skip
+def test_the_class_lists_of_labelling_tools(tmp_path, name, text, colors):
+    (tmp_path / name).write_bytes(text.encode())
+    ignored = 255 if "__ignore__" in text else None
+    assert read_class_table(tmp_path / name) == (
+        {0: "soil", 1: "leaf"},
+        colors,
+        ignored,
+    )

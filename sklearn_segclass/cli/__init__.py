@@ -1,12 +1,13 @@
 """The ``segclass`` command: argument parsing and batch running, no algorithm."""
 
 import importlib
+import signal
 import sys
 from collections.abc import Sequence
 
 from sklearn_segclass.cli._parser import build_parser
 
-MISTAKE, INTERRUPTED = 2, 130  # exit statuses; 1 means that some files were skipped
+MISTAKE, _SIGNALLED = 2, 128  # exit statuses; 1 means that some files were skipped
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,9 +19,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = importlib.import_module(f"{__name__}.{module_name}")
         with importlib.import_module(f"{__name__}._console").console():
             return int(getattr(module, function)(options))
-    except (ValueError, OSError) as error:
-        print("segclass: error:", *str(error).split(), file=sys.stderr)
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        message = str(error) or "There is not enough memory."
+        print("segclass: error:", *message.split(), file=sys.stderr)
         return MISTAKE
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("segclass: interrupted. Finished results are kept.", file=sys.stderr)
-        return INTERRUPTED
+        return _SIGNALLED + int(stop.args[0] if stop.args else signal.SIGINT)

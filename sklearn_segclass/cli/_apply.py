@@ -2,44 +2,35 @@
 
 import argparse
 
-from sklearn_segclass._atomic import write_atomically
 from sklearn_segclass.cli._batch import BatchRun
+from sklearn_segclass.cli._console import mention
+from sklearn_segclass.cli._jobs import Job
 from sklearn_segclass.cli._models import labelling, segmenting
-from sklearn_segclass.io._class_tables import csv_bytes
-
-_SHARES_FILE, _FIRST_COLUMNS = "shares.csv", ("photo", "mask")
+from sklearn_segclass.io._maps import geo_module
 
 
 def segment(options: argparse.Namespace) -> bool:
     """Write each photo's regions; return whether any photo failed."""
-    batch = BatchRun(segmenting(options), options)
-    batch.run()
-    return _report(batch, options)
+    return _apply(segmenting(options), options)
 
 
 def label(options: argparse.Namespace) -> bool:
     """Write each photo's classes, and their shares; return whether any photo failed."""
     job = labelling(options.model)
-    batch, table = BatchRun(job, options), options.output / _SHARES_FILE
-    if table.exists():
-        if (
-            ",".join(_FIRST_COLUMNS).encode()
-            not in table.read_bytes().partition(b"\n")[0]
-        ):
-            raise FileExistsError(
-                f"{table} is not from segclass; choose another folder."
-            )
-        table.unlink()  # an interrupted run must not leave the last one's table
+    if options.probabilities and not hasattr(job.model[-1], "predict_proba"):
+        raise ValueError(f"The classifier of {options.model} gives no probabilities.")
+    return _apply(job, options)
+
+
+def _apply(job: Job, options: argparse.Namespace) -> bool:
+    if options.polygons:
+        geo_module("rasterio", "--polygons")
+    batch = BatchRun(job, options)
     batch.run()
-    rows = sorted(
-        (stamp.photo, mask.relative_to(options.output).as_posix(), *stamp.shares)
-        for mask, stamp in batch.finished
+    mention(
+        "results got longer names, to keep files that are edited or from elsewhere",
+        batch.slots.displaced,
     )
-    write_atomically(table, csv_bytes([(*_FIRST_COLUMNS, *job.names.values()), *rows]))
-    return _report(batch, options)
-
-
-def _report(batch: BatchRun, options: argparse.Namespace) -> bool:
-    done, failed = len(batch.finished), batch.n_failed
+    done, failed = batch.n_done, batch.n_failed
     print(f"Results for {done} of {done + failed} photos are in {options.output}")
     return failed > 0

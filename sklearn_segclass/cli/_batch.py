@@ -2,159 +2,230 @@
 
 import argparse
 import contextlib
+import dataclasses
+import errno
 import hashlib
 import io
+import math
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import joblib
-from PIL import Image
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from sklearn_segclass import __version__
-from sklearn_segclass._atomic import write_atomically
-from sklearn_segclass.cli._console import say
-from sklearn_segclass.cli._folders import find_images
-from sklearn_segclass.cli._jobs import Outcome
-from sklearn_segclass.cli._results import Slot, Slots, Stamp, png_bytes, read_stamp
-from sklearn_segclass.image import Segmentation
-from sklearn_segclass.io import Reading, Source
+from sklearn_segclass._atomic import clear_drafts, locked, replacing
+from sklearn_segclass.cli._console import explain, say, tile_bar
+from sklearn_segclass.cli._csv import Rows
+from sklearn_segclass.cli._folders import check_regular, find_images, walk
+from sklearn_segclass.cli._jobs import Job
+from sklearn_segclass.cli._models import reading_for
+from sklearn_segclass.cli._results import Results, Task
+from sklearn_segclass.cli._slots import ENDINGS, Slots
+from sklearn_segclass.cli._stamps import Stamp, is_intact, read_stamp
+from sklearn_segclass.cli._tables import Tables
+from sklearn_segclass.cli._workers import workers
+from sklearn_segclass.io import MAX_PIXELS, Source
+from sklearn_segclass.io._limits import check_whole
+from sklearn_segclass.io._maps import place_of
 
-_Job = Callable[[Segmentation, bool], Outcome]
 _PHOTOS_FOR_PROCESSES = 1000  # below this, threads win by starting at once
 _CHUNK_PHOTOS, _CHUNK_BYTES = 16, 2**22
+# From here on, the cores share the tiles of one image, and not the images.
+_PIXELS_FOR_TILES, _SAMPLES_FOR_TILES = 2**22, 2**26
+_DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
-
-class Finished(NamedTuple):
-    """A photo whose results are on disk."""
-
-    mask: Path
-    stamp: Stamp
-
-
-class _Task(NamedTuple):
-    path: Path
-    data: bytes
-    slot: Slot
-    stamp: Stamp
+_Write = Callable[[str, IO[bytes]], object]  # one part, to a file
 
 
 class _Reply(NamedTuple):
-    slot: Slot
-    stamp: Stamp
-    files: list[bytes]  # the mask, and perhaps the overlay
-    error: str = ""
+    task: Task  # with the stamp of its mask, and without its photo's bytes
+    files: dict[str, bytes]
+    objects: Rows
+
+    def write(self, part: str, file: IO[bytes]) -> None:
+        file.write(self.files[part])
 
 
 class BatchRun:
     """One run of `segment` or `label`. Only this process reads and writes files."""
 
-    def __init__(self, job: _Job, options: argparse.Namespace) -> None:
-        self._job, self._options = job, options
+    def __init__(self, job: Job, options: argparse.Namespace) -> None:
+        self._job, self._options, self._folder = job, options, options.output
+        self.n_done = self.n_failed = 0
+        self._bar = tqdm(disable=True)
         # Results in a searched folder, from this command or another, are not photos.
-        found = find_images(options.photos).items()
+        found = find_images(options.photos, on_error=self._fail).items()
         self._photos = {path: name for path, name in found if not read_stamp(path)}
         if not self._photos:
             raise ValueError("There is no photo there, only results of segclass.")
-        self._settings = joblib.hash(
-            (__version__, job, options.raw_orientation)
-        ).encode()
-        self.finished: list[Finished] = []
-        self.n_failed = 0
+        self._reading = reading_for(job.model, options)
+        self._settings = joblib.hash((__version__, job, self._reading))
+        self._parts = ("mask", *(p for p in ENDINGS if getattr(options, p, False)))
+        self._counts_objects = getattr(options, "objects", False)
+        self._tables = None
+        if job.command == "label":
+            self._tables = Tables(self._folder, self._counts_objects)
+        self._large: list[Task] = []
+        self.slots = Slots(self._folder, self._photos.values())
 
     def run(self) -> None:
-        """Bring every photo's results up to date."""
-        options = self._options
-        options.output.mkdir(parents=True, exist_ok=True)
-        work = partial(_work, self._job, options.overlay, not options.raw_orientation)
-        with (
-            self._backend() as size,
-            tqdm(total=len(self._photos), unit="photo") as self._bar,
-        ):
-            # Bound into the task, data is not scattered by Dask, which would lose it
-            # for good when a worker dies.
-            calls = (
-                joblib.delayed(partial(work, chunk))() for chunk in self._chunks(size)
-            )
+        """Bring every photo's results up to date, and the tables come what may."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(self._folder, os.W_OK):
+            raise PermissionError(f"{self._folder} cannot be written to.")
+        for folder, _ in walk(self._folder):
+            clear_drafts(folder)
+        with contextlib.ExitStack() as stack:
+            if self._tables:
+                self._tables.update()
+                stack.callback(self._tables.update)
+            self._bar = stack.enter_context(tqdm(total=len(self._photos), unit="photo"))
+            self._run_side_by_side()
+            self._run_by_tiles()
+
+    def _run_side_by_side(self) -> None:
+        scheduler, n_jobs = self._options.scheduler, self._options.jobs
+        processes = not scheduler and len(self._photos) >= _PHOTOS_FOR_PROCESSES
+        if processes:  # compile here and once, not in every worker
+            with contextlib.suppress(ValueError):
+                self._job(Source.of([[0, 255]]), ())
+        chunks = self._chunks(_CHUNK_PHOTOS if processes or scheduler else 1)
+        # Bound into the task, data is not scattered by Dask, which would lose it for
+        # good when a worker dies.
+        calls = (joblib.delayed(partial(_work, self._job, chunk))() for chunk in chunks)
+        with workers(scheduler, processes):
             parallel = joblib.Parallel(
-                options.jobs, return_as="generator_unordered", batch_size=1
+                n_jobs, return_as="generator_unordered", batch_size=1
             )
             try:
-                for replies in parallel(calls):
-                    for reply in replies:
-                        self._store(reply)
+                with contextlib.closing(parallel(calls)) as answers:
+                    for replies in answers:
+                        for reply in replies:
+                            self._receive(reply)
             except BrokenExecutor:
                 raise OSError(
                     "A worker died; if memory ran out, use fewer --jobs."
                 ) from None
 
-    @contextlib.contextmanager
-    def _backend(self) -> Iterator[int]:
-        """Choose where the work runs; yield how many photos a task should hold."""
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(threadpool_limits(1))
-            if self._options.scheduler:
-                stack.enter_context(_connect(self._options.scheduler))
-                backend = "dask"
-            else:
-                is_large = len(self._photos) >= _PHOTOS_FOR_PROCESSES
-                backend = "loky" if is_large else "threading"
-            if backend == "loky":  # compile here and once, not in every worker
-                self._job(Segmentation([[0, 255]]), False)
-            stack.enter_context(joblib.parallel_config(backend))
-            yield 1 if backend == "threading" else _CHUNK_PHOTOS
+    def _run_by_tiles(self) -> None:
+        if not self._large:
+            return
+        self._job.model[-1].set_params(n_jobs=self._options.jobs)
+        n_threads = joblib.effective_n_jobs(self._options.jobs)
+        with workers(self._options.scheduler):
+            for task in self._large:
+                with self._alone(task.source.name):
+                    with tile_bar(task.source) as progress:
+                        results = Results(self._job, task, progress)
+                    write = partial(results.write, n_threads=n_threads)
+                    self._store(
+                        task._replace(stamp=results.stamp), write, results.objects
+                    )
 
-    def _chunks(self, size: int) -> Iterator[list[_Task]]:
-        slots = Slots(self._options.output, self._photos.values())
-        chunk: list[_Task] = []
+    def _chunks(self, size: int) -> Iterator[list[Task]]:
+        chunk: list[Task] = []
+        n_bytes = 0
         for path, name in self._photos.items():
-            if task := self._task(path, name, slots.claim(name)):
-                chunk.append(task)
-            if len(chunk) == size or sum(len(t.data) for t in chunk) > _CHUNK_BYTES:
+            with self._alone(path):
+                task, is_large = self._plan(path, name)
+                if not task.parts:
+                    self._finish()
+                elif is_large:
+                    self._large.append(task)
+                else:
+                    chunk.append(task)
+                    n_bytes += path.stat().st_size
+            if len(chunk) == size or n_bytes > _CHUNK_BYTES:
                 yield chunk
-                chunk = []
+                chunk, n_bytes = [], 0
         if chunk:
             yield chunk
 
-    def _task(self, path: Path, name: Path, slot: Slot) -> _Task | None:
-        """Delete the photo's outdated results; return what is left to do."""
-        data, failure = b"", None
-        try:
-            data = path.read_bytes()
-        except OSError as error:
-            failure = f"{path} cannot be read: {error.strerror}."
-        fingerprint = hashlib.sha256(self._settings + data).hexdigest()
-        current = {}
-        for file in slot:
-            if (stamp := read_stamp(file)) and stamp.fingerprint == fingerprint:
-                current[file] = stamp
-            elif stamp:
-                file.unlink()
-        if failure:
-            self._fail(failure)
-        elif slot.mask in current and (
-            slot.overlay in current or not self._options.overlay
+    def _plan(self, path: Path, name: Path) -> tuple[Task, bool]:
+        """Return what is left to do for a photo, and whether to do it by tiles."""
+        check_regular(path)
+        source = Source.of(path, reading=self._reading)
+        with source.open() as image:
+            shape, place = image.raster.shape, place_of(image.raster.geotags, path)
+        n_pixels = shape[0] * shape[1]
+        if not self._job.is_tiled:
+            check_whole(shape, source.name)
+        is_large = self._job.is_tiled and (
+            n_pixels > _PIXELS_FOR_TILES or math.prod(shape) > _SAMPLES_FOR_TILES
+        )
+        # A place holds for the pixels as they are stored.
+        reading = (
+            dataclasses.replace(self._reading, upright=False)
+            if place
+            else self._reading
+        )
+        with open(path, "rb") if is_large else io.BytesIO(path.read_bytes()) as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+            source = Source.of(path if is_large else file, source.name, reading)
+        stamp = Stamp(
+            self._job.command,
+            name.as_posix(),
+            origin=_origin(path, self._folder),
+            content=content,
+            settings=joblib.hash((self._settings, place)) if place else self._settings,
+        )
+        suffix = ".tif" if place or n_pixels > MAX_PIXELS else ".png"
+        parts = self._lacking(stamp, suffix)
+        counts_objects = self._counts_objects and "mask" in parts
+        return Task(source, stamp, place, suffix, parts, counts_objects), is_large
+
+    def _lacking(self, stamp: Stamp, suffix: str) -> tuple[str, ...]:
+        current = {
+            part: old
+            for part, path in self.slots.claim(stamp, suffix, self._parts).items()
+            if (old := read_stamp(path)) and old.is_as_new_as(stamp) and is_intact(path)
+        }
+        if "mask" not in current or (
+            self._tables
+            and self._counts_objects
+            and not self._tables.has_objects(current["mask"])
         ):
-            self._finish(slot, current[slot.mask])
-        else:
-            return _Task(path, data, slot, Stamp(name.as_posix(), fingerprint, []))
-        return None
+            return self._parts
+        return tuple(part for part in self._parts if part not in current)
 
-    def _store(self, reply: _Reply) -> None:
-        if reply.error:
-            self._fail(reply.error)
+    def _receive(self, reply: _Reply | str) -> None:
+        if isinstance(reply, str):
+            self._fail(reply)
             return
-        reply.slot.mask.parent.mkdir(parents=True, exist_ok=True)
-        for file, data in zip(reply.slot, reply.files, strict=False):
-            write_atomically(file, data)
-        self._finish(reply.slot, reply.stamp)
+        with self._alone(reply.task.source.name):
+            self._store(reply.task, reply.write, reply.objects)
 
-    def _finish(self, slot: Slot, stamp: Stamp) -> None:
-        self.finished.append(Finished(slot.mask, stamp))
+    def _store(self, task: Task, write: _Write, objects: Rows) -> None:
+        """Claim the names again, as a user or another run may have been at them."""
+        if self._tables:
+            self._tables.add_objects(task.stamp, objects)
+        with locked(self._folder):
+            paths = self.slots.claim(task.stamp, task.suffix, task.parts)
+            paths["mask"].parent.mkdir(parents=True, exist_ok=True)
+            for part in task.parts:
+                with replacing(paths[part]) as file:
+                    write(part, file)
+            for path in self.slots.outdated(paths["mask"], task.stamp):
+                path.unlink()
+        self._finish()
+
+    @contextlib.contextmanager
+    def _alone(self, path: Path | str) -> Iterator[None]:
+        """Let a failure cost only this photo, unless the next would meet it too."""
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in _DISK_TROUBLE:
+                raise
+            self._fail(explain(error, path))
+
+    def _finish(self) -> None:
+        self.n_done += 1
         self._bar.update()
 
     def _fail(self, message: str) -> None:
@@ -163,28 +234,27 @@ class BatchRun:
         self._bar.update()
 
 
-def _connect(address: str) -> contextlib.AbstractContextManager[object]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError(
-            "--scheduler needs Dask: install this package's dask extra."
-        ) from None
-    return Client(address, timeout=10)
+def _origin(photo: Path, folder: Path) -> str:
+    """Return what stays the same when photos and results are moved together."""
+    path = os.path.realpath(photo)
+    with contextlib.suppress(ValueError):  # they are on two drives
+        path = os.path.relpath(path, os.path.realpath(folder))
+    return hashlib.sha256(os.fsencode(Path(path).as_posix())).hexdigest()[:32]
 
 
-def _work(job: _Job, overlay: bool, upright: bool, tasks: list[_Task]) -> list[_Reply]:
-    replies = []
-    for path, data, slot, stamp in tasks:
+def _work(job: Job, tasks: list[Task]) -> list[_Reply | str]:
+    """Turn photos' bytes into their results' bytes, or into what went wrong."""
+    replies: list[_Reply | str] = []
+    for task in tasks:
         try:
-            photo = Segmentation(
-                Source.of(io.BytesIO(data), str(path), Reading(upright))
-            )
-        except ValueError as error:
-            replies.append(_Reply(slot, stamp, [], str(error)))
+            results, files = Results(job, task), {}
+            for part in task.parts:
+                results.write(part, file := io.BytesIO())
+                files[part] = file.getvalue()
+        except Exception as error:
+            replies.append(explain(error, task.source.name))
             continue
-        mask, drawn, shares = job(photo, overlay)
-        stamp = stamp._replace(shares=shares)
-        pictures = [mask] if drawn is None else [mask, Image.fromarray(drawn)]
-        replies.append(_Reply(slot, stamp, [png_bytes(p, stamp) for p in pictures]))
+        source = dataclasses.replace(task.source, data=b"")
+        done = task._replace(source=source, stamp=results.stamp)
+        replies.append(_Reply(done, files, results.objects))
     return replies

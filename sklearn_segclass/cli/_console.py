@@ -2,14 +2,24 @@
 
 import contextlib
 import io
+import logging
+import math
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any, NoReturn
 
 from PIL import Image
 from tqdm import tqdm
 
 from sklearn_segclass._jit import on_first_compilation
+from sklearn_segclass._typing import Window
+from sklearn_segclass.io import Source
+
+_NOWHERE = logging.NullHandler()
 
 
 def say(message: str) -> None:
@@ -17,12 +27,66 @@ def say(message: str) -> None:
     tqdm.write(f"segclass: {' '.join(message.split())}", sys.stderr)
 
 
+def mention(what: str, paths: Collection[Path]) -> None:
+    """Say in one line how many files something holds for, if for any."""
+    if paths:
+        say(f"{what}: {len(paths)}, such as {min(paths)}")
+
+
+def explain(error: Exception, path: Path | str) -> str:
+    """Return what went wrong with one photo, with the photo's name."""
+    if isinstance(error, ValueError | OSError):
+        text = str(error)
+    elif isinstance(error, MemoryError):
+        text = "there is not enough memory for it; try fewer --jobs."
+    else:
+        text = f"{type(error).__name__}: {error}"
+    return text if str(path) in text else f"{path}: {text}"
+
+
+@contextlib.contextmanager
+def tile_bar(source: Source) -> Iterator[Callable[[Window], None]]:
+    """Show a bar over one image's tiles; yield what to tell of each that is done."""
+    n_pixels, sizes = math.prod(source.shape()), []
+
+    def advance(window: Window) -> None:
+        sizes.append(math.prod(span.stop - span.start for span in window))
+        bar.total = len(sizes) + math.ceil((n_pixels - sum(sizes)) / max(sizes))
+        bar.update()
+
+    with tqdm(desc=Path(source.name).name, unit="tile", leave=False) as bar:
+        yield advance
+
+
+def hush_libraries() -> None:
+    """Drop the remarks of libraries on matters that the command reports itself."""
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")
+    logging.getLogger("tifffile").addHandler(_NOWHERE)
+
+
 @contextlib.contextmanager
 def console() -> Iterator[None]:
-    """Explain the first run's wait, and keep odd names and big photos from jarring."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    """Explain the first run's wait, keep warnings to a line, and stop in good order."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     notice = "compiling kernels for this machine. Later runs load them from a cache."
-    with warnings.catch_warnings(), on_first_compilation(lambda: say(notice)):
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        stack.enter_context(on_first_compilation(lambda: say(notice)))
+        warnings.showwarning = _show_warning
+        hush_libraries()
+        if threading.current_thread() is threading.main_thread():
+            usual = signal.signal(signal.SIGTERM, _interrupt)
+            stack.callback(signal.signal, signal.SIGTERM, usual)
         yield
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    say(f"warning: {message}")
+
+
+def _interrupt(number: int, frame: Any) -> NoReturn:
+    raise KeyboardInterrupt(number)

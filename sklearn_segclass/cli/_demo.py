@@ -1,19 +1,20 @@
 """``segclass demo``."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 from sklearn.datasets import load_sample_image
 
-from sklearn_segclass._atomic import write_atomically
+from sklearn_segclass._atomic import replacing
 from sklearn_segclass._typing import Array
-from sklearn_segclass.cli._jobs import Labelling
+from sklearn_segclass.cli._jobs import Legend
 from sklearn_segclass.cli._models import labelling, segmenting
-from sklearn_segclass.cli._results import Slots, Stamp, png_bytes
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.cli._slots import Slots
+from sklearn_segclass.cli._stamps import Stamp, seal
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._writing import write_png
 
 _LEGEND_HEIGHT, _SWATCH, _MARGIN = 36, 18, 9
 
@@ -27,28 +28,31 @@ def demo(options: argparse.Namespace) -> bool:
     options.output.mkdir(parents=True, exist_ok=True)
     slots = Slots(options.output, [])
     for name, image in photos.items():
-        regions, classes = (job(Segmentation(image), True) for job in (segment, label))
+        regions, classes = (
+            job(Source.of(image), ["overlay"]) for job in (segment, label)
+        )
         panels = np.hstack(
             [image, np.asarray(regions.overlay), np.asarray(classes.overlay)]
         )
-        picture = _with_legend(panels, label, classes.shares)
-        path = slots.claim(Path(name)).mask
-        write_atomically(path, png_bytes(picture, Stamp(name, "", [])))
+        picture = _with_legend(panels, label.legend, classes.shares)
+        stamp = Stamp("demo", name, part="overlay")
+        with replacing(path := slots.claim(stamp, ".png", [])["mask"]) as file:
+            write_png(file, picture, {"segclass": stamp.line()})
+            seal(file)
         print(path.resolve())
     return False
 
 
-def _with_legend(panels: Array, job: Labelling, shares: list[float]) -> Image.Image:
+def _with_legend(panels: Array, legend: Legend, shares: dict[str, float]) -> Array:
     """Name the classes that occur, below the right end of the picture."""
     margins = (0, _LEGEND_HEIGHT), (0, 0), (0, 0)
     picture = Image.fromarray(np.pad(panels, margins, constant_values=255))
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(_SWATCH - 2)
     x, y = float(picture.width), len(panels) + _MARGIN
-    for share, name, color in sorted(
-        zip(shares, job.names.values(), job.colors.tolist(), strict=True)
-    ):
-        if share:
+    for value, name in sorted(legend.names.items(), key=lambda item: shares[item[1]]):
+        if shares[name]:
+            color = legend.palette[value].tolist()
             x -= draw.textlength(name, font) + _SWATCH + 2 * _MARGIN
             draw.rectangle((x, y, x + _SWATCH, y + _SWATCH), tuple(color))
             draw.text((x + _SWATCH + _MARGIN / 2, y), name, "black", font)
-    return picture
+    return np.asarray(picture)

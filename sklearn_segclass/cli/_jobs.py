@@ -1,25 +1,52 @@
-"""What is done to one photo, on whichever core or machine: bytes in, bytes out."""
+"""What is found in one photo, on whichever core or machine."""
 
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from numbers import Integral
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from PIL import Image
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._drawing import class_colors, distinct_colors, outlined, tinted
-from sklearn_segclass._typing import Array
+from sklearn_segclass._spool import Plane, scratch
+from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._regions import renumber
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._previews import blank_pixels, preview, thinned
+from sklearn_segclass.io._raster import whole
 
 _PALETTE = distinct_colors(256)
+_PIXELS_FOR_PREVIEW, _PREVIEW_SIDE = 2**24, 2048
+_MASK_TYPES: dict[type, int] = {
+    np.uint8: 2**8 - 1,
+    np.uint16: 2**16 - 1,
+    np.int32: 2**24 - 1,
+}
+
+Progress = Callable[[Window], object]  # is told of each part that is done
+_Tile = tuple[Window, Array, Array | None, Array | None]
+
+
+class Legend(NamedTuple):
+    """What the values in a mask stand for."""
+
+    names: dict[int, str]  # none for regions
+    palette: Array  # (n, 3) colours, which repeat
+    no_data: int
 
 
 class Outcome(NamedTuple):
-    """A photo's mask, its overlay if one is wanted, and each class's share."""
+    """A photo's mask, each class's share, and what else was asked for."""
 
-    mask: Image.Image
+    mask: Plane
+    legend: Legend
+    shares: dict[str, float]
     overlay: Array | None
-    shares: list[float]
+    probabilities: Plane | None = None
 
 
 @dataclass(frozen=True)
@@ -28,14 +55,22 @@ class Segmenting:
 
     model: Pipeline
     n_regions: int | None
+    command: ClassVar[str] = "segment"
+    is_tiled: ClassVar[bool] = False
 
-    def __call__(self, photo: Segmentation, overlay: bool) -> Outcome:
-        (regions,) = self.model.transform([photo])
+    def __call__(
+        self, source: Source, parts: Collection[str], progress: Progress = id
+    ) -> Outcome:
+        (regions,) = self.model.transform([photo := Segmentation(source)])
         if self.n_regions:
-            regions = regions.cut(min(self.n_regions, regions.tree.n_leaves))
-        labels = regions.labels
-        drawn = outlined(photo.image, labels) if overlay else None
-        return Outcome(_picture(labels, regions.n_regions, _PALETTE), drawn, [])
+            regions = regions.at_most(self.n_regions)
+        labels, n_regions = regions.labels, regions.n_regions
+        if (blank := blank_pixels(source)) is not None:
+            labels, n_regions = renumber(np.where(blank, 0, labels))
+            labels, n_regions = labels - 1, n_regions - 1
+        drawn = outlined(photo.image, labels) if "overlay" in parts else None
+        mask = labels.astype(_mask_type(n_regions))
+        return Outcome(mask, Legend({}, _PALETTE, 0), {}, drawn)
 
 
 @dataclass(frozen=True)
@@ -43,6 +78,12 @@ class Labelling:
     """Find a photo's classes."""
 
     model: Pipeline
+    command: ClassVar[str] = "label"
+
+    @property
+    def is_tiled(self) -> bool:
+        """Whether the model reads an image by windows."""
+        return hasattr(self.model[-1], "predict_tiles")
 
     @property
     def names(self) -> dict[Any, str]:
@@ -50,40 +91,92 @@ class Labelling:
         known = self.model[-1].class_names or {}
         return {c: str(known.get(c, c)) for c in self.model[-1].classes_.tolist()}
 
-    @property
-    def colors(self) -> Array:
-        """Each class's colour: that in the training masks, if they had any."""
-        own = {c: color for color, c in (self.model[-1].color_table or {}).items()}
-        usual = zip(self.names, class_colors(list(self.names.values())), strict=True)
-        return np.array([own.get(c, color) for c, color in usual], np.uint8)
-
-    def __call__(self, photo: Segmentation, overlay: bool) -> Outcome:
-        classes, colors = self.model[-1].classes_, self.colors
-        codes = self.model[-1].predict_codes(self.model[:-1].transform([photo])[0])
-        counts = sum(
-            np.bincount(rows.ravel(), None, len(classes))
-            for rows in np.array_split(codes, 16)
-        )
+    @cached_property
+    def legend(self) -> Legend:
+        """The stored values, with the colours of the training masks if they had any."""
+        labeler, names = self.model[-1], list(self.names.values())
+        classes = labeler.classes_
         # Text and negative numbers cannot be pixels; their places stand for them.
         is_storable = (
             classes.dtype.kind in "biu" and 0 <= classes[0] <= classes[-1] < 2**24
         )
-        values = classes.astype(np.int32) if is_storable else np.arange(len(classes))
-        palette = _PALETTE.copy()
-        palette[values % 256] = colors
-        is_plain = values[-1] == len(values) - 1
-        mask = _picture(codes if is_plain else values[codes], values[-1], palette)
-        drawn = tinted(photo.image, codes, colors) if overlay else None
-        return Outcome(mask, drawn, np.divide(counts, codes.size).tolist())
+        values = [*map(int, classes if is_storable else range(len(classes)))]
+        top = _MASK_TYPES[_mask_type(max(values[-1], len(values)))]
+        spare = [labeler.ignore_label, *range(top, top - len(values) - 1, -1)]
+        no_data = next(
+            int(v)
+            for v in spare
+            if isinstance(v, Integral) and 0 <= int(v) <= top and v not in values
+        )
+        own = {c: color for color, c in (labeler.color_table or {}).items()}
+        usual = zip(self.names, class_colors(names), strict=True)
+        palette = np.resize(_PALETTE, (min(top + 1, 2**16), 3))
+        palette[no_data % len(palette)] = 0
+        palette[np.mod(values, len(palette))] = [own.get(c, rgb) for c, rgb in usual]
+        uses = Counter(["photo", "mask", *names])  # they become titles of columns
+        titles = {
+            value: name if uses[name] == 1 else f"{name} ({value})"
+            for value, name in zip(values, names, strict=True)
+        }
+        return Legend(titles, palette, no_data)
+
+    def tiles(self, source: Source, probabilities: bool = False) -> Iterator[_Tile]:
+        """Yield windows, their indices into the classes, blanks and probabilities."""
+        labeler = self.model[-1]
+        if self.is_tiled:
+            yield from labeler.predict_tiles(source, probabilities=probabilities)
+            return
+        record = Segmentation(source)
+        if len(self.model) > 1:
+            (record,) = self.model[:-1].transform([record])
+        codes = labeler.predict_codes(record)
+        shares = labeler.predict_proba([record])[0] if probabilities else None
+        yield whole(codes.shape), codes, blank_pixels(source), shares
+
+    def __call__(
+        self, source: Source, parts: Collection[str], progress: Progress = id
+    ) -> Outcome:
+        names, _, no_data = self.legend
+        shape, n_classes = source.shape(), len(names)
+        values: Array = np.array([*names, no_data], _mask_type(max(*names, no_data)))
+        mask, counts = scratch(shape, values.dtype), np.zeros(n_classes + 1, int)
+        is_wanted = "probabilities" in parts
+        probabilities = scratch((*shape, n_classes), np.float32) if is_wanted else None
+        for window, codes, blank, shares in self.tiles(source, is_wanted):
+            if blank is not None:
+                codes = np.where(
+                    blank, np.min_scalar_type(n_classes).type(n_classes), codes
+                )
+            mask[window] = values[codes]
+            for rows in np.array_split(codes, 16):  # bincount widens what it is given
+                counts += np.bincount(rows.ravel(), minlength=len(counts))
+            if probabilities is not None and shares is not None:
+                probabilities[window] = (
+                    shares
+                    if blank is None
+                    else np.where(blank[..., None], np.nan, shares)
+                )
+            progress(window)
+        cover = (counts[:-1] / max(counts[:-1].sum(), 1)).tolist()
+        return Outcome(
+            mask,
+            self.legend,
+            dict(zip(names.values(), cover, strict=True)),
+            self._overlay(source, mask) if "overlay" in parts else None,
+            probabilities,
+        )
+
+    def _overlay(self, source: Source, mask: Plane) -> Array:
+        is_large = (
+            self.is_tiled and mask.shape[0] * mask.shape[1] >= _PIXELS_FOR_PREVIEW
+        )
+        step = -(-max(mask.shape) // _PREVIEW_SIDE) if is_large else 1
+        values = thinned(mask.__getitem__, mask.shape, step)
+        return tinted(preview(source, step), values, self.legend.palette)
 
 
-def _picture(values: Array, highest: int, palette: Array) -> Image.Image:
-    """Store values with a palette, in 16 bits, or as 65536 R + 256 G + B."""
-    if highest >= 2**16:
-        channels = values.astype(">u4")[..., None].view(np.uint8)
-        return Image.fromarray(channels[..., 1:])
-    if highest >= 2**8:
-        return Image.fromarray(values.astype(np.uint16))
-    picture = Image.fromarray(values.astype(np.uint8))
-    picture.putpalette(palette.tobytes())
-    return picture
+Job = Segmenting | Labelling
+
+
+def _mask_type(highest: int) -> type:
+    return next((kind for kind, top in _MASK_TYPES.items() if highest <= top), np.int32)

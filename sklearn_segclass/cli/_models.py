@@ -1,12 +1,13 @@
 """From the command's options to the model that it runs."""
 
 import argparse
+import dataclasses
 
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass.cli._jobs import Labelling, Segmenting
-from sklearn_segclass.image import ImageStep
-from sklearn_segclass.labeling import SegmentLabeler
+from sklearn_segclass.image import reading_of
+from sklearn_segclass.io import Reading
 from sklearn_segclass.persistence import load_model
 from sklearn_segclass.pipelines import make_block_labeler, make_color_segmenter
 from sklearn_segclass.segmentation._base import Segmenter
@@ -15,7 +16,9 @@ from sklearn_segclass.segmentation._base import Segmenter
 def segmenting(options: argparse.Namespace) -> Segmenting:
     """Return the segmenter that the options name, with their settings."""
     if options.model:
-        model = _load(options.model, Segmenter, "segmenter")
+        model = load_model(options.model)
+        if not (isinstance(model, Pipeline) and isinstance(model[-1], Segmenter)):
+            raise ValueError(f"{options.model} holds no segmenter pipeline.")
     elif options.method == "learned":
         model = load_model("regions")
     else:
@@ -37,14 +40,20 @@ def segmenting(options: argparse.Namespace) -> Segmenting:
 
 def labelling(name: str) -> Labelling:
     """Return the fitted labeler in a model file, or the shipped one."""
-    model = _load(name, SegmentLabeler, "labeler")
+    model = load_model(name)
+    if not (isinstance(model, Pipeline) and hasattr(model[-1], "class_names")):
+        raise ValueError(f"{name} holds no labeler pipeline.")
     if not hasattr(model[-1], "classes_"):
         raise ValueError(f"{name} holds a labeler that has not been fitted.")
     return Labelling(model)
 
 
-def _load(name: str, kind: type[ImageStep], word: str) -> Pipeline:
-    model = load_model(name)
-    if not (isinstance(model, Pipeline) and isinstance(model[-1], kind)):
-        raise ValueError(f"{name} holds no {word} pipeline.")
-    return model
+def reading_for(model: Pipeline, options: argparse.Namespace) -> Reading:
+    """Return how the model reads images, unless the options say otherwise."""
+    own = reading_of(model)
+    return dataclasses.replace(
+        own,
+        upright=own.upright and not options.raw_orientation,
+        bands=options.bands or own.bands,
+        fills_missing=True,  # the jobs blank these pixels
+    )

@@ -35,16 +35,26 @@ def build_parser() -> argparse.ArgumentParser:
     _add_segmenter(demo)
 
     segment = command(
-        "segment", "_apply", "write a PNG of each photo's regions, from 1"
+        "segment", "_apply", "write a mask of each photo's regions, from 1"
     )
     _add_batch(segment)
     _add_segmenter(segment)
 
-    label = command("label", "_apply", "write a PNG of each photo's classes, and a CSV")
+    label = command(
+        "label", "_apply", "write a mask of each photo's classes, and a CSV"
+    )
     _add_batch(label)
     _add_labeler(label)
+    label.add_argument(
+        "--objects", action="store_true",
+        help="also count and measure each class's objects, in objects.csv",
+    )  # fmt: skip
+    label.add_argument(
+        "--probabilities", action="store_true",
+        help="also write a TIFF with a band of probabilities for each class",
+    )  # fmt: skip
 
-    train = command("train", "_learn", "learn classes from photos and their masks")
+    train = command("train", "_train", "learn classes from photos and their masks")
     _add_pairs(train)
     train.add_argument(
         "-o",
@@ -63,7 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="ignore where a region lies: for aerial and microscope images",
     )  # fmt: skip
 
-    evaluate = command("evaluate", "_learn", "score a model against masks")
+    evaluate = command("evaluate", "_evaluate", "score a model against masks")
     _add_pairs(evaluate)
     _add_labeler(evaluate)
     return parser
@@ -75,6 +85,19 @@ def _count(text: str) -> int:
             f"expected a whole number from 1, got {text!r}"
         )
     return int(text)
+
+
+def _bands(text: str) -> tuple[int, ...]:
+    return tuple(_count(part.strip()) - 1 for part in text.split(","))
+
+
+def _ignored(text: str) -> int | None:
+    try:
+        return None if text.lower() == "none" else int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"expected a whole number or none, got {text!r}"
+        ) from None
 
 
 def _add_segmenter(parser: argparse.ArgumentParser) -> None:
@@ -116,6 +139,9 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
         "--overlay", action="store_true", help="also draw on each photo"
     )
     parser.add_argument(
+        "--polygons", action="store_true", help="also write the outlines as GeoJSON"
+    )
+    parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster"
     )
     _add_reading(parser)
@@ -129,17 +155,19 @@ def _add_pairs(parser: argparse.ArgumentParser) -> None:
         "masks",
         type=Path,
         metavar="MASKS",
-        help="a folder of masks with the same names",
+        help="a folder of masks with matching names; it may be the same",
     )
     parser.add_argument(
-        "--classes", type=Path, metavar="CSV",
-        help="a table with the columns value, name and, for RGB masks, color",
+        "--classes", type=Path, metavar="FILE",
+        help="a table with the columns value, name and, for masks in colour, color; "
+        "or the class list of CVAT, Roboflow or labelme",
     )  # fmt: skip
     parser.add_argument(
         "--ignore",
-        type=int,
+        type=_ignored,
+        default=argparse.SUPPRESS,
         metavar="VALUE",
-        help="the mask value of unlabelled pixels",
+        help="the mask value of unlabelled pixels, or none if every value is a class",
     )
     _add_reading(parser)
 
@@ -150,6 +178,10 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="do not turn photos by their EXIF tag",
     )
+    parser.add_argument(
+        "--bands", type=_bands, metavar="N,N,N",
+        help="the bands to use, from 1; for a model of colour, red, green and blue",
+    )  # fmt: skip
     parser.add_argument(
         "-j",
         "--jobs",

@@ -1,96 +1,91 @@
-"""Result files, which say what they were made from, and where each one goes."""
+"""From what was found in a photo to its stamped files."""
 
-import contextlib
-import io
-import itertools
-import json
-import os
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import NamedTuple
+import dataclasses
+import math
+from typing import IO, NamedTuple
 
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
+import numpy as np
 
-from sklearn_segclass.cli._folders import name_key
-
-_KEY = "segclass"
-
-
-class Stamp(NamedTuple):
-    """The text chunk in every PNG that the command writes."""
-
-    photo: str
-    fingerprint: str  # of the photo's bytes, the model, the settings and our version
-    shares: list[float]
+from sklearn_segclass.cli._csv import Rows
+from sklearn_segclass.cli._jobs import Job, Outcome, Progress
+from sklearn_segclass.cli._stamps import Stamp, seal
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._geojson import write_polygons
+from sklearn_segclass.io._maps import grid_of
+from sklearn_segclass.io._raster import whole
+from sklearn_segclass.io._writing import Geotags, write_png, write_tiff
+from sklearn_segclass.objects._census import take_census
+from sklearn_segclass.objects._outlines import outlines
 
 
-class Slot(NamedTuple):
-    """The two files that belong to one photo."""
+class Task(NamedTuple):
+    """What is to be made of one photo."""
 
-    mask: Path
-    overlay: Path
-
-
-def png_bytes(picture: Image.Image, stamp: Stamp) -> bytes:
-    """Encode a stamped PNG."""
-    info, file = PngInfo(), io.BytesIO()
-    info.add_text(_KEY, json.dumps(stamp))
-    picture.save(file, "PNG", pnginfo=info, compress_level=1)
-    return file.getvalue()
+    source: Source
+    stamp: Stamp
+    place: Geotags
+    suffix: str  # of its mask
+    parts: tuple[str, ...]
+    counts_objects: bool
 
 
-def read_stamp(path: Path) -> Stamp | None:
-    """Return a file's stamp, if it has one; that of a damaged file matches nothing."""
-    stamp = None
-    with contextlib.suppress(Exception), Image.open(path, formats=["PNG"]) as picture:
-        whole = Stamp(*json.loads(picture.info[_KEY]))
-        stamp = whole._replace(fingerprint="")
-        picture.verify()
-        stamp = whole
-    return stamp
+class Results:
+    """The outcome of a task, ready to be written."""
 
-
-class Slots:
-    """Hands out names in the output folder: ``a.png`` or, if taken, ``a.jpg.png``.
-
-    A name is taken by another photo's result, and by any file that is not a result.
-    """
-
-    def __init__(self, folder: Path, names: Iterable[Path]) -> None:
-        self._folder = folder
-        self._stems = Counter(name_key(name.with_suffix("")) for name in names)
-        self._given: set[str] = set()
-
-    def claim(self, name: Path) -> Slot:
-        """Return the slot of the photo called `name`: its earlier one, or a new one."""
-        short, long = self._slot(name.with_suffix("")), self._slot(name)
-        is_shared = self._stems[name_key(name.with_suffix(""))] > 1
-        had_short = _owner(short.mask) == name.as_posix()
-        skips_short = not had_short and (is_shared or _owner(long.mask))
-        choices = [long] if skips_short else [short, long]
-        slot = next(
-            s
-            for s in itertools.chain(choices, self._numbered(name))
-            if self._is_free(s, name)
-        )
-        self._given.update(map(name_key, slot))
-        return slot
-
-    def _slot(self, stem: Path | str) -> Slot:
-        return Slot(self._folder / f"{stem}.png", self._folder / f"{stem}.overlay.png")
-
-    def _numbered(self, name: Path) -> Iterator[Slot]:
-        return (self._slot(f"{name}.{n}") for n in itertools.count(2))
-
-    def _is_free(self, slot: Slot, name: Path) -> bool:
-        return all(
-            name_key(path) not in self._given
-            and (not os.path.lexists(path) or _owner(path) == name.as_posix())
-            for path in slot
+    def __init__(self, job: Job, task: Task, progress: Progress = id) -> None:
+        self._task, self._outcome = task, job(task.source, task.parts, progress)
+        shares, self.objects = self._outcome.shares, Rows((), "")
+        if task.counts_objects:
+            counts, self.objects = _objects(self._outcome, task.source)
+            shares = shares | counts
+        self.stamp = dataclasses.replace(
+            task.stamp, shares=shares, objects=self.objects.digest()
         )
 
+    def write(self, part: str, file: IO[bytes], n_threads: int = 1) -> None:
+        """Write one part to a file that can be read back, and seal it."""
+        task, (mask, legend, _, overlay, probabilities) = self._task, self._outcome
+        is_mask = part == "mask"
+        line = (
+            self.stamp if is_mask else dataclasses.replace(task.stamp, part=part)
+        ).line()
+        if part == "overlay" and overlay is not None:
+            write_png(file, overlay, {"segclass": line})
+        elif part == "probabilities" and probabilities is not None:
+            write_tiff(
+                file, probabilities, description=f"{line}{_MARGIN}", geotags=task.place,
+                no_data=math.nan, band_names=list(legend.names.values()),
+                n_threads=n_threads,
+            )  # fmt: skip
+        elif part == "polygons":
+            write_polygons(
+                file, outlines(mask, legend.no_data), legend.names, legend.palette,
+                grid_of(task.place, "--polygons"), {"segclass": line},
+            )  # fmt: skip
+        elif task.suffix == ".tif":
+            write_tiff(
+                file, mask, description=f"{line}{_MARGIN}", geotags=task.place,
+                no_data=legend.no_data, palette=legend.palette,
+                class_names=legend.names, n_threads=n_threads,
+            )  # fmt: skip
+        else:
+            write_png(file, mask[whole(mask.shape)], {"segclass": line}, legend.palette)
+        seal(file)
 
-def _owner(path: Path) -> str | None:
-    return stamp.photo if (stamp := read_stamp(path)) else None
+
+_MARGIN = "...."  # tifffile would strip the end of a line that ended the text
+
+
+def _objects(outcome: Outcome, source: Source) -> tuple[dict[str, int], Rows]:
+    """Return each class's count, and a row for each object."""
+    names = outcome.legend.names
+    values, columns = take_census(outcome.mask, outcome.legend.no_data, source)
+    counts = {
+        f"{name} count": int(np.count_nonzero(values == value))
+        for value, name in names.items()
+    }
+    rows = (
+        [names[int(value)], *(column[i].item() for column in columns.values())]
+        for i, value in enumerate(values)
+    )
+    return counts, Rows.of(["class", *columns], rows)

@@ -1,28 +1,41 @@
-"""The tables that users type, and the ones that they open in a spreadsheet."""
+"""Lists of classes: the tables that users type, and those of labelling tools."""
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PIL import ImageColor
 
 _DELIMITERS = ",;\t"
-_FORMULA_STARTS = tuple("=+-@\t\r")
+_TITLES = {
+    "pixel value": "value", "class": "name",  # Roboflow's
+    "colour": "color", "rgb": "color", "red": "r", "green": "g", "blue": "b",
+}  # fmt: skip
+_TRIPLE = re.compile(r"[(\[]?\s*(\d+)[\s,;]+(\d+)[\s,;]+(\d+)\s*[)\]]?")
+# CVAT's labelmap.txt and, for the CamVid format, its label_colors.txt
+_CVAT_LINES = (
+    re.compile(r"(?P<name>.+?):(?P<color>\d+, *\d+, *\d+|):[^:]*:[^:]*"),
+    re.compile(r"(?P<color>\d+\s+\d+\s+\d+)\s+(?P<name>.+)"),
+)
+_LABELME_IGNORED, _LABELME_BACKGROUND = "__ignore__", "_background_"
 
 _Rows = list[tuple[int, list[str]]]  # each with its number in the file
+_Entries = list[tuple[int, dict[str, str]]]  # the same, with cells by column
 
 
 class ClassTable(NamedTuple):
-    """The name of each class value, and the value of each colour."""
+    """Each class value's name, each colour's value, and the value of no class."""
 
     names: dict[int, str]
     colors: dict[tuple[int, int, int], int]
+    ignored: int | None = None
 
 
 def read_class_table(path: Path) -> ClassTable:
-    """Read a CSV file with the columns ``value``, ``name`` and perhaps ``color``."""
+    """Read a table of ``value``, ``name`` and ``color``, or a labelling tool's list."""
     try:
         text = path.read_text("utf-8-sig")
         if "\0" in text:  # UTF-16 without its mark
@@ -30,36 +43,27 @@ def read_class_table(path: Path) -> ClassTable:
         readings = [_rows(text, delimiter) for delimiter in _DELIMITERS]
     except (UnicodeDecodeError, csv.Error):
         raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    if not (rows := max(map(_from_header, readings), key=len)):
-        raise ValueError(f"{path} needs a header row with the columns value and name.")
+    lines = [(n, line.strip()) for n, line in enumerate(text.split("\n"), 1)]
+    lines = [(n, line) for n, line in lines if line and not line.startswith("#")]
+    if rows := max(map(_from_header, readings), key=len):
+        entries = list(_table_entries(rows))
+    elif not (entries := _cvat_entries(lines) or _labelme_entries(lines, path)):
+        raise ValueError(
+            f"{path} needs a header row with the columns value and name, unless it is "
+            "the class list of CVAT, Roboflow or labelme."
+        )
 
-    table = ClassTable({}, {})
-    header = [cell.lower().replace("colour", "color") for cell in rows[0][1]]
-    for line, cells in rows[1:]:
+    # labelme counts its ignored class as -1, and stores that in a byte.
+    has_ignored = any(line == _LABELME_IGNORED for _, line in lines)
+    table = ClassTable({}, {}, 255 if has_ignored else None)
+    for line, entry in entries:
         try:
-            if any(cells[len(header) :]):
-                raise ValueError("there are more cells than columns; quote the name")
-            _add_class(table, dict(zip(header, cells, strict=False)))
+            _add_class(table, entry)
         except ValueError as error:
             raise ValueError(f"{path}, row {line}: {error}.") from None
     if not table.names:
         raise ValueError(f"{path} lists no class.")
     return table
-
-
-def csv_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
-    """Return a table whose text stays text, and whose accents survive Excel."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
-    return text.getvalue().encode(
-        "utf-8" if text.getvalue().isascii() else "utf-8-sig", "replace"
-    )
-
-
-def _cell(value: str | float) -> str:
-    if not isinstance(value, str):
-        return f"{value:.6f}"
-    return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
 
 
 def _rows(text: str, delimiter: str) -> _Rows:
@@ -70,15 +74,58 @@ def _rows(text: str, delimiter: str) -> _Rows:
 
 def _from_header(rows: _Rows) -> _Rows:
     """Drop whatever stands above the header, such as a title or Excel's ``sep=``."""
-    for i, (_, cells) in enumerate(rows):
-        titles = [cell.lower() for cell in cells]
-        if titles.count("value") == titles.count("name") == 1:
-            return rows[i:]
+    for i, (line, cells) in enumerate(rows):
+        own = [cell.lower() for cell in cells]
+        titles = [t if _TITLES.get(t) in own else _TITLES.get(t, t) for t in own]
+        has_values = titles.count("value") == 1 or {"r", "g", "b"} <= set(titles)
+        if titles.count("name") == 1 and has_values:
+            return [(line, titles), *rows[i + 1 :]]
     return []
 
 
-def _add_class(table: ClassTable, row: dict[str, str]) -> None:
-    number, name = row.get("value", ""), row.get("name", "")
+def _table_entries(rows: _Rows) -> Iterator[tuple[int, dict[str, str]]]:
+    header = rows[0][1]
+    for place, (line, cells) in enumerate(rows[1:]):
+        if "color" in header:  # r,g,b without quotes spills into the next cells
+            at = header.index("color")
+            if _TRIPLE.fullmatch(color := ",".join(cells[at : at + 3])):
+                cells = [*cells[:at], color, *cells[at + 3 :]]
+        entry = dict(zip(header, cells, strict=False))
+        if "value" not in header:
+            entry["value"] = str(place)
+        if all(entry.get(band) for band in "rgb"):
+            entry["color"] = ",".join(entry[band].removesuffix(".0") for band in "rgb")
+        yield line, entry | {"": "".join(cells[len(header) :])}
+
+
+def _cvat_entries(lines: list[tuple[int, str]]) -> _Entries:
+    for pattern in _CVAT_LINES:
+        matches = [
+            (n, match) for n, line in lines if (match := pattern.fullmatch(line))
+        ]
+        if len(matches) == len(lines):
+            return [
+                (n, match.groupdict() | {"value": str(value)})
+                for value, (n, match) in enumerate(matches)
+            ]
+    return []
+
+
+def _labelme_entries(lines: list[tuple[int, str]], path: Path) -> _Entries:
+    """Read one name a line; but not a table that has merely lost its header."""
+    lines = [(n, line) for n, line in lines if line != _LABELME_IGNORED]
+    is_plain = path.suffix.lower() == ".txt" and not any(
+        re.search(r"[,;:\t=]|^\d+\s", line) for _, line in lines
+    )
+    if not (is_plain or (lines and lines[0][1] == _LABELME_BACKGROUND)):
+        return []
+    return [(n, {"value": str(i), "name": name}) for i, (n, name) in enumerate(lines)]
+
+
+def _add_class(table: ClassTable, entry: dict[str, str]) -> None:
+    if entry.get(""):
+        raise ValueError("there are more cells than columns; quote the name")
+    number, name = entry.get("value", ""), entry.get("name", "")
     try:
         value = int(number.removesuffix(".0"))
     except ValueError:
@@ -89,7 +136,14 @@ def _add_class(table: ClassTable, row: dict[str, str]) -> None:
         raise ValueError("the name spans several lines, as when a quote is left open")
     if table.names.setdefault(value, name) != name:
         raise ValueError(f"the value {value} is already named {table.names[value]!r}")
-    if row.get("color"):
-        r, g, b, *_ = ImageColor.getrgb(row["color"])
-        if table.colors.setdefault((r, g, b), value) != value:
-            raise ValueError(f"the colour {row['color']} belongs to another class")
+    color = entry.get("color")
+    if color and table.colors.setdefault(_rgb(color), value) != value:
+        raise ValueError(f"the colour {color} belongs to another class")
+
+
+def _rgb(color: str) -> tuple[int, int, int]:
+    triple = _TRIPLE.fullmatch(color)
+    r, g, b, *_ = map(int, triple.groups()) if triple else ImageColor.getrgb(color)
+    if max(r, g, b) > 255:
+        raise ValueError(f"the colour {color} has a part above 255")
+    return r, g, b

@@ -1,0 +1,132 @@
+"""``segclass evaluate``."""
+
+import argparse
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from tqdm import tqdm
+
+from sklearn_segclass.cli._classes import check_named, class_table, ignored_label
+from sklearn_segclass.cli._console import explain, say
+from sklearn_segclass.cli._jobs import Labelling
+from sklearn_segclass.cli._models import labelling, reading_for
+from sklearn_segclass.cli._pairing import pair_by_name
+from sklearn_segclass.cli._workers import workers
+from sklearn_segclass.image._regions import Overlaps, overlaps
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.metrics._classes import ClassCounts
+from sklearn_segclass.metrics._tables import Comparison
+
+_Pair = tuple[Source, Path]
+
+
+def evaluate(options: argparse.Namespace) -> bool:
+    """Print a labeler's scores; return whether any photo failed."""
+    job, table = labelling(options.model), class_table(options)
+    photos, masks, are_predictions = pair_by_name(options.images, options.masks)
+    if are_predictions:
+        raise ValueError(
+            f"The masks in {options.masks} are results of segclass that nobody has "
+            "edited, so they cannot score a model. Give masks of your own."
+        )
+    labeler, reading = job.model[-1], reading_for(job.model, options)
+    sources = [Source.of(photo, reading=reading) for photo in photos]
+    rules = MaskRules(
+        table.colors or labeler.color_table,
+        ignored_label(options, table, labeler.ignore_label),
+    )
+    rules, pairs = _settled(
+        rules, [*zip(sources, masks, strict=True)], table.names or job.names
+    )
+    if job.is_tiled and len(pairs) == 1:
+        labeler.set_params(n_jobs=options.jobs)
+    with workers():
+        parallel = joblib.Parallel(options.jobs, return_as="generator")
+        results = parallel(
+            joblib.delayed(_compare)(job, rules, *pair) for pair in pairs
+        )
+        found = [t for t in tqdm(results, total=len(pairs), unit="photo") if t]
+    if not found:
+        raise ValueError("Every photo was skipped, so there is no score.")
+    if not (tables := [t for tiles in found for t in tiles if len(t.counts)]):
+        raise ValueError("The masks have not one labelled pixel, so there is no score.")
+    check_named(np.concatenate([t.first for t in tables]).tolist(), table, options)
+    names = job.names | table.names
+    if _shares_names(job.names, table.names):
+        tables = [_by_name(t, table.names, job.names) for t in tables]
+        names = {}
+    _print_scores(ClassCounts.of([Comparison(1.0, tables)]), names)
+    return len(found) < len(photos)
+
+
+def _settled(
+    rules: MaskRules, pairs: list[_Pair], names: Mapping[Any, str]
+) -> tuple[MaskRules, list[_Pair]]:
+    """Settle the rules on all masks, or failing that on those that can be read."""
+
+    def settle(rules: MaskRules, pairs: list[_Pair]) -> MaskRules:
+        return rules.settled(
+            [m for _, m in pairs], [image for image, _ in pairs], names
+        )
+
+    try:
+        return settle(rules, pairs), pairs
+    except (ValueError, OSError):
+        readable = []
+    for image, mask in pairs:
+        try:
+            settle(dataclasses.replace(rules, ignore_label=None), [(image, mask)])
+            readable.append((image, mask))
+        except (ValueError, OSError) as error:
+            say(f"skipped: {explain(error, mask)}")
+    return settle(rules, readable), readable
+
+
+def _compare(
+    job: Labelling, rules: MaskRules, image: Source, mask: Path
+) -> list[Overlaps]:
+    """Count each tile's pixels by true and predicted class; nothing if that fails."""
+    classes, tables = job.model[-1].classes_, []
+    try:
+        with rules.open(mask, image, image.shape()) as truth:
+            for window, codes, blank, _ in job.tiles(image):
+                if blank is not None:
+                    codes = np.where(blank, np.intp(len(classes)), codes)
+                true, found, counts = overlaps(truth.read(window), codes)
+                keep = rules.is_labelled(true) & (found < len(classes))
+                tables.append(Overlaps(true[keep], classes[found[keep]], counts[keep]))
+    except Exception as error:
+        say(f"skipped: {explain(error, image.name)}")
+        return []
+    return tables
+
+
+def _shares_names(first: Mapping[Any, str], second: Mapping[Any, str]) -> bool:
+    return not {n.lower() for n in first.values()}.isdisjoint(
+        map(str.lower, second.values())
+    )
+
+
+def _by_name(
+    table: Overlaps, true: Mapping[Any, str], predicted: Mapping[Any, str]
+) -> Overlaps:
+    """Compare classes by name, as masks may number them otherwise than the model."""
+    first = np.array([true[value].lower() for value in table.first.tolist()])
+    second = np.array([predicted[value].lower() for value in table.second.tolist()])
+    return Overlaps(first, second, table.counts)
+
+
+def _print_scores(counts: ClassCounts, names: Mapping[Any, str]) -> None:
+    recall, iou = counts.recall(), counts.iou()
+    means = np.mean([*recall.values()]), np.mean([*iou.values()])
+    print(f"{'class':<20}{'recall':>8}{'IoU':>8}")
+    for value in iou:
+        found = f"{recall[value]:.1%}" if value in recall else "-"
+        print(f"{names.get(value, value)!s:<20}{found:>8}{iou[value]:>8.1%}")
+    print(f"{'class mean':<20}{means[0]:>8.1%}{means[1]:>8.1%}")
+    print(f"{'pixels right':<20}{counts.accuracy():>8.1%}")

@@ -1,0 +1,157 @@
+"""Finding each photo's mask by its name."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from sklearn_segclass.cli._console import mention
+from sklearn_segclass.cli._folders import check_regular, find_images, name_key
+from sklearn_segclass.cli._stamps import Stamp, is_broken, is_intact, read_stamp
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._maps import place_of
+from sklearn_segclass.io._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
+from sklearn_segclass.io._placing import Elsewhere
+from sklearn_segclass.io._targets import MaskRules
+
+_Names = dict[Path, Path]  # each file's name below its folder
+
+
+def _affix(words: str) -> re.Pattern[str]:
+    """Match one of some words at either end of a stem, set apart from the rest."""
+    return re.compile(
+        rf"([-_. ]+|^|(?<=\d))({words})s?$|^({words})s?([-_. ]+|(?=\d))", re.IGNORECASE
+    )
+
+
+_MASK_WORD = _affix(
+    "mask|annotation|label|segmentation|seg|gt|ground[-_ ]?truth|truth|scribble|"
+    "manual1?|gtFine_labelIds"
+)
+_PHOTO_WORD = _affix("image|img|photo|raw|rgb|sat|input|training|test|leftImg8bit")
+_JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
+
+
+class Pairs(NamedTuple):
+    """Photos and their masks, which are all the user's or else all predictions."""
+
+    photos: list[Path]
+    masks: list[Path]
+    are_predictions: bool = False
+
+
+def pair_by_name(images: Path, masks: Path) -> Pairs:
+    """Pair ``a.jpg`` with ``a.jpg.png``, ``a.png`` or ``a_mask.png``; or two files."""
+    photos, candidates = find_images([images]), find_images([masks], MASK_SUFFIXES)
+    predictions = {path: candidates[path] for path in candidates if _is_predicted(path)}
+    if images.is_file() and masks.is_file():
+        return Pairs(list(photos), list(candidates), bool(predictions))
+    photos = {path: name for path, name in photos.items() if not read_stamp(path)}
+    candidates = _without(candidates, predictions)
+    photos, candidates = _tell_apart(photos, candidates, images, masks)
+
+    photo_of = _match(photos, candidates)
+    is_shared = not photo_of and candidates and masks.is_file()
+    if is_shared and (covered := [p for p in photos if _lies_under(masks, p)]):
+        mention("leaving out photos that lie elsewhere", photos.keys() - covered)
+        return Pairs(covered, [masks] * len(covered))
+    if are_predictions := not photo_of:
+        rasters = {p: n for p, n in predictions.items() if n.suffix != ".geojson"}
+        photo_of = _match(photos, rasters)
+    if not photo_of:
+        raise ValueError(
+            f"No photo in {images} has a mask in {masks}. Name the mask of a.jpg "
+            "a_mask.png, or a.png if they are in different folders."
+        )
+    if not are_predictions:
+        mention("leaving out results of segclass that nobody has edited", predictions)
+    mention("leaving out photos without a mask", photos.keys() - photo_of.values())
+    mention("leaving out masks without a photo", candidates.keys() - photo_of.keys())
+    for path in (*photo_of, *photo_of.values()):
+        check_regular(path)
+    return Pairs(list(photo_of.values()), list(photo_of), are_predictions)
+
+
+def _is_predicted(path: Path) -> bool:
+    if (stamp := read_stamp(path)) is None:
+        return False
+    return stamp == Stamp() or is_intact(path) or is_broken(path)
+
+
+def _lies_under(mask: Path, photo: Path) -> bool:
+    """Tell whether a mask on the map, which may serve many photos, reaches this one."""
+    check_regular(photo)
+    with (source := Source.of(photo)).open() as image:
+        if not place_of(image.raster.geotags, photo):
+            return False
+    try:
+        with MaskRules().open(mask, source) as (found, _):
+            return found.image.raster.has_gaps
+    except Elsewhere:
+        return False
+
+
+def _without(names: _Names, others: _Names) -> _Names:
+    real = {path.parent.resolve() / path.name for path in others}
+    return {p: n for p, n in names.items() if p.parent.resolve() / p.name not in real}
+
+
+def _tell_apart(
+    photos: _Names, candidates: _Names, images: Path, masks: Path
+) -> tuple[_Names, _Names]:
+    """Decide what a file is that was found both among the photos and the masks."""
+    if images.samefile(masks):
+        jpegs = {n.with_suffix("") for n in photos.values() if _is_jpeg(n)}
+        owners = jpegs | set(photos.values())
+        candidates = {
+            path: name
+            for path, name in candidates.items()
+            if _MASK_WORD.search(name.stem)
+            or (not _is_jpeg(name) and name.with_suffix("") in owners)
+            or suffix_of(name) not in IMAGE_SUFFIXES
+            or read_stamp(path)
+        }
+    elif images.resolve().is_relative_to(masks.resolve()):
+        return photos, _without(candidates, photos)
+    elif not masks.resolve().is_relative_to(images.resolve()):
+        return photos, candidates
+    return _without(photos, candidates), candidates
+
+
+def _is_jpeg(name: Path) -> bool:
+    return suffix_of(name) in _JPEG_SUFFIXES
+
+
+def _match(photos: _Names, masks: _Names) -> dict[Path, Path]:
+    """Return each mask's photo. The closest form of name is served first."""
+    by_stem, by_core = defaultdict(list), defaultdict(list)
+    for path, name in masks.items():
+        stem = re.sub(r"(\.[A-Za-z]{3,4})\.\d+$", r"\1", name.stem)  # a.jpg.2.png
+        by_stem[_key(name, stem)].append(path)
+        by_core[_key(name, _MASK_WORD.sub("", stem, 1))].append(path)
+
+    photo_of: dict[Path, Path] = {}
+    for index, stem_of in (
+        (by_stem, lambda name: name.name),
+        (by_stem, lambda name: name.stem),
+        (by_core, lambda name: name.name),
+        (by_core, lambda name: name.stem),
+        (by_core, lambda name: _PHOTO_WORD.sub("", name.stem, 1)),
+    ):
+        taken, served = set(photo_of), set(photo_of.values())
+        for photo, name in photos.items():
+            own = [m for m in index[_key(name, stem_of(name))] if m not in taken]
+            if photo in served or not own:
+                continue
+            if len(own) > 1:
+                raise ValueError(f"{photo} has two masks: {own[0]} and {own[1]}.")
+            if photo_of.setdefault(own[0], photo) != photo:
+                raise ValueError(
+                    f"{own[0]} could be the mask of {photo_of[own[0]]} or of {photo}. "
+                    f"Name it in full, as in {photo.name}.png."
+                )
+    return dict(sorted(photo_of.items(), key=lambda pair: pair[1]))
+
+
+def _key(name: Path, stem: str) -> str:
+    return name_key(name.parent / stem)

@@ -1,0 +1,109 @@
+"""The stamp by which a result says what it was made from, and that it is unedited.
+
+It is one line of JSON near the start of the file, in whatever place the format has for
+text. It begins with the seal: a digest of the rest of the file.
+"""
+
+import contextlib
+import hashlib
+import json
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import IO
+
+from PIL import Image
+
+RESULT_SUFFIXES = (".png", ".tif", ".geojson")
+
+_OPENING, _BLANK_SEAL = b'{"segclass seal": "', "0" * 64
+_HEAD_BYTES = 4096
+_PNG_KEY = b"tEXtsegclass\0"
+_UNSEALED = _PNG_KEY + b'["'  # how the stamps of the first release begin
+_CRC_BYTES = 4  # after the line, a PNG has a checksum that depends on the seal
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a result was made from. The first release's results have an empty one."""
+
+    command: str = ""
+    photo: str = ""  # its name below the folder given
+    origin: str = ""  # a digest of its path from the output folder
+    content: str = ""  # a digest of its bytes
+    settings: str = ""  # a digest of the model, the options and our version
+    part: str = "mask"
+    shares: dict[str, float] = field(default_factory=dict)  # its row in shares.csv
+    objects: str = ""  # a digest of its rows in objects.csv
+
+    def line(self) -> str:
+        """Return the text to store in a file, which must then be sealed."""
+        return json.dumps({"segclass seal": _BLANK_SEAL} | asdict(self)) + "\n"
+
+    def is_for_same_photo(self, other: "Stamp") -> bool:
+        """Compare command and photo. A photo may have changed or moved, not both."""
+        return (self.command, self.photo) == (other.command, other.photo) and (
+            self.origin == other.origin or self.content == other.content
+        )
+
+    def is_as_new_as(self, other: "Stamp") -> bool:
+        """Tell whether both come from the same bytes and settings."""
+        return (self.content, self.settings) == (other.content, other.settings)
+
+
+def seal(file: IO[bytes]) -> None:
+    """Fill in the seal of a finished file."""
+    start, line = _find_line(file)
+    digest = _digest(file, start, line)
+    line = line.replace(_BLANK_SEAL.encode(), digest, 1)
+    file.seek(max(start - len(_PNG_KEY), 0))
+    if file.read(len(_PNG_KEY)) == _PNG_KEY:
+        line += zlib.crc32(_PNG_KEY + line).to_bytes(_CRC_BYTES)
+    file.seek(start)
+    file.write(line)
+
+
+def read_stamp(path: Path) -> Stamp | None:
+    """Return the stamp of a result, edited or not; None for any other file."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        if path.suffix.lower() in RESULT_SUFFIXES and path.is_file():
+            with open(path, "rb") as file:
+                if _UNSEALED in file.read(_HEAD_BYTES):
+                    return Stamp()
+                fields = json.loads(_find_line(file)[1])
+            del fields["segclass seal"]
+            return Stamp(**fields)
+    return None
+
+
+def is_intact(path: Path) -> bool:
+    """Tell whether a result is just as the command wrote it."""
+    with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
+        start, line = _find_line(file)
+        return line.startswith(_OPENING + _digest(file, start, line))
+    return False
+
+
+def is_broken(path: Path) -> bool:
+    """Tell a PNG that was cut off or corrupted from one that an editor saved."""
+    try:
+        with Image.open(path, formats=["PNG"]) as picture:
+            picture.verify()
+    except (OSError, SyntaxError) as error:
+        return path.suffix == ".png" and not getattr(error, "errno", None)
+    return False
+
+
+def _find_line(file: IO[bytes]) -> tuple[int, bytes]:
+    file.seek(0)
+    file.seek(start := file.read(_HEAD_BYTES).index(_OPENING))
+    return start, file.readline()
+
+
+def _digest(file: IO[bytes], start: int, line: bytes) -> bytes:
+    file.seek(0)
+    digest = hashlib.sha256(file.read(start) + line[len(_OPENING) + len(_BLANK_SEAL) :])
+    file.seek(start + len(line) + _CRC_BYTES)
+    while block := file.read(2**20):
+        digest.update(block)
+    return digest.hexdigest().encode()

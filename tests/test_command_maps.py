@@ -1,0 +1,247 @@
+"""Results keep their image's place on the map, and masks are placed by theirs."""
+
+import csv
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+import tifffile
+from numpy.testing import assert_allclose, assert_array_equal
+from rasterio import Affine
+from rasterio.features import rasterize, shapes
+from rasterio.warp import transform_geom
+from shapely.geometry import shape
+
+import sklearn_segclass as sc
+from sklearn_segclass import _spool
+from sklearn_segclass.io import Source, _placing
+from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.io._writing import write_tiff
+from sklearn_segclass.objects._outlines import outlines
+from tests.helpers import landscape, load, save
+
+pytestmark = pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
+
+UTM, GRID = "EPSG:32633", Affine(10, 0, 500_000, 0, -10, 5_000_000)
+NAMES = {0: "sky & <sea>", 1: "prés", 2: "roof"}
+IMAGE, MASK = landscape(0)
+
+
+def write(path, values, crs=UTM, transform=GRID, **options):
+    bands = np.moveaxis(np.atleast_3d(values), 2, 0)
+    n, height, width = bands.shape
+    Path(path).parent.mkdir(exist_ok=True)
+    with rasterio.open(
+        path, "w", "GTiff", width, height, n, crs, transform, bands.dtype, **options
+    ) as file:
+        file.write(bands)
+    return path
+
+
+def moved(right, down=0, side=10):
+    return Affine(side, 0, GRID.c + 10 * right, 0, -side, GRID.f - 10 * down)
+
+
+def features(path):
+    return json.loads(Path(path).read_text())["features"]
+
+
+@pytest.fixture(scope="module")
+def model(landscapes, tmp_path_factory):
+    labeler = sc.make_scene_labeler().set_params(label__class_names=NAMES)
+    sc.save_model(labeler.fit(*landscapes), path := tmp_path_factory.mktemp("m") / "m")
+    return path
+
+
+@pytest.fixture(autouse=True)
+def scene(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    image = IMAGE.clip(1)
+    image[:5, :9] = 0
+    return write("a.tif", image, nodata=0)
+
+
+@pytest.fixture
+def without_rasterio(monkeypatch):
+    def remove():
+        for name in [name for name in sys.modules if name.startswith("rasterio")]:
+            monkeypatch.setitem(sys.modules, name, None)
+
+    return remove
+
+
+def test_label_writes_a_map(segclass, model):
+    options = "--model", model, "--probabilities", "--overlay"
+    for _ in ("fresh", "resumed"):
+        assert segclass("label", "a.tif", "-o", "out", *options)[0] == 0
+    assert len(list(Path("out").iterdir())) == 4
+    with rasterio.open("out/a.tif") as result:
+        assert (result.crs, result.transform, result.nodata) == (UTM, GRID, 255)
+        assert result.profile["tiled"] and result.compression and result.overviews(1)
+        assert result.tags(1) == {f"CLASS_{k}": name for k, name in NAMES.items()}
+        assert len({result.colormap(1)[k] for k in NAMES}) == 3
+        classes = result.read(1, masked=True)
+    assert classes.mask.sum() == classes.mask[:5, :9].sum() == 45
+    assert np.mean(classes == MASK) > 0.9
+    with rasterio.open("out/a.probabilities.tif") as result:
+        assert result.descriptions == tuple(NAMES.values()) and result.transform == GRID
+        shares = result.read(masked=True)
+    assert_array_equal(shares.mask[0], classes.mask)
+    assert_array_equal(shares.argmax(axis=0)[~classes.mask], classes.compressed())
+    with open("out/shares.csv", encoding="utf-8-sig") as file:
+        (row,) = csv.DictReader(file)
+    assert float(row["prés"]) == pytest.approx(np.mean(classes == 1), abs=1e-6)
+
+
+def test_a_map_that_was_edited_in_place_is_kept(segclass):
+    segclass("segment", "a.tif", "-o", ".")
+    with rasterio.open("a.tif.tif", "r+") as result:
+        result.write(np.ones((1, 60, 80), np.uint8))
+    edited = Path("a.tif.tif").read_bytes()
+    assert "1 of 1" in segclass("segment", ".", "-o", ".", "--n-regions", 2)[1]
+    assert Path("a.tif.tif").read_bytes() == edited
+    assert np.unique(tifffile.imread("a.tif.2.tif")).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("crs", "grid"),
+    [
+        (UTM, Affine(8, 6, 500_000, 6, -8, 5_000_000)),
+        ("EPSG:4326", Affine(1e-4, 0, 15, 0, -1e-4, 45)),
+        ("+proj=laea +lat_0=12 +lon_0=34 +ellps=GRS80", GRID),
+    ],
+)
+def test_polygons_burn_back_to_the_mask(segclass, crs, grid):
+    write("a.tif", IMAGE, crs, grid)
+    assert segclass("segment", "a.tif", "-o", "out", "--polygons")[0] == 0
+    with rasterio.open("out/a.tif") as result, rasterio.open("a.tif") as image:
+        assert (result.crs, result.transform) == (image.crs, image.transform)
+        regions = result.read(1)
+    burnt = MaskRules().read("out/a.geojson", Source.of("a.tif"), MASK.shape)
+    assert_array_equal(burnt, regions)
+    for feature in features("out/a.geojson"):
+        polygon = feature["geometry"]
+        polygon = transform_geom(crs, UTM, polygon) if crs == "EPSG:4326" else polygon
+        assert feature["properties"]["area"] == pytest.approx(shape(polygon).area, 1e-3)
+
+
+def test_polygons_of_a_photo_are_in_pixels_for_qupath(segclass, model):
+    save(Path("b.png"), IMAGE)
+    segclass("label", "b.png", "-o", "out", "--model", model, "--polygons")
+    found = features("out/b.geojson")
+    values = {name: value for value, name in NAMES.items()}
+    pairs = [
+        (f["geometry"], values[f["properties"]["classification"]["name"]])
+        for f in found
+    ]
+    assert_array_equal(rasterize(pairs, MASK.shape, 99), load("out/b.png"))
+    assert {f["properties"]["objectType"] for f in found} == {"annotation"}
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int32])
+def test_outlines_of_noise_are_valid_and_exact(dtype):
+    mask = np.random.default_rng(0).choice(3, (70, 300), p=[0.1, 0.65, 0.25])
+    found = list(outlines(mask.astype(dtype), 0))
+    polygons = [shape({"type": "Polygon", "coordinates": o.rings}) for o in found]
+    assert all(polygon.is_valid for polygon in polygons)
+    assert any(polygon.interiors for polygon in polygons)
+    assert [polygon.area for polygon in polygons] == [o.n_pixels for o in found]
+    pairs = zip(polygons, (o.value for o in found), strict=True)
+    assert_array_equal(rasterize(pairs, mask.shape), mask)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (700, 1030), (300, 513, 1), (257, 300, 3)])
+def test_a_tiff_is_written_by_windows(size, monkeypatch):
+    monkeypatch.setattr(_spool, "_HELD_BYTES", 0)
+    values = np.random.default_rng(0).integers(0, 999, size, np.uint16)
+    spool = _spool.scratch(size, values.dtype)
+    spool[slice(0, size[0]), slice(0, size[1])] = values
+    with open("t.tif", "wb") as file:
+        write_tiff(file, spool)
+    with tifffile.TiffFile("t.tif") as tiff:
+        for level, page in enumerate(tiff.pages):
+            expected = values[:: 2**level, :: 2**level]
+            assert_array_equal(page.asarray().squeeze(), expected.squeeze())
+        assert level and max(expected.shape) <= 256
+
+
+def test_a_world_file_places_a_photo(segclass):
+    save(Path("b.jpg"), IMAGE)
+    Path("b.jgw").write_text("10\n0\n0\n-10\n500005\n4999995\n")
+    Path("b.prj").write_text(rasterio.CRS.from_user_input(UTM).to_wkt())
+    assert segclass("segment", "b.jpg", "-o", "out")[0] == 0
+    with rasterio.open("out/b.tif") as result:
+        assert (result.crs, result.transform) == (UTM, GRID)
+
+
+def test_without_rasterio_no_place_is_lost_in_silence(segclass, without_rasterio):
+    save(Path("b.jpg"), IMAGE)
+    Path("b.jgw").write_text("10\n0\n0\n-10\n500005\n4999995\n")
+    write("same.tif", MASK)
+    write("moved.tif", MASK, transform=moved(1))
+    without_rasterio()
+    status, _, errors = segclass("segment", "a.tif", "b.jpg", "-o", "out")
+    assert status == 0 and "b.jpg loses its place" in errors
+    with tifffile.TiffFile("a.tif") as image, tifffile.TiffFile("out/a.tif") as result:
+        assert result.geotiff_metadata == image.geotiff_metadata
+    assert segclass("evaluate", "a.tif", "same.tif")[0] == 0
+    for arguments in ("evaluate a.tif moved.tif", "segment a.tif -o out --polygons"):
+        status, _, errors = segclass(*arguments.split())
+        assert status == 2 and "[geo]" in errors and errors.count("\n") == 1
+
+
+def test_a_mask_is_placed_by_its_coordinates(monkeypatch):
+    monkeypatch.setattr(_placing, "_LARGEST_READ", 900)
+    image, expected = Source.of("a.tif"), np.full(MASK.shape, -1)
+    expected[10:, 20:] = MASK[10:, 20:]
+    finer = np.pad(MASK[10:, 20:], (0, 7)).repeat(3, 0).repeat(3, 1)
+    write(
+        "m.tif",
+        finer,
+        transform=moved(20, 10, 10 / 3),
+    )
+    assert_array_equal(MaskRules().read("m.tif", image, MASK.shape), expected)
+
+    shifted_utm = "+proj=tmerc +lon_0=15 +k=0.9996 +x_0=500100 +datum=WGS84"
+    write("m.tif", MASK, shifted_utm, nodata=2)
+    expected = np.roll(np.where(MASK == 2, -1, MASK.astype(int)), -10, axis=1)
+    expected[:, -10:] = -1
+    assert_array_equal(MaskRules().read("m.tif", image, MASK.shape), expected)
+
+    write("m.tif", MASK, transform=moved(500))
+    with pytest.raises(ValueError, match="different places"):
+        MaskRules().read("m.tif", image, MASK.shape)
+
+
+@pytest.mark.parametrize("form", ["degrees", "crs", "pixels"])
+def test_polygons_teach_and_score(segclass, form):
+    labelled = np.arange(80) < np.full((60, 1), 70)
+    grid = Affine.identity() if form == "pixels" else GRID
+    collection = {"type": "FeatureCollection", "features": []}
+    for geometry, value in shapes(MASK, labelled, transform=grid):
+        properties = {"Class": NAMES[value]}
+        if form == "degrees":
+            geometry = transform_geom(UTM, "EPSG:4326", geometry)
+        elif form == "crs":
+            collection["crs"] = {"type": "name", "properties": {"name": UTM}}
+        else:
+            properties = {
+                "objectType": "annotation",
+                "classification": {"name": NAMES[value]},
+            }
+        collection["features"].append({"geometry": geometry, "properties": properties})
+    Path("fields.geojson").write_text(json.dumps(collection))
+    rules = MaskRules(class_names=NAMES)
+    burnt = rules.read("fields.geojson", Source.of("a.tif"), MASK.shape)
+    assert_array_equal(burnt, np.where(labelled, MASK.astype(int), -1))
+
+    write("scenes/near.tif", IMAGE)
+    write("scenes/far.tif", IMAGE, transform=moved(500))
+    images = "scenes/near.tif" if form == "pixels" else "scenes"
+    status, printed, errors = segclass("train", images, "fields.geojson", "-o", "m")
+    assert status == 0 and "prés, roof, sky & <sea>" in printed, errors
+    printed = segclass("evaluate", images, "fields.geojson", "--model", "m")[1]
+    assert_allclose(float(printed.split()[-1].rstrip("%")), 100, atol=5)
