@@ -239,6 +239,14 @@ def test_no_name_and_no_kind_of_file_ends_a_batch(run, project, out):
         assert len(contents(out)) == 2 * (len(odd) + 2) + 2
 
 
+def test_a_raw_file_beside_its_jpeg_is_only_reported(run, project, out):
+    (project / "in/a.NEF").write_bytes(b"II*\0")
+    assert "camera raw" in run("segment in -o out", 1)
+    assert sorted(contents(out)) == ["a.png", "b.png"]
+    save(project / "masks/a.png", landscape(0)[1])
+    assert "a.NEF" in run("evaluate in masks")
+
+
 def test_an_unreadable_folder_is_skipped(run, project, monkeypatch):
     save(project / "in/locked/c.jpg", landscape(0)[0])
     scandir = os.scandir

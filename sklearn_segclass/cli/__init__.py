@@ -19,8 +19,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = importlib.import_module(f"{__name__}.{module_name}")
         with importlib.import_module(f"{__name__}._console").console():
             return int(getattr(module, function)(options))
-    except (ValueError, OSError, ImportError, MemoryError) as error:
-        message = str(error) or "There is not enough memory."
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        is_told = isinstance(error, ValueError | OSError | ImportError)
+        message = str(error) if is_told else f"{type(error).__name__}: {error}"
         print("segclass: error:", *message.split(), file=sys.stderr)
         return MISTAKE
     except KeyboardInterrupt as stop:

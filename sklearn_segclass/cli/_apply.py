@@ -31,6 +31,12 @@ def _apply(job: Job, options: argparse.Namespace) -> bool:
         "results got longer names, to keep files that are edited or from elsewhere",
         batch.slots.displaced,
     )
+    if job.command == "label":
+        mention(
+            "large maps lose their detail, as this model shrinks them; one from "
+            "train --method pixels would not",
+            batch.large_maps,
+        )
     done, failed = batch.n_done, batch.n_failed
     print(f"Results for {done} of {done + failed} photos are in {options.output}")
     return failed > 0

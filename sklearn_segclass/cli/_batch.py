@@ -71,6 +71,7 @@ class BatchRun:
         if job.command == "label":
             self._tables = Tables(self._folder, self._counts_objects)
         self._large: list[Task] = []
+        self.large_maps: list[Path] = []  # that a model of photos was given
         self.slots = Slots(self._folder, self._photos.values())
 
     def run(self) -> None:
@@ -155,6 +156,8 @@ class BatchRun:
         n_pixels = shape[0] * shape[1]
         if not self._job.is_tiled:
             check_whole(shape, source.name)
+            if place and n_pixels > _PIXELS_FOR_TILES:
+                self.large_maps.append(path)
         is_large = self._job.is_tiled and (
             n_pixels > _PIXELS_FOR_TILES or math.prod(shape) > _SAMPLES_FOR_TILES
         )

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from sklearn_segclass.cli._classes import check_named, class_table, ignored_label
 from sklearn_segclass.cli._console import explain, say
+from sklearn_segclass.cli._folders import check_regular
 from sklearn_segclass.cli._jobs import Labelling
 from sklearn_segclass.cli._models import labelling, reading_for
 from sklearn_segclass.cli._pairing import pair_by_name
@@ -70,6 +71,9 @@ def _settled(
     """Settle the rules on all masks, or failing that on those that can be read."""
 
     def settle(rules: MaskRules, pairs: list[_Pair]) -> MaskRules:
+        for image, mask in pairs:
+            check_regular(Path(image.name))
+            check_regular(mask)
         return rules.settled(
             [m for _, m in pairs], [image for image, _ in pairs], names
         )
@@ -83,7 +87,7 @@ def _settled(
             settle(dataclasses.replace(rules, ignore_label=None), [(image, mask)])
             readable.append((image, mask))
         except (ValueError, OSError) as error:
-            say(f"skipped: {explain(error, mask)}")
+            say(f"skipped: {error}")
     return settle(rules, readable), readable
 
 

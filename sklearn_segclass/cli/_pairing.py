@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sklearn_segclass.cli._console import mention
-from sklearn_segclass.cli._folders import check_regular, find_images, name_key
+from sklearn_segclass.cli._folders import (
+    UNREAD_SUFFIXES,
+    check_regular,
+    find_images,
+    name_key,
+)
 from sklearn_segclass.cli._stamps import Stamp, is_broken, is_intact, read_stamp
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._maps import place_of
@@ -47,7 +52,12 @@ def pair_by_name(images: Path, masks: Path) -> Pairs:
     if images.is_file() and masks.is_file():
         return Pairs(list(photos), list(candidates), bool(predictions))
     photos = {path: name for path, name in photos.items() if not read_stamp(path)}
-    candidates = _without(candidates, predictions)
+    unread = {p: n for p, n in photos.items() if suffix_of(p) in UNREAD_SUFFIXES}
+    mention("leaving out files in a camera's or a microscope's own format", unread)
+    photos, candidates = (
+        _without(photos, unread),
+        _without(candidates, predictions | unread),
+    )
     photos, candidates = _tell_apart(photos, candidates, images, masks)
 
     photo_of = _match(photos, candidates)
@@ -67,8 +77,6 @@ def pair_by_name(images: Path, masks: Path) -> Pairs:
         mention("leaving out results of segclass that nobody has edited", predictions)
     mention("leaving out photos without a mask", photos.keys() - photo_of.values())
     mention("leaving out masks without a photo", candidates.keys() - photo_of.keys())
-    for path in (*photo_of, *photo_of.values()):
-        check_regular(path)
     return Pairs(list(photo_of.values()), list(photo_of), are_predictions)
 
 
@@ -143,6 +151,7 @@ def _match(photos: _Names, masks: _Names) -> dict[Path, Path]:
             own = [m for m in index[_key(name, stem_of(name))] if m not in taken]
             if photo in served or not own:
                 continue
+            own = [m for m in own if suffix_of(m) in IMAGE_SUFFIXES] or own
             if len(own) > 1:
                 raise ValueError(f"{photo} has two masks: {own[0]} and {own[1]}.")
             if photo_of.setdefault(own[0], photo) != photo:

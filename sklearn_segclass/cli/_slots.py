@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from itertools import chain, count, takewhile
 from pathlib import Path, PurePosixPath
 
-from sklearn_segclass.cli._folders import name_key
+from sklearn_segclass.cli._folders import UNREAD_SUFFIXES, name_key
 from sklearn_segclass.cli._stamps import Stamp, is_broken, is_intact, read_stamp
+from sklearn_segclass.io._names import suffix_of
 
 ENDINGS = {
     "overlay": ".overlay.png",
@@ -26,7 +27,11 @@ class Slots:
 
     def __init__(self, folder: Path, names: Iterable[Path]) -> None:
         self._folder = folder
-        self._stems = Counter(name_key(name.with_suffix("")) for name in names)
+        self._stems = Counter(
+            name_key(name.with_suffix(""))
+            for name in names
+            if suffix_of(name) not in UNREAD_SUFFIXES
+        )
         self._given: dict[str, str] = {}  # to which photo
         self.displaced: set[Path] = set()  # kept, where a result would have gone
 

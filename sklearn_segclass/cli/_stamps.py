@@ -6,6 +6,7 @@ text. It begins with the seal: a digest of the rest of the file.
 
 import contextlib
 import hashlib
+import io
 import json
 import zlib
 from dataclasses import asdict, dataclass, field
@@ -86,11 +87,12 @@ def is_intact(path: Path) -> bool:
 
 def is_broken(path: Path) -> bool:
     """Tell a PNG that was cut off or corrupted from one that an editor saved."""
+    data = path.read_bytes() if path.suffix == ".png" else b""
     try:
-        with Image.open(path, formats=["PNG"]) as picture:
-            picture.verify()
-    except (OSError, SyntaxError) as error:
-        return path.suffix == ".png" and not getattr(error, "errno", None)
+        if data.startswith(b"\x89PNG"):
+            Image.open(io.BytesIO(data)).verify()
+    except (OSError, SyntaxError):
+        return True
     return False
 
 

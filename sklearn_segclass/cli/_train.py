@@ -13,6 +13,7 @@ from sklearn_segclass.cli._classes import (
     names_in_polygons,
 )
 from sklearn_segclass.cli._console import say
+from sklearn_segclass.cli._folders import check_regular
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.cli._workers import workers
 from sklearn_segclass.persistence import load_model, save_model
@@ -24,6 +25,8 @@ def train(options: argparse.Namespace) -> bool:
     _check_output(options.output)
     table = class_table(options)
     photos, masks, are_predictions = pair_by_name(options.images, options.masks)
+    for path in photos + masks:
+        check_regular(path)
     if are_predictions:
         say("the masks are results of segclass that nobody has edited")
     ignored = ignored_label(options, table, -1)

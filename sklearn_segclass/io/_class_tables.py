@@ -17,7 +17,7 @@ _TITLES = {
 _TRIPLE = re.compile(r"[(\[]?\s*(\d+)[\s,;]+(\d+)[\s,;]+(\d+)\s*[)\]]?")
 # CVAT's labelmap.txt and, for the CamVid format, its label_colors.txt
 _CVAT_LINES = (
-    re.compile(r"(?P<name>.+?):(?P<color>\d+, *\d+, *\d+|):[^:]*:[^:]*"),
+    re.compile(r"(?P<name>.+?) *: *(?P<color>[\d, ]*?) *:[^:]*:[^:]*"),
     re.compile(r"(?P<color>\d+\s+\d+\s+\d+)\s+(?P<name>.+)"),
 )
 _LABELME_IGNORED, _LABELME_BACKGROUND = "__ignore__", "_background_"
@@ -47,7 +47,7 @@ def read_class_table(path: Path) -> ClassTable:
     lines = [(n, line) for n, line in lines if line and not line.startswith("#")]
     if rows := max(map(_from_header, readings), key=len):
         entries = list(_table_entries(rows))
-    elif not (entries := _cvat_entries(lines) or _labelme_entries(lines, path)):
+    elif not (entries := _cvat_entries(lines, path) or _labelme_entries(lines, path)):
         raise ValueError(
             f"{path} needs a header row with the columns value and name, unless it is "
             "the class list of CVAT, Roboflow or labelme."
@@ -98,17 +98,17 @@ def _table_entries(rows: _Rows) -> Iterator[tuple[int, dict[str, str]]]:
         yield line, entry | {"": "".join(cells[len(header) :])}
 
 
-def _cvat_entries(lines: list[tuple[int, str]]) -> _Entries:
-    for pattern in _CVAT_LINES:
-        matches = [
-            (n, match) for n, line in lines if (match := pattern.fullmatch(line))
-        ]
-        if len(matches) == len(lines):
-            return [
-                (n, match.groupdict() | {"value": str(value)})
-                for value, (n, match) in enumerate(matches)
-            ]
-    return []
+def _cvat_entries(lines: list[tuple[int, str]], path: Path) -> _Entries:
+    """Read a list in which a class's place is its value, if the first line is one's."""
+    pattern = next((p for p in _CVAT_LINES if lines and p.fullmatch(lines[0][1])), None)
+    if pattern is None:
+        return []
+    entries = []
+    for value, (n, line) in enumerate(lines):
+        if not (match := pattern.fullmatch(line)):
+            raise ValueError(f"{path}, row {n}: it lacks the form of the first class.")
+        entries.append((n, match.groupdict() | {"value": str(value)}))
+    return entries
 
 
 def _labelme_entries(lines: list[tuple[int, str]], path: Path) -> _Entries:
