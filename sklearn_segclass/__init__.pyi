@@ -5,6 +5,7 @@ from .features import HSVBlockFeatures, RegionFeatures, RegionPooler
 from .image import Segmentation
 from .io import read_image, read_mask, read_samples
 from .labeling import NeuralSegmentClassifier, OneVsAllSegmentClassifier, SegmentLabeler
+from .objects import measure_objects, separate_objects
 from .persistence import load_model, save_model
 from .pipelines import (
     SCENE_CLASSES,
@@ -27,13 +28,42 @@ from .segmentation import (
 
 __version__: str
 __all__ = [
-    "SCENE_CLASSES", "AdaptiveWard", "CMCQuantizer", "ColorSegmenter",
-    "FisherRegionMerger", "FunctionSegmenter", "HSVBlockFeatures", "L1KMeans",
-    "LearnedRegionMerger", "NeuralGas", "NeuralSegmentClassifier",
-    "OneVsAllSegmentClassifier", "RegionClusterer", "RegionFeatures", "RegionPooler",
-    "Rescale", "SegmentLabeler", "Segmentation", "VarianceSplitInit",
-    "VectorMedianFilter", "delta_e_cmc", "hue_distance", "label_scene", "load_model",
-    "make_block_labeler", "make_color_segmenter", "make_region_segmenter",
-    "make_scene_labeler", "metrics", "plot", "read_image", "read_mask",
-    "read_samples", "rgb_to_lab", "save_model", "segment",
+    "SCENE_CLASSES",
+    "AdaptiveWard",
+    "CMCQuantizer",
+    "ColorSegmenter",
+    "FisherRegionMerger",
+    "FunctionSegmenter",
+    "HSVBlockFeatures",
+    "L1KMeans",
+    "LearnedRegionMerger",
+    "NeuralGas",
+    "NeuralSegmentClassifier",
+    "OneVsAllSegmentClassifier",
+    "RegionClusterer",
+    "RegionFeatures",
+    "RegionPooler",
+    "Rescale",
+    "SegmentLabeler",
+    "Segmentation",
+    "VarianceSplitInit",
+    "VectorMedianFilter",
+    "delta_e_cmc",
+    "hue_distance",
+    "label_scene",
+    "load_model",
+    "make_block_labeler",
+    "make_color_segmenter",
+    "make_region_segmenter",
+    "make_scene_labeler",
+    "measure_objects",
+    "metrics",
+    "plot",
+    "read_image",
+    "read_mask",
+    "read_samples",
+    "rgb_to_lab",
+    "save_model",
+    "segment",
+    "separate_objects",
 ]  # fmt: skip

@@ -1,12 +1,15 @@
 """The root of this package's estimators."""
 
+import inspect
 import warnings
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 
 import sklearn_segclass
+from sklearn_segclass._state import Saved, check_saved, names, optional, size, table
 
 _VERSION_KEY = "_sklearn_segclass_version"
 
@@ -24,7 +27,48 @@ class PickleVersionWarning(InconsistentVersionWarning):
 
 
 class Estimator(BaseEstimator):
-    """An estimator whose pickle warns in another version, as scikit-learn's own do."""
+    """An estimator that states what a model file holds of it.
+
+    Each class lists its own fitted attributes in `saved`; those of its bases count too.
+    Its pickle warns in another version, as scikit-learn's own do.
+    """
+
+    saved: ClassVar[Mapping[str, Saved]] = table(
+        n_features_in_=optional(size("features")),
+        feature_names_in_=optional(names("features")),
+    )
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Nested estimators are cloned for each image, and most of that time went into
+        # working out this signature again.
+        if (constructor := vars(cls).get("__init__")) is not None:
+            constructor.__signature__ = inspect.signature(constructor)
+
+    def saved_state(self) -> dict[str, Any]:
+        """Return the fitted attributes that a model file holds."""
+        return {
+            name: vars(self)[name] for name in self._all_saved() if name in vars(self)
+        }
+
+    def restore_state(self, state: Mapping[str, Any]) -> None:
+        """Take over what :meth:`saved_state` gave, if it is whole and fits together."""
+        name, saved = type(self).__name__, self._all_saved()
+        check_saved(name, state, saved)
+        vars(self).update(state)
+        if any(saved[key].is_required for key in state):
+            try:
+                self.check_state()
+            except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
+                raise ValueError(f"The state of {name} is broken: {error!r}") from error
+
+    def check_state(self) -> None:
+        """Raise if restored attributes disagree in a way that `saved` cannot say."""
+
+    @classmethod
+    def _all_saved(cls) -> dict[str, Saved]:
+        tables = (vars(base).get("saved", {}) for base in reversed(cls.__mro__))
+        return {name: saved for table in tables for name, saved in table.items()}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), _VERSION_KEY: sklearn_segclass.__version__}

@@ -130,7 +130,7 @@ def make_region_segmenter(*, n_jobs: int | None = None) -> Pipeline:
         n_jobs,
         rescale=Rescale(160_000),
         segment=quick_color_segmenter(),
-        merge=LearnedRegionMerger(),
+        merge=LearnedRegionMerger(backbone_pixels=55_000),
     )
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import sklearn_segclass
 
 LAYERS = """
-    __init__ _typing _base _atomic _jit _validation _weights _rows _spool color _nested
-    cluster neural io image metrics features segmentation labeling objects persistence
-    pipelines choosing _drawing plot cli __main__
+    __init__ _typing _state _base _atomic _jit _validation _weights _rows _spool color
+    _nested cluster neural io image metrics features segmentation labeling objects
+    persistence pipelines choosing _drawing plot cli __main__
 """.split()  # noqa: SIM905
 
 
@@ -17,9 +17,12 @@ def test_each_layer_imports_only_lower_ones():
     for path in root.rglob("*.py"):
         layer = LAYERS.index(path.relative_to(root).parts[0].removesuffix(".py"))
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith(root.name):
-                names = node.module.split(".")[1:2] or [
-                    alias.name for alias in node.names
-                ]
-                upward += [(path.name, n) for n in names if n in LAYERS[layer + 1 :]]
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for alias in node.names:
+                    package, *inner = (start + alias.name).split(".")
+                    if package == root.name and set(inner[:1]) & set(
+                        LAYERS[layer + 1 :]
+                    ):
+                        upward.append((path.name, inner[0]))
     assert upward == []

@@ -59,7 +59,7 @@ def test_backpropagation_equals_finite_differences(shape):
     start = naive_network(network.levels, parameters, interior(planes))
     assert_allclose(interior(trace.outputs[-1]), start, atol=1e-5)
     for parameter, gradient in zip(
-        parameters, network.backward(trace, error), strict=True
+        parameters, network.backward(trace, error)[0], strict=True
     ):
         step = 1e-8 * rng.normal(size=parameter.shape)
         parameter += step

@@ -1,4 +1,4 @@
-import json
+import io
 import os
 import pickle
 import zipfile
@@ -11,7 +11,8 @@ from sklearn.cluster import KMeans
 
 import sklearn_segclass as sc
 from sklearn_segclass import load_model, persistence, save_model
-from tests.helpers import landscape
+from tests.helpers import ESTIMATORS
+from tests.model_files.write import probes, restored
 
 FILES = Path(__file__).with_name("model_files")
 
@@ -60,18 +61,73 @@ def test_tables_and_names_survive(path):
 
 
 @pytest.mark.parametrize("version", range(1, persistence.FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", ["blocks", "color", "scene"])
-def test_files_of_every_format_version_open_whole(version, name):
-    model = load_model(FILES / f"v{version}-{name}.model")
-    expected = json.loads((FILES / f"v{version}.json").read_text())[name]
-    image, mask = landscape(11)
-    assert model.score([image], [mask]) == pytest.approx(expected["score"], abs=0.02)
-    if "decisions" in expected:
-        assert_allclose(
-            model.decision_function([image])[0][-1, -1],
-            expected["decisions"],
-            atol=0.05,
-        )
+@pytest.mark.parametrize("name", ["blocks", "color", "unfitted", "merger", "scene"])
+def test_files_of_every_format_version_answer_as_before(version, name, path):
+    """Another processor rounds differently, which can tip a merge in some photo."""
+    path.write_bytes(restored(FILES / f"v{version}-{name}.model"))
+    found = (model := load_model(path)).predict(probes())
+    with np.load(FILES / f"v{version}-answers.npz") as answers:
+        expected = [answers[f"{name}-{i}"] for i in range(len(found))]
+    agreement = sorted(map(sc.metrics.covering, expected, found))
+    assert agreement[2] > 0.99 and agreement[0] > 0.8
+    save_model(model, path)
+    for first, again in zip(found, load_model(path).predict(probes()), strict=True):
+        assert_array_equal(again, first)
+
+
+@pytest.mark.parametrize("cls", ESTIMATORS)
+def test_every_fitted_attribute_is_saved(cls, path):
+    table = np.random.default_rng(0).normal(size=(30, 3))
+    fitted = cls().fit(table, np.arange(30) % 2)
+    save_model(fitted, path)
+    before, after = (
+        {n for n in vars(x) if n.endswith("_")} for x in (fitted, load_model(path))
+    )
+    assert before == after != set()
+
+
+@pytest.mark.parametrize("factory", [sc.make_block_labeler, sc.make_scene_labeler])
+def test_a_misshapen_or_nan_array_is_refused(factory, landscapes, path):
+    save_model(factory().fit(*landscapes), path)
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    arrays = {
+        n: np.load(io.BytesIO(x)) for n, x in members.items() if n.endswith(".npy")
+    }
+    assert len(arrays) > 5
+    for name, array in arrays.items():
+        for broken in (
+            [array[:-1], array * np.nan] if array.dtype.kind == "f" else [array[1:]]
+        ):
+            np.save(content := io.BytesIO(), broken)
+            with zipfile.ZipFile(path, "w") as archive:
+                for key, member in (members | {name: content.getvalue()}).items():
+                    archive.writestr(key, member)
+            with pytest.raises(ValueError, match="damaged"):
+                load_model(path)
+
+
+def test_a_broken_model_is_not_written(path):
+    model = load_model("scenes")
+    model[-1].classes_ = model[-1].classifier_.classes_ = model[-1].classes_[:5]
+    with pytest.raises(ValueError, match="do not fit its classes"):
+        save_model(model, path)
+
+
+def test_features_go_by_name(landscapes, photo):
+    model = sc.make_scene_labeler().fit(*landscapes)
+    (regions,) = model[:-1].transform([photo])
+    shuffled = regions.with_features(
+        np.column_stack([regions.areas, regions.features[:, ::-1]]),
+        ["new", *regions.feature_names[::-1]],
+        [False, *regions.circular_features[::-1]],
+    )
+    assert_allclose(*model[-1].predict_proba([regions, shuffled]), atol=1e-5)
+
+    expected, weights = model[:3].predict([photo])[0], model["merge"].weights_
+    for name in ("pair_features", "dense_weights0"):
+        weights[name] = weights[name][::-1]
+    assert_array_equal(model[:3].predict([photo])[0], expected)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +163,7 @@ def test_cut_off_and_foreign_files(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 999', "newer than this release"),
+        ('"version": 2', '"version": 999', "newer than this release"),
         ("NeuralGas", "subprocess.Popen", "not one of this package's estimators"),
         ("sklearn-segclass model", "something else", "its format is"),
     ],
@@ -134,9 +190,5 @@ def test_a_file_that_unpacks_too_large_is_refused_unread(path):
 
 
 def test_shipped_files_are_small():
-    sizes = {
-        p.stem: p.stat().st_size
-        for p in Path(sc.__file__).parent.glob("_weights/*.npz")
-    }
-    assert sizes["photos"] + sizes["texture"] + sizes["regions"] < 10**6
-    assert sizes["texture"] + sizes["scenes"] < 5 * 10**6
+    files = Path(sc.__file__).parent.glob("_weights/*.*")
+    assert 10**6 < sum(file.stat().st_size for file in files) < 15 * 10**6

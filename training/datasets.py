@@ -1,7 +1,8 @@
 """Readers for the labelled photo collections that training and benchmarks use.
 
 A data folder holds ``bsds500`` in its original layout, and each other collection as
-``SPLIT/images/ID.jpg``, ``SPLIT/masks/ID.png`` and ``classes.csv``.
+``SPLIT/images/ID.jpg``, ``SPLIT/masks/ID.png`` and ``classes.csv``. The masks of
+``coco`` hold the ten scene classes already, and ``everyday/*/ID.jpg`` has none.
 """
 
 import csv
@@ -14,7 +15,6 @@ from sklearn_segclass import SCENE_CLASSES, read_image, read_mask
 from sklearn_segclass._typing import Array
 
 UNLABELLED = 255
-SCENE_COLLECTIONS = ("stanford", "siftflow", "clothing", "faces", "offroad")
 _VALIDATION_STRIDE = 6
 
 
@@ -48,15 +48,22 @@ def read_scenes(folder: Path, split: str) -> tuple[list[Array], list[Array]]:
 
 def read_scene_classes(folder: Path, split: str) -> tuple[list[Array], list[Array]]:
     """Read photos, and masks translated to ``SCENE_CLASSES`` by ``classes.csv``."""
+    photos, masks = read_scenes(folder, split)
+    if folder.name == "coco":
+        return photos, masks
     table = np.full(256, UNLABELLED, np.uint8)
     with open(folder / "classes.csv", newline="") as file:
         for row in csv.DictReader(file):
             if row["scene_class"]:
                 table[int(row["value"])] = SCENE_CLASSES.index(row["scene_class"])
-    photos, masks = read_scenes(folder, split)
     return photos, [table[mask] for mask in masks]
 
 
 def everyday_paths(data: Path) -> list[Path]:
     """List the photos that have no masks."""
     return sorted((data / "everyday").glob("*/*.jpg"))
+
+
+def everyday_mask(photo: Path, work: Path) -> Path:
+    """Return where `label_everyday` keeps a photo's model-labelled mask."""
+    return work / "everyday" / f"{photo.stem}.png"

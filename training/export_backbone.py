@@ -12,9 +12,15 @@ from training.onnx_files import export
 from training.student import Student
 
 WEIGHTS = Path(__file__).parents[1] / "sklearn_segclass/_weights"
+# Each file's maps, and the student's names for them.
 BACKBONES = {
-    "photos": ("grain", "texture", "parts", "appearance"),
-    "textures": ("edges", "grain", "texture", "parts"),
+    "photos": {
+        "fine": "grain",
+        "coarse": "texture",
+        "parts": "parts",
+        "appearance": "appearance",
+    },
+    "textures": {name: name for name in ("edges", "grain", "texture", "parts")},
 }
 
 
@@ -38,7 +44,11 @@ def main() -> None:
     student = Student()
     student.load_state_dict(torch.load(options.work / "checkpoint.pt")[1])
     for name, maps in BACKBONES.items():
-        export(Chosen(student, maps), maps, options.output / f"{name}.onnx")
+        export(
+            Chosen(student, tuple(maps.values())),
+            list(maps),
+            options.output / f"{name}.onnx",
+        )
 
 
 if __name__ == "__main__":

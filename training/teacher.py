@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from transformers import AutoModel
 
-CELL, _PATCH = 16, 14  # pixels under one embedding: the student's, and the teacher's
+CELL, PATCH = 16, 14  # pixels under one embedding: the student's, and the teacher's
 _PHOTO_PIXELS = 320 * 240
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -39,7 +39,7 @@ def embeddings(path: Path, work: Path) -> np.ndarray:
     if not kept.exists():
         photo = read_photo(path)
         columns, rows = photo.width // CELL, photo.height // CELL
-        seen = np.array(photo.resize((columns * _PATCH, rows * _PATCH)))
+        seen = np.array(photo.resize((columns * PATCH, rows * PATCH)))
         batch = standardize(torch.from_numpy(seen).permute(2, 0, 1)[None] / 255)
         tokens = dinov2()(batch).last_hidden_state[0, 1:]
         kept.parent.mkdir(parents=True, exist_ok=True)

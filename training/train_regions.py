@@ -13,8 +13,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from skimage.measure import label
 
-from sklearn_segclass import _weights, make_region_segmenter, save_model
+from sklearn_segclass import _weights, make_region_segmenter
 from sklearn_segclass._typing import Array
+from sklearn_segclass.persistence._archive import model_bytes
+from sklearn_segclass.persistence._values import Encoder
 from training.datasets import bsds500
 
 N_DRAWINGS, SIZE, OVERSAMPLING = 16, (480, 320), 3
@@ -70,12 +72,9 @@ def main() -> None:
         merge__model=None, merge__random_state=SEED
     )
     weights = model.fit([*images, *drawn], [*people, *patches])[-1].weights_
-    own = {
-        name: weights[name]
-        for name in sorted(weights.keys() - _weights.load("texture"))
-    }
-    np.savez_compressed(_weights.path("photos"), **own)
-    save_model(make_region_segmenter(), _weights.path("regions"))
+    np.savez_compressed(_weights.path("photos"), **weights)
+    shipped = model_bytes(make_region_segmenter(), Encoder(names_shipped=True))
+    _weights.path("regions").write_bytes(shipped)
 
 
 if __name__ == "__main__":

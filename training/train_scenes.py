@@ -1,12 +1,14 @@
 """Rebuild the ten-class model behind `label_scene`.
 
-    python -m training.train_scenes DATA [--validate]
+    python -m training.label_everyday DATA WORK
+    python -m training.train_scenes DATA WORK
 
-With ``--validate`` it leaves out every sixth photo, scores on those, and saves nothing.
+It leaves out every sixth training photo of each collection, and scores on those.
 """
 
 import argparse
 from collections.abc import Iterator
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +18,39 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass import (
     SCENE_CLASSES,
+    Segmentation,
     _weights,
     make_scene_labeler,
     metrics,
-    save_model,
+    read_image,
+    read_mask,
 )
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._degrade import degrade
-from training.datasets import UNLABELLED, read_scene_classes
+from sklearn_segclass.image._enlarge import resize_nearest
+from sklearn_segclass.persistence._archive import model_bytes
+from sklearn_segclass.persistence._values import Encoder
+from training.datasets import (
+    UNLABELLED,
+    everyday_mask,
+    everyday_paths,
+    read_scene_classes,
+)
 
-COPIES = {"stanford": 3, "siftflow": 1, "clothing": 1, "faces": 1, "offroad": 6}
-PASTED_PEOPLE = 900
+COPIES = {
+    "stanford": 2,
+    "siftflow": 1,
+    "clothing": 3,
+    "faces": 1,
+    "offroad": 4,
+    "coco": 6,
+}
+PASTED_PEOPLE = 600
+# The share of a photo's regions that teach. It sets each collection's weight.
+KEPT_REGIONS = {
+    "stanford": 0.5, "siftflow": 0.3, "clothing": 1, "faces": 1, "offroad": 0.6,
+    "coco": 0.8, "everyday": 0.5, "pasted": 0.6,
+}  # fmt: skip
 SKIN, OTHER = SCENE_CLASSES.index("skin"), SCENE_CLASSES.index("other")
 
 Example = tuple[Array, Array]
@@ -65,27 +89,62 @@ def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
     return np.array(image), np.array(mask)
 
 
-def examples(data: Path, split: str, rng: np.random.Generator) -> Iterator[Example]:
+def examples(
+    data: Path, work: Path, rng: np.random.Generator
+) -> Iterator[tuple[str, Example]]:
+    """Yield each training photo, with the name of its collection."""
     found = {
-        name: list(zip(*read_scene_classes(data / name, split), strict=True))
+        name: list(zip(*read_scene_classes(data / name, "fit"), strict=True))
         for name in COPIES
     }
     for name in ("stanford", "siftflow"):
         found[name] = list(map(doubt_skin_colored_objects, found[name]))
     for name, n_copies in COPIES.items():
-        for copy in range(n_copies):
-            for image, mask in found[name]:
-                if copy % 2:
-                    image, mask = degrade(image[:, ::-1], rng), mask[:, ::-1]
-                yield image, mask
-    scenes = found["stanford"] + found["siftflow"]
+        for copy, example in product(range(n_copies), found[name]):
+            if copy and name == "clothing":
+                example = retone(example, rng)
+            yield name, vary(example, rng) if copy else example
+    everyday = [
+        (read_image(path), read_mask(everyday_mask(path, work)))
+        for path in everyday_paths(data)
+    ]
+    for example in everyday:
+        yield "everyday", example
+    scenes = found["stanford"] + found["siftflow"][::2] + everyday[::2]
     people = found["clothing"] + found["faces"]
     for _ in range(PASTED_PEOPLE):
         person = people[rng.integers(len(people))]
         if rng.random() < 0.6:
             person = retone(person, rng)
         image, mask = paste(person, scenes[rng.integers(len(scenes))], rng)
-        yield degrade(image, rng), mask
+        yield "pasted", (degrade(image, rng), mask)
+
+
+def vary(example: Example, rng: np.random.Generator) -> Example:
+    """Return most of an example, perhaps mirrored and degraded."""
+    image, mask = example
+    kept = [round(side * rng.uniform(0.7, 1)) for side in mask.shape]
+    top, left = rng.integers(np.subtract(mask.shape, kept) + 1)
+    window = slice(top, top + kept[0]), slice(left, left + kept[1])
+    step = rng.choice([-1, 1])
+    return degrade(image[window][:, ::step], rng), mask[window][:, ::step]
+
+
+def described(
+    model: Pipeline, data: Path, work: Path
+) -> Iterator[tuple[Segmentation, Array]]:
+    """Yield records with features, and masks in which only some regions are labelled.
+
+    It goes a few photos at a time, as the maps of all would not fit in memory.
+    """
+    rng = np.random.default_rng(0)
+    stream = examples(data, work, rng)
+    while chunk := list(islice(stream, 100)):
+        records = model[:-1].fit_transform([image for _, (image, _) in chunk])
+        for (name, (_, mask)), record in zip(chunk, records, strict=True):
+            is_kept = rng.random(record.n_regions + 1) < KEPT_REGIONS[name]
+            labels = resize_nearest(record.working_labels, mask.shape)
+            yield record, np.where(is_kept[labels], mask, np.uint8(UNLABELLED))
 
 
 def new_model() -> Pipeline:
@@ -93,35 +152,41 @@ def new_model() -> Pipeline:
         label__ignore_label=UNLABELLED,
         label__class_names=dict(enumerate(SCENE_CLASSES)),
         label__max_samples_per_class=None,
-        label__balance=0.4,
-        label__classifier__n_epochs=6,
-        label__classifier__hidden_layer_sizes=(384,),
+        label__balance=0.25,
+        label__classifier__n_epochs=5,
+        label__classifier__hidden_layer_sizes=(256,),
     )
+
+
+def report(model: Pipeline, data: Path) -> None:
+    for name in COPIES:
+        images, masks = read_scene_classes(data / name, "val")
+        found = model.predict(images)
+        recall = metrics.class_recall(masks, found, ignore_label=UNLABELLED)
+        right = metrics.pixel_accuracy(masks, found, ignore_label=UNLABELLED)
+        print(
+            name,
+            f"{right:.1%}",
+            {SCENE_CLASSES[k]: round(v, 2) for k, v in recall.items()},
+        )
+
+
+def ship(model: Pipeline) -> None:
+    model.set_params(
+        label__ignore_label=-1,
+        **{f"{name}__n_jobs": None for name in model.named_steps},
+    )
+    _weights.path("scenes").write_bytes(model_bytes(model, Encoder(names_shipped=True)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--validate", action="store_true")
-    options = parser.parse_args()
-    split, rng = "fit" if options.validate else "train", np.random.default_rng(0)
-    images, masks = zip(*examples(options.data, split, rng), strict=True)
-    model = new_model().fit(images, [mask.astype(np.int32) for mask in masks])
-    if options.validate:
-        for name in COPIES:
-            images, masks = read_scene_classes(options.data / name, "val")
-            found = model.predict(images)
-            recall = metrics.class_recall(masks, found, ignore_label=UNLABELLED)
-            right = metrics.pixel_accuracy(masks, found, ignore_label=UNLABELLED)
-            print(
-                name,
-                f"{right:.1%}",
-                {SCENE_CLASSES[k]: round(v, 2) for k, v in recall.items()},
-            )
-    else:
-        for step in model:
-            step.set_params(n_jobs=None)
-        save_model(model.set_params(label__ignore_label=-1), _weights.path("scenes"))
+    parser.add_argument("work", type=Path)
+    options, model = parser.parse_args(), new_model()
+    model[-1].fit(*zip(*described(model, options.data, options.work), strict=True))
+    report(model, options.data)
+    ship(model)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import sealed
 
 
-def path(name: str) -> Path:
+def path(name: str, suffix: str = ".npz") -> Path:
     """Return where the shipped file called `name` lies."""
-    return Path(__file__).with_name(f"{name}.npz")
+    return Path(__file__).with_name(name + suffix)
 
 
 def load(name: str) -> dict[str, Array]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
+from sklearn_segclass import _state
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._rows import distinct_rows
 from sklearn_segclass._typing import Array
@@ -23,6 +24,14 @@ class CenterClusterer(ClusterMixin, Estimator):
 
     circular_features: ArrayLike | None = None
     _squared_distances = True
+
+    saved = _state.table(
+        n_features_in_=_state.size("features"),
+        n_clusters_=_state.size("clusters"),
+        cluster_centers_=_state.numbers("clusters", "features"),
+        labels_=_state.numbers("rows", kinds="i"),
+        inertia_=_state.number(),
+    )
 
     def _find_centers(self, rows: Array, weights: Array, metric: Metric) -> Array:
         """Return the centres of distinct rows with positive weights."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
 
+from sklearn_segclass import _state
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._nested import (
     fit_nested,
@@ -86,6 +87,8 @@ default="k-means++"
     """
 
     _squared_distances = False
+
+    saved = _state.table(n_iter_=_state.size("iterations"))
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.base import BaseEstimator
 
+from sklearn_segclass import _state
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._nested import fit_nested, fixed_seed, seeded_clone
 from sklearn_segclass._rows import group_means, priority_sample
@@ -59,6 +60,8 @@ class AdaptiveWard(CenterClusterer):
     >>> AdaptiveWard(max_clusters=4, random_state=0).fit(X).n_clusters_
     3
     """
+
+    saved = _state.table(error_curve_=_state.numbers("counts tried", "count and error"))
 
     def __init__(
         self,

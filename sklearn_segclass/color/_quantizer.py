@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from sklearn_segclass import _state
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._rows import canonical_order, group_means, group_rows, look_up
@@ -57,6 +58,15 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
            [50.25,  1.5 ,  1.5 ],
            [80.  ,  0.  ,  0.  ]])
     """
+
+    saved = _state.table(
+        n_features_in_=_state.size("features"),
+        cuboids_=_state.numbers("colors", "features", kinds="i"),
+        cluster_centers_=_state.numbers("colors", "features"),
+        weights_=_state.numbers("colors"),
+        labels_=_state.numbers("rows", kinds="i"),
+        cmc_error_=_state.number(),
+    )
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from sklearn_segclass import _state
 from sklearn_segclass._typing import Array
 from sklearn_segclass.color._hue import embed_angles
 from sklearn_segclass.features._hsv import described
@@ -43,6 +44,8 @@ class RegionPooler(TransformerMixin, ImageStep):
     >>> pooler.get_feature_names_out()[:2].tolist()
     ['mean_cos_hue_mean', 'mean_saturation_mean']
     """
+
+    saved = _state.table(region_features_=_state.names("region features"))
 
     def __init__(
         self, *, image_shape: tuple[int, ...] | None = None, n_jobs: int | None = None

@@ -4,12 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_segclass import _weights
+from sklearn_segclass import _state
 from sklearn_segclass._rows import group_means
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import check_count
 from sklearn_segclass.color import rgb_to_lab
-from sklearn_segclass.features._cells import Cells, cell_counts, cell_sums
+from sklearn_segclass.features._backbone import Backbone, BackboneName
 from sklearn_segclass.features._hsv import HSV_FEATURES, hsv_features
+from sklearn_segclass.features._maps import (
+    APPEARANCE,
+    CELL,
+    PHOTO_PIXELS,
+    Map,
+    MapMaker,
+    RegionMeans,
+    appearance_of,
+    with_maps,
+)
 from sklearn_segclass.image import Batch, ImageTransformer, Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
 from sklearn_segclass.image._levels import level_range, stretch
@@ -28,8 +39,8 @@ class RegionFeatures(ImageTransformer):
     ``color``
         The means and spreads of :class:`HSVBlockFeatures`, and the mean Lab colour.
     ``texture``
-        Its gradient bins, and the mean activations of a small shipped network, from
-        fine texture up to ``appearance``, in which like materials and objects lie near.
+        Its gradient bins, and the means of the backbone's maps, from fine texture up to
+        ``appearance``, in which like materials and objects lie near.
     ``shape``
         The area, extents and compactness, as logarithms.
     ``position``
@@ -42,6 +53,11 @@ class RegionFeatures(ImageTransformer):
     ----------
     position : bool, default=True
         Turn it off for aerial and microscope images, where up means nothing.
+    backbone : "photos" or path, default="photos"
+        The shipped network, or an ONNX file as :class:`~.features.Backbone` describes.
+        With the same two settings, the merger before shares its pass over each image.
+    backbone_pixels : int, default=320 * 240
+        The backbone sees a larger working image shrunk to about this many pixels.
     normalize_exposure : bool, default=False
         Brighten an image that has no bright pixels, up to fourfold, before measuring
         colour. Good for photos; bad where brightness itself tells the class.
@@ -52,8 +68,8 @@ class RegionFeatures(ImageTransformer):
 
     Attributes
     ----------
-    weights_ : dict of ndarray
-        The network. It needs no `fit`, which only ties it to a saved model.
+    backbone_ : Backbone
+        The network. It needs no `fit`, which only keeps it from changing.
 
     Examples
     --------
@@ -67,21 +83,41 @@ class RegionFeatures(ImageTransformer):
     ['shape_area', 'shape_width', 'shape_height', 'shape_compactness']
     """
 
+    saved = _state.table(backbone_=_state.having("maps"))
+
     def __init__(
         self,
         position: bool = True,
         *,
+        backbone: BackboneName = "photos",
+        backbone_pixels: int = PHOTO_PIXELS,
         normalize_exposure: bool = False,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.position = position
+        self.backbone = backbone
+        self.backbone_pixels = backbone_pixels
         self.normalize_exposure = normalize_exposure
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
+    def check_parameters(self) -> None:
+        check_count(self.backbone_pixels, "backbone_pixels")
+
     def learn(self, batch: Batch, y: Any) -> None:
-        self.weights_ = _weights.load("texture")
+        self.backbone_: MapMaker = Backbone.load(self.backbone)
+
+    def saved_state(self) -> dict[str, Any]:
+        """Return the fitted attributes, with the backbone even if there was no fit."""
+        return super().saved_state() | {"backbone_": self._network()}
+
+    def check_state(self) -> None:
+        """Require a backbone that runs."""
+        self.backbone_.maps(np.zeros((1, 1, 3), np.uint8), 1)
+
+    def _network(self) -> MapMaker:
+        return getattr(self, "backbone_", None) or Backbone.load(self.backbone)
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         image = record.image
@@ -94,16 +130,12 @@ class RegionFeatures(ImageTransformer):
         shared = adjacency.sum(axis=1)
         outline = shared + borders.sum(axis=1)
 
-        weights = getattr(self, "weights_", None) or _weights.load("texture")
-        cells, counts = Cells.of(record.image, weights), cell_counts(labels, n)
-        counts.data /= areas.repeat(np.diff(counts.indptr))
-        appearance = cells.appearance()
-        columns = _colors_and_gradients(image, labels, n) | {
-            "texture_fine": cell_sums(counts, cells.fine()),
-            "texture_coarse": cell_sums(counts, cells.coarse()),
-            "texture_parts": cell_sums(counts, cells.parts()),
-            "texture_appearance": cell_sums(counts, appearance),
-        }
+        _, maps = with_maps(record, self._network(), self.backbone_pixels)
+        appearance, means = appearance_of(maps), RegionMeans(labels, areas)
+        columns = _colors_and_gradients(image, labels, n)
+        for name, found in maps.items():
+            name = APPEARANCE if found is appearance else name
+            columns[f"texture_{name}"] = means.of_map(found)
         columns |= {
             "shape_area": np.log(areas / labels.size),
             "shape_width": np.log(12 * (xx - x * x).clip(1e-12)) / 2,
@@ -120,10 +152,11 @@ class RegionFeatures(ImageTransformer):
                 ("top", "bottom", "sides"), borders.T, strict=True
             ):
                 columns[f"position_{side}"] = lengths / outline
+            leading = Map(appearance.values[:_N_CONTEXT], appearance.stride)
+            cells = leading.on_grid(labels.shape, CELL)
             for side, step in (("above", -_REACH), ("below", _REACH)):
-                rows = np.arange(len(appearance)) + step
-                shifted = appearance[..., :_N_CONTEXT].take(rows, axis=0, mode="clip")
-                columns[f"position_{side}"] = cell_sums(counts, shifted)
+                shifted = cells.take(np.arange(len(cells)) + step, axis=0, mode="clip")
+                columns[f"position_{side}"] = means.of_cells(shifted)
         for name in ("color_lab", "texture_appearance"):
             own, short = columns[name], name.partition("_")[2]
             # One pixel of its own keeps a lone region's neighbourhood defined.
@@ -136,7 +169,10 @@ class RegionFeatures(ImageTransformer):
         table = np.concatenate(
             [c.reshape(n, -1) for c in columns.values()], 1, dtype="f"
         )
-        return record.with_features(table, _names(columns), circular_features=[0])
+        # The maps are larger than the rest of the record, and have served their turn.
+        return record.with_notes({}).with_features(
+            table, _names(columns), circular_features=[0]
+        )
 
 
 def _colors_and_gradients(image: Array, labels: Array, n_regions: int) -> _Columns:

@@ -5,6 +5,7 @@ import numpy as np
 from sklearn_segclass._typing import Array
 
 _TAIL = 0.01  # the share of values that may be darker, or brighter
+_POOR_RANGE = 110  # levels
 _SAMPLED_PIXELS, _MOST_GAIN = 2000, 4.0
 
 
@@ -16,6 +17,12 @@ def level_range(image: Array) -> tuple[int, int]:
     )
     dark, bright = counts.searchsorted(counts[-1] * np.array([_TAIL, 1 - _TAIL]))
     return int(dark), int(bright)
+
+
+def rescue_exposure(image: Array) -> Array:
+    """Stretch an image that uses few levels; return any other as it is."""
+    dark, bright = level_range(image)
+    return stretch(image, dark, bright) if bright - dark < _POOR_RANGE else image
 
 
 def stretch(image: Array, dark: int, bright: int) -> Array:

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sklearn_segclass import _state
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._batch import (
@@ -55,6 +56,16 @@ class ImageStep(Estimator):
     upright: bool = True
     bands: Sequence[int] | None = None
     works_on_color = True  # and so on the 8-bit view, whose levels `fit` learns
+
+    saved = _state.table(
+        data_range_=_state.optional(_state.Saved("a range", lambda x, _: _is_range(x))),
+        levels_=_state.optional(
+            _state.Saved(
+                "a table of ranges",
+                lambda x, _: all(_is_range(s) and s[0] < s[1] for s in x.values()),
+            )
+        ),
+    )
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check a batch of images, and learn from it if there is anything to learn.
@@ -191,6 +202,10 @@ def reading_of(model: Any) -> Reading:
     """Return how a step, or a pipeline's first step, reads images."""
     first = next((s for s in steps_of(model) if isinstance(s, ImageStep)), ImageStep())
     return Reading(first.upright, first.bands, getattr(first, "levels_", {}))
+
+
+def _is_range(ends: Any) -> bool:
+    return bool(np.shape(ends) == (2,) and -np.inf < ends[0] <= ends[1] < np.inf)
 
 
 def _call_on_record(

@@ -13,8 +13,8 @@ Levels = Mapping[str, Scale]  # what `fit` learnt, for each kind of sample that 
 
 BYTES: Scale = (0.0, 255.0)
 FRACTIONS: Scale = (0.0, 1.0)
-# A kind that only migrated models know: 16-bit images with no value above 255.
-BYTES_IN_SHORTS = "bytes in short"
+# The levels of models from format 1, for which the sample type alone decides.
+FIXED_BY_TYPE: Levels = {"by type": BYTES}
 
 _OVERSHOOT = 0.3  # how far Lanczos resampling can ring past 0 and 1
 _SAMPLED_PIXELS = 1_000_000
@@ -75,8 +75,12 @@ def choose_scale(pixels: Array, learnt: Levels, name: str) -> Scale:
     """Return the learnt scale for (n_pixels, n_bands) samples, or else their own."""
     if (kind := kind_of(pixels.dtype)) is None or not len(pixels):
         return BYTES
-    if kind == "short" and BYTES_IN_SHORTS in learnt and pixels.max() <= 255:
-        return learnt[BYTES_IN_SHORTS]
+    if learnt == FIXED_BY_TYPE:
+        low, high = float(pixels.min()), float(pixels.max())
+        if kind == "float" and -_OVERSHOOT <= low <= high <= 1 + _OVERSHOOT:
+            return FRACTIONS
+        if kind != "float" and low >= 0 and (high <= 255 or kind == "short"):
+            return BYTES if high <= 255 else depth_scale(16)
     if (scale := learnt.get(kind)) == FRACTIONS and pixels.mean() > _OTHER_UNITS:
         raise ValueError(
             f"{name} has floats up to {pixels.max():g}, but the model was fitted on "

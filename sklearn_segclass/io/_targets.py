@@ -210,8 +210,8 @@ class MaskRules:
             if any(b == a + 1 for a, b in pairwise(others)) and others[-1] < void / 2:
                 raise ValueError(
                     f"The masks hold {void} beside the classes {others[0]} to "
-                    f"{others[-1]}. If it means unlabelled, pass --ignore {void} or set "
-                    f"ignore_label={void}; if it is a class, pass --ignore none or "
+                    f"{others[-1]}. If it means unlabelled, pass --ignore {void} or "
+                    f"set ignore_label={void}; if a class, pass --ignore none or "
                     "set ignore_label=None."
                 )
 

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from sklearn_segclass import _state
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._rows import distinct_rows
 from sklearn_segclass._typing import Array
@@ -35,10 +36,23 @@ class RowClassifier(ClassifierMixin, Estimator):
     circular_features: ArrayLike | None
     classes_: Array
 
+    saved = _state.table(
+        n_features_in_=_state.size("features"), classes_=_state.classes()
+    )
+
     def predict(self, X: ArrayLike) -> Array:
         """Return each row's class."""
         best = self._scores(self._rows(X)).argmax(axis=1)
         return self.classes_[best]
+
+    def check_state(self) -> None:
+        """Require one finite score for each class."""
+        with np.errstate(all="ignore"):
+            scores = self._scores(self._embed(np.zeros((1, self.n_features_in_))))
+        if scores.shape != (1, len(self.classes_)) or not np.isfinite(scores).all():
+            raise ValueError(
+                f"The weights of {type(self).__name__} do not fit its classes."
+            )
 
     def _scores(self, rows: Array) -> Array:
         raise NotImplementedError

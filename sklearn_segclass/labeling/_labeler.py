@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from sklearn_segclass import _state
 from sklearn_segclass._nested import (
     fit_nested,
     fixed_seed,
@@ -93,6 +94,12 @@ class SegmentLabeler(ImageStep):
     ['sky', 'grass']
     """
 
+    saved = _state.table(
+        classes_=_state.classes(),
+        classifier_=_state.having("classes_"),
+        region_features_=_state.names("region features"),
+    )
+
     def __init__(
         self,
         classifier: BaseEstimator | None = None,
@@ -145,6 +152,16 @@ class SegmentLabeler(ImageStep):
         check_count(self.max_samples_per_class, "max_samples_per_class", optional=True)
         check_number(self.balance, "balance", most=1)
         check_option(self.smoothing, "smoothing", ("majority", "median", None))
+
+    def check_state(self) -> None:
+        """Require a classifier of these classes and features."""
+        if not np.array_equal(self.classes_, self.classifier_.classes_) or (
+            hasattr(self.classifier_, "circular_features")
+            and self.classifier_.n_features_in_ != len(self.region_features_)
+        ):
+            raise ValueError(
+                "SegmentLabeler's classifier has other classes or features."
+            )
 
     def learn(self, batch: Batch, y: Any) -> None:
         targets, rules = (

@@ -1,5 +1,6 @@
 """The scene labeler's classifier: a small neural network in plain arrays."""
 
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils import gen_batches
 
+from sklearn_segclass import _state
 from sklearn_segclass._nested import fixed_seed
 from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass._validation import check_count, check_number
@@ -56,6 +58,13 @@ class NeuralSegmentClassifier(RowClassifier):
     >>> NeuralSegmentClassifier(random_state=0).fit(X, y).score(X, y)
     1.0
     """
+
+    saved = _state.table(
+        coefs_=_state.arrays(),
+        intercepts_=_state.arrays(),
+        data_min_=_state.numbers("inputs"),
+        data_max_=_state.numbers("inputs"),
+    )
 
     def __init__(
         self,
@@ -108,6 +117,16 @@ class NeuralSegmentClassifier(RowClassifier):
     def predict_proba(self, X: ArrayLike) -> Array:
         """Return each class's probability."""
         return softmax(self._scores(self._rows(X)), axis=1)
+
+    def check_state(self) -> None:
+        """Require layers that fit together."""
+        widths = [len(self.data_min_), *map(len, self.intercepts_)]
+        shapes = [layer.shape for layer in (*self.coefs_, *self.intercepts_)]
+        if shapes != [*pairwise(widths), *zip(widths[1:])]:
+            raise ValueError(
+                "The layers of NeuralSegmentClassifier do not fit together."
+            )
+        super().check_state()
 
     def _scores(self, rows: Array) -> Array:
         network = Perceptron(self.coefs_, self.intercepts_)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sklearn_segclass import _state
 from sklearn_segclass._nested import fixed_seed
 from sklearn_segclass._rows import standardization
 from sklearn_segclass._typing import Array, Seed
@@ -75,6 +76,16 @@ class OneVsAllSegmentClassifier(RowClassifier):
     >>> svms.predict([[0.5], [5.5], [10.5]]).tolist()
     ['sky', 'other', 'sea']
     """
+
+    saved = _state.table(
+        C_=_state.numbers("classes"),
+        gamma_=_state.numbers("classes"),
+        intercept_=_state.numbers("classes"),
+        support_vectors_=_state.numbers("vectors", "inputs"),
+        dual_coef_=_state.numbers("vectors", "classes"),
+        mean_=_state.numbers("inputs"),
+        scale_=_state.numbers("inputs"),
+    )
 
     def __init__(
         self,

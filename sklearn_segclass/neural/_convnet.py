@@ -107,8 +107,8 @@ class ConvNet(NamedTuple):
         )
         return {f"{prefix}levels": np.array(self.levels)} | layers
 
-    def forward(self, planes: Array) -> Trace:
-        """Run all layers on `input_planes`."""
+    def forward(self, planes: Array, added: Mapping[int, Array] | None = None) -> Trace:
+        """Run all layers on `input_planes`, with planes `added` to some inputs."""
         trace = Trace([], [])
         for i, level in enumerate(self.levels):
             step = level - self.levels[max(i - 1, 0)]
@@ -118,14 +118,20 @@ class ConvNet(NamedTuple):
                 planes = add_enlarged(trace.outputs[self._skip(i)], planes, 1)
             elif step:
                 raise ValueError("A network can only move one level at a time.")
+            if added and i in added:
+                planes = planes.copy()
+                interior(planes)[:] += added[i]
             trace.inputs.append(planes)
             floor = -np.inf if i == len(self.levels) - 1 else 0
             planes = convolve(planes, self.weights[i], self.biases[i], floor)
             trace.outputs.append(planes)
         return trace
 
-    def backward(self, trace: Trace, error: Array) -> list[Array]:
-        """Return the gradients of ``weights + biases``, given that of the output."""
+    def backward(
+        self, trace: Trace, error: Array
+    ) -> tuple[list[Array], dict[int, Array]]:
+        """Return the gradients of ``weights + biases``, and of each layer's input."""
+        of_inputs: dict[int, Array] = {}
         of_weights: list[Array] = []
         of_biases: list[Array] = []
         skipped: dict[int, Array] = {}
@@ -137,15 +143,15 @@ class ConvNet(NamedTuple):
             mirrored = self.weights[i].transpose(1, 0, 2)[:, :, ::-1].copy()
             no_bias = np.zeros(len(mirrored), np.float32)
             error = convolve(error, mirrored, no_bias, -np.inf)
-            before = trace.outputs[i - 1]
+            before, of_inputs[i] = trace.outputs[i - 1], error
             if self.levels[i] > self.levels[i - 1]:
                 direct = skipped.pop(i - 1) if i - 1 in skipped else 0 * before
                 error = add_enlarged(direct, error, 1 / 4)
             elif self.levels[i] < self.levels[i - 1]:
                 skipped[self._skip(i)] = error
                 error = shrink(error, 1)
-            error *= before > 0
-        return of_weights + of_biases
+            error = error * (before > 0)
+        return of_weights + of_biases, of_inputs
 
     def _skip(self, layer: int) -> int:
         """Return the last earlier layer on the same level."""

@@ -1,11 +1,12 @@
 """Merging by the network that tells how often people would part two regions."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-import sklearn_segclass.segmentation._evidence as column
+import sklearn_segclass.segmentation.learned._evidence as column
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import for_kernel
@@ -24,10 +25,11 @@ from sklearn_segclass.segmentation._engine import (
     next_edge,
     set_cost,
 )
-from sklearn_segclass.segmentation._evidence import Evidence, Photo
-from sklearn_segclass.segmentation._pair_features import (
+from sklearn_segclass.segmentation.learned._evidence import Evidence, Photo
+from sklearn_segclass.segmentation.learned._pair_features import (
     EARLY_AREA,
     N_FEATURES,
+    PAIR_FEATURES,
     PROFILE,
     describe_pair,
     renew_profile,
@@ -43,6 +45,21 @@ class ScoredPairs(NamedTuple):
 
     features: Array
     regions: Array  # (n, 3): the smaller region, the larger, and the merges before
+
+
+def criterion_arrays(network: Perceptron) -> dict[str, Array]:
+    """Return the network as named arrays, with the names of its inputs."""
+    return network.to_arrays() | {"pair_features": np.array(PAIR_FEATURES)}
+
+
+def criterion_from(arrays: Mapping[str, Array]) -> Perceptron:
+    """Rebuild the network for today's features; any it never saw count nothing."""
+    network, names = Perceptron.from_arrays(arrays), arrays["pair_features"].tolist()
+    if tuple(names) != PAIR_FEATURES:
+        first = np.zeros((N_FEATURES, *HIDDEN), np.float32)
+        first[[PAIR_FEATURES.index(name) for name in names]] = network.weights[0]
+        network.weights[0] = first
+    return network
 
 
 def merge_all(

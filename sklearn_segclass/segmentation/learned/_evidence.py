@@ -7,19 +7,17 @@ import numpy as np
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import magnitude
+from sklearn_segclass._validation import for_kernel, magnitude
 from sklearn_segclass.cluster._distances import Metric, nearest
 from sklearn_segclass.cluster._variance_split import split_centers
 from sklearn_segclass.color import rgb_to_lab
-from sklearn_segclass.features._cells import CELL, Cells
+from sklearn_segclass.features._maps import Map, Maps, appearance_of
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
-from sklearn_segclass.image._levels import level_range, stretch
+from sklearn_segclass.image._levels import rescue_exposure
 from sklearn_segclass.image._regions import Cracks, find_cracks, find_edges
-from sklearn_segclass.image._shrink import shrink_by_area
-from sklearn_segclass.neural._convnet import ConvNet, input_planes
+from sklearn_segclass.neural._convnet import input_planes
 from sklearn_segclass.neural._planes import interior
-from sklearn_segclass.segmentation._boundaries import FAR, NEAR, TEXTURE_LAYER, chances
 from sklearn_segclass.segmentation._moments import (
     N_MOMENTS,
     SQUARES,
@@ -27,13 +25,19 @@ from sklearn_segclass.segmentation._moments import (
     L,
     absorb_specks,
 )
+from sklearn_segclass.segmentation.learned._boundaries import (
+    FAR,
+    NEAR,
+    TEXTURE_LAYER,
+    BoundaryNet,
+    chances,
+)
 
 N_COLORS, N_TEXTURES, N_LOOKS = 32, 16, 48
-_PALETTE_PIXELS, _LOOK_CELL = 600, 2 * CELL
+_PALETTE_PIXELS = 600
 _CHROMA_EMPHASIS = np.array([1, 2, 2], "f")  # shadows change mostly the lightness
 _SPECK_VARIANCE = 0.25  # the floor of Fisher's distance, in squared units of contrast
 _LEAST_CONTRAST = 3.0  # in Lab lightness
-_POOR_RANGE = 110  # levels; an image that uses fewer is stretched
 _LARGEST_SUM = 1e15
 _NO_SAMPLE = 1e-3  # what a sliver that gets no sample counts
 
@@ -72,20 +76,17 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    record: Segmentation, atom_size: int, weights: Mapping[str, Array]
+    record: Segmentation, maps: Maps, atom_size: int, weights: Mapping[str, Array]
 ) -> tuple[Segmentation, Evidence]:
     """Absorb regions under `atom_size`; return the rest, the atoms, with their sums."""
-    image = record.image
-    dark, bright = level_range(image)
-    if bright - dark < _POOR_RANGE:
-        image = stretch(image, dark, bright)
+    image = rescue_exposure(record.image)
     lab = rgb_to_lab(image)
     samples = lab.reshape(-1, 3)[:: max(lab.size // 3 // _PALETTE_PIXELS, 1) | 1]
     contrast = float(np.hypot(samples[:, 0].std(), _LEAST_CONTRAST))
     floor = _SPECK_VARIANCE * contrast**2
     atoms, color_sums = absorb_specks(record.components(), lab, atom_size, floor)
     labels, n = atoms.working_labels, atoms.n_regions
-    strengths, textures = _boundaries_and_textures(image, weights)
+    strengths, textures = _boundaries_and_textures(image, maps, weights)
 
     sums = np.zeros((n, LOOKS + N_LOOKS))
     # Colours count in units of the image's contrast, so that exposure does not matter.
@@ -96,7 +97,7 @@ def gather_evidence(
     sums[:, TOP : SIDES + 1] = border_lengths(labels, n)
     sums[:, SAMPLES:LOOKS] = _NO_SAMPLE
     _sum_samples(labels, strengths, _palette_map(lab, samples), textures, sums)
-    _sum_looks(labels, _looks(image, weights), sums)
+    _sum_looks(labels, *_looks(image.shape, maps, weights), sums)
 
     cracks = find_cracks(labels)
     pairs, edge_of_crack = find_edges(cracks)
@@ -120,11 +121,12 @@ def gather_evidence(
 
 
 def _boundaries_and_textures(
-    image: Array, weights: Mapping[str, Array]
+    image: Array, maps: Maps, weights: Mapping[str, Array]
 ) -> tuple[Array, Array]:
-    layers = (
-        ConvNet.from_arrays(weights, "boundary_").forward(input_planes(image)).outputs
-    )
+    network = BoundaryNet.from_arrays(weights)
+    layers = network.forward(
+        input_planes(image), network.sides(maps, image.shape)
+    ).outputs
     strengths = chances(interior(layers[-1]))
     textures = np.moveaxis(interior(layers[TEXTURE_LAYER]), 0, 2).copy()
     halves, quarters = _shrunk(image.shape, 2), _shrunk(image.shape, 4)
@@ -150,13 +152,19 @@ def _palette_map(lab: Array, samples: Array) -> Array:
     )
 
 
-def _looks(image: Array, weights: Mapping[str, Array]) -> Array:
-    """Return the appearance of the image at half its size, which is enough here."""
-    half = shrink_by_area(image, _shrunk(image.shape, 2))
-    looks = Cells.of(half, weights).appearance().copy()
-    if looks.shape != (*_shrunk(image.shape, _LOOK_CELL), N_LOOKS):
-        raise ValueError("The model does not hold a texture network.")
-    return looks
+def _looks(
+    shape: tuple[int, ...], maps: Maps, weights: Mapping[str, Array]
+) -> tuple[Array, int]:
+    """Return the (rows, columns, N_LOOKS) looks of an image, and the side of a cell."""
+    (values, stride), axes = appearance_of(maps), weights["look_axes"]
+    cell = int(weights["look_cell"][0])
+    if axes.shape != (N_LOOKS, len(values)) or cell < 4 or cell % 2:
+        raise ValueError(
+            "The model does not fit the appearance that its backbone gives."
+        )
+    centered = values - weights["look_origin"][:, None, None]
+    looks = Map(np.tensordot(axes, centered, 1), stride).on_grid(shape, cell)
+    return for_kernel(looks, np.float32), cell
 
 
 def _shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, int]:
@@ -164,20 +172,19 @@ def _shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, int]:
 
 
 @kernel
-def _sum_looks(labels: Array, looks: Array, sums: Array) -> None:
+def _sum_looks(labels: Array, looks: Array, cell: int, sums: Array) -> None:
     """Add a cell's looks once for each run of samples in it that share a region."""
     for y in range(0, labels.shape[0], 4):
-        row, cells, n = labels[y], looks[y // _LOOK_CELL], 0
-        for x in range(0, len(row), 2):
-            n += 1
-            if x + 2 >= len(row) or (x + 2) % _LOOK_CELL == 0 or row[x + 2] != row[x]:
-                look, totals = (
-                    cells[x // _LOOK_CELL],
-                    sums[np.uint32(row[x] - 1), LOOKS:],
-                )
-                for k in range(N_LOOKS):
-                    totals[k] += n * look[k]
-                n = 0
+        row, cells, n = labels[y], looks[y // cell], 0
+        for j in range(len(cells)):
+            end = min((j + 1) * cell, len(row))
+            for x in range(j * cell, end, 2):
+                n += 1
+                if x + 2 >= end or row[x + 2] != row[x]:
+                    look, totals = cells[j], sums[np.uint32(row[x] - 1), LOOKS:]
+                    for k in range(N_LOOKS):
+                        totals[k] += n * look[k]
+                    n = 0
 
 
 @kernel

@@ -5,18 +5,45 @@ Each region has a profile, renewed when it grows, so a pair costs few operations
 
 import numpy as np
 
-import sklearn_segclass.segmentation._evidence as column
+import sklearn_segclass.segmentation.learned._evidence as column
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array, Scalar
-from sklearn_segclass.segmentation._evidence import N_COLORS, N_LOOKS, N_TEXTURES, Photo
 from sklearn_segclass.segmentation._moments import (
     MOMENT_FIELDS,
     fisher_distance,
     moments,
 )
+from sklearn_segclass.segmentation.learned._evidence import (
+    N_COLORS,
+    N_LOOKS,
+    N_TEXTURES,
+    Photo,
+)
 
-_N_OF_REGION, _N_OF_SIDE, _N_OF_PAIR = 13, 2, 30
-N_FEATURES = 2 * (_N_OF_REGION + _N_OF_SIDE) + _N_OF_PAIR
+# The features' names, in the order in which the kernels below write them.
+_OF_REGION = (
+    "share", "variance", "inner_strength", "raggedness", "width", "height", "chroma",
+    "border", "top", "bottom", "off_center", "y", "commonness",
+)  # fmt: skip
+_OF_SIDE = ("contact", "strength_elsewhere")
+_OF_PAIR = (
+    "length", "strength", "log_strength", "strength_variance", "far_strength",
+    "log_far_strength", "level", "is_late", "early_chance", "fisher_distance",
+    "l_distance", "a_distance", "b_distance", "hue_change", "l_step", "b_step",
+    "colors_alike", "log_colors_alike", "texture_distance", "leading_look_distance",
+    "other_look_distance", "look_angle", "look_ratio", "x_distance", "y_step", "area",
+    "area_ratio", "photo_contrast", "photo_chroma", "photo_strength",
+)  # fmt: skip
+PAIR_FEATURES = (
+    *(
+        f"{side}_{name}"
+        for side in ("small", "large")
+        for name in _OF_REGION + _OF_SIDE
+    ),
+    *_OF_PAIR,
+)
+_N_OF_REGION, _N_OF_SIDE, _N_OF_PAIR = map(len, (_OF_REGION, _OF_SIDE, _OF_PAIR))
+N_FEATURES = len(PAIR_FEATURES)
 EARLY_AREA = 600  # up to which a boundary remembers the chance that it was given
 _N_LEADING_LOOKS = 16
 _LEAST_VARIANCE = np.float32(1e-3)

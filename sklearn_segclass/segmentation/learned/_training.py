@@ -9,6 +9,7 @@ from scipy.special import entr
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass.features._maps import MapsOf
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._regions import overlaps
 from sklearn_segclass.image._tree import MergeTree
@@ -18,12 +19,12 @@ from sklearn_segclass.neural._perceptron import (
     random_perceptron,
     train_perceptron,
 )
-from sklearn_segclass.segmentation._boundaries import Example, vary
 from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
-from sklearn_segclass.segmentation._criterion import HIDDEN, merge_all
 from sklearn_segclass.segmentation._engine import AREA
-from sklearn_segclass.segmentation._evidence import Evidence, gather_evidence
-from sklearn_segclass.segmentation._pair_features import N_FEATURES
+from sklearn_segclass.segmentation.learned._boundaries import Example, vary
+from sklearn_segclass.segmentation.learned._criterion import HIDDEN, merge_all
+from sklearn_segclass.segmentation.learned._evidence import Evidence, gather_evidence
+from sklearn_segclass.segmentation.learned._pair_features import N_FEATURES
 
 ATOM_SIZE = 30  # regions under this are absorbed by colour alone
 _DECAY = 1.0  # strong, as few photos teach the top of the tree
@@ -39,6 +40,7 @@ Labelled = tuple[Segmentation, list[Array]]
 
 def train_criterion(
     examples: list[Labelled],
+    maps_of: MapsOf,
     weights: Mapping[str, Array],
     rng: np.random.Generator,
     threads: Executor,
@@ -46,7 +48,7 @@ def train_criterion(
     """Learn from the pairs met while merging; merge again with the result; repeat."""
     copies = (examples * (1 + _COPIES))[: max(_MOST_COPIES, len(examples))]
     varied = [i >= len(examples) for i in range(len(copies))]
-    prepare = partial(_prepare, weights)
+    prepare = partial(_prepare, maps_of, weights)
     cases = list(threads.map(prepare, copies, varied, rng.spawn(len(copies))))
     network = random_perceptron([N_FEATURES, *HIDDEN, 2], rng)
     rounds: list[tuple[Array, Array]] = []
@@ -65,6 +67,7 @@ def train_criterion(
 
 
 def _prepare(
+    maps_of: MapsOf,
     weights: Mapping[str, Array],
     example: Labelled,
     varied: bool,
@@ -77,7 +80,7 @@ def _prepare(
         image, people = vary(_cropped(record.image, people, rng), rng)
         record = quick_color_segmenter().transform([image])[0]
         atom_size = int(ATOM_SIZE * rng.uniform(0.5, 1.2))
-    atoms, evidence = gather_evidence(record, atom_size, weights)
+    atoms, evidence = gather_evidence(record, maps_of(record.image), atom_size, weights)
     tables = []
     for labels in people:
         segment, atom, count = overlaps(labels, atoms.working_labels)

@@ -1,26 +1,37 @@
 """Region merging by a criterion learnt from people's segmentations."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 from joblib import cpu_count, effective_n_jobs
 from sklearn.utils import Tags
 
-from sklearn_segclass import _weights
+from sklearn_segclass import _state, _weights
 from sklearn_segclass._nested import fixed_seed
 from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass._validation import check_count, check_number, check_option
+from sklearn_segclass.features import Backbone
+from sklearn_segclass.features._backbone import BackboneName
+from sklearn_segclass.features._maps import PHOTO_PIXELS, MapMaker, with_maps
 from sklearn_segclass.image import Batch, Segmentation
 from sklearn_segclass.image._enlarge import resize_nearest
 from sklearn_segclass.image._regions import renumber
 from sklearn_segclass.io._targets import MaskRules, each_map, is_mask
-from sklearn_segclass.neural._perceptron import Perceptron
 from sklearn_segclass.segmentation._base import Segmenter
-from sklearn_segclass.segmentation._boundaries import CROPS_PER_STEP, train_boundaries
-from sklearn_segclass.segmentation._criterion import merge_all
-from sklearn_segclass.segmentation._evidence import gather_evidence
-from sklearn_segclass.segmentation._merge_training import (
+from sklearn_segclass.segmentation.learned._boundaries import (
+    CROPS_PER_STEP,
+    train_boundaries,
+)
+from sklearn_segclass.segmentation.learned._criterion import (
+    criterion_arrays,
+    criterion_from,
+    merge_all,
+)
+from sklearn_segclass.segmentation.learned._evidence import gather_evidence
+from sklearn_segclass.segmentation.learned._looks import learn_looks
+from sklearn_segclass.segmentation.learned._training import (
     ATOM_SIZE,
     Labelled,
     train_criterion,
@@ -30,10 +41,11 @@ from sklearn_segclass.segmentation._merge_training import (
 class LearnedRegionMerger(Segmenter):
     """Merge the adjacent regions that people would least often keep apart.
 
-    One small network finds boundaries in the image. Another reads them, with the
-    colour, appearance, shape and place of two regions, and gives the chance that
-    people part the two. The pair with the least chance merges first. The tree goes on
-    to one region: see :meth:`Segmentation.cut` and its ``boundary_strength``.
+    One small network finds boundaries in the image and the backbone's maps of it.
+    Another reads them, with the colour, appearance, shape and place of two regions, and
+    gives the chance that people part the two. The pair with the least chance merges
+    first. The tree goes on to one region: see :meth:`Segmentation.cut` and its
+    ``boundary_strength``.
 
     Parameters
     ----------
@@ -46,6 +58,11 @@ class LearnedRegionMerger(Segmenter):
     model : {"photos", None}, default="photos"
         The shipped weights, which need no `fit`, or None to learn from `y`: for each
         image, a label map or a list of them, with -1 for unlabelled pixels.
+    backbone : "photos" or path, default="photos"
+        The shipped network or, with ``model=None``, an ONNX file as
+        :class:`~.features.Backbone` describes. It stays fixed in `fit`.
+    backbone_pixels : int, default=320 * 240
+        The backbone sees a larger working image shrunk to about this many pixels.
     random_state : int, RandomState or None, default=0
         Seeds the training.
     image_shape : tuple or None, default=None
@@ -57,7 +74,8 @@ class LearnedRegionMerger(Segmenter):
     Attributes
     ----------
     weights_ : dict of ndarray
-        The networks. That for appearance is always the shipped one.
+        The two small networks.
+    backbone_ : Backbone
 
     Examples
     --------
@@ -69,6 +87,8 @@ class LearnedRegionMerger(Segmenter):
     (12, 3)
     """
 
+    saved = _state.table(backbone_=_state.having("maps"), weights_=_state.arrays())
+
     def __init__(
         self,
         threshold: float = 0.425,
@@ -76,6 +96,8 @@ class LearnedRegionMerger(Segmenter):
         *,
         min_size: int = ATOM_SIZE,
         model: str | None = "photos",
+        backbone: BackboneName = "photos",
+        backbone_pixels: int = PHOTO_PIXELS,
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
@@ -84,6 +106,8 @@ class LearnedRegionMerger(Segmenter):
         self.n_regions = n_regions
         self.min_size = min_size
         self.model = model
+        self.backbone = backbone
+        self.backbone_pixels = backbone_pixels
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
@@ -92,45 +116,71 @@ class LearnedRegionMerger(Segmenter):
         check_number(self.threshold, "threshold", most=1)
         check_count(self.n_regions, "n_regions", optional=True)
         check_count(self.min_size, "min_size", least=0)
+        check_count(self.backbone_pixels, "backbone_pixels")
         check_option(self.model, "model", ("photos", None))
 
     def learn(self, batch: Batch, y: Any) -> None:
         if self.model is not None:
-            self.weights_ = _shipped()
+            self.backbone_, self.weights_ = self._shipped()
             return
         examples = self.map_records(_with_people, batch, batch.targets(y))
         if not (examples := [example for example in examples if example[1]]):
             raise ValueError(
                 "y has not one labelled pixel, so there is nothing to learn."
             )
+        backbone = Backbone.load(self.backbone)
+        maps_of = partial(backbone.maps, max_pixels=self.backbone_pixels)
         rng = np.random.default_rng(fixed_seed(self.random_state))
         n_threads = min(cpu_count(), CROPS_PER_STEP)
         with ThreadPoolExecutor(effective_n_jobs(self.n_jobs or n_threads)) as threads:
             photos = [(record.image, people) for record, people in examples]
-            weights = train_boundaries(photos, rng, threads).to_arrays("boundary_")
-            weights |= _weights.load("texture")
-            criterion = train_criterion(examples, weights, rng, threads)
-        self.weights_ = weights | criterion.to_arrays()
+            weights = train_boundaries(photos, maps_of, rng, threads).to_arrays()
+            weights |= learn_looks(photos, maps_of)
+            criterion = train_criterion(examples, maps_of, weights, rng, threads)
+        self.backbone_, self.weights_ = backbone, weights | criterion_arrays(criterion)
+
+    def saved_state(self) -> dict[str, Any]:
+        """Return the fitted attributes, or else the shipped networks."""
+        if self.model is None and not hasattr(self, "weights_"):
+            return {}
+        backbone, weights = self._networks()
+        return super().saved_state() | {"backbone_": backbone, "weights_": weights}
+
+    def check_state(self) -> None:
+        """Require networks that work together."""
+        self.transform_one(Segmentation([[0, 255]]))
 
     def transform_one(self, record: Segmentation) -> Segmentation:
-        weights = getattr(self, "weights_", None) or _shipped()
+        backbone, weights = self._networks()
+        record, maps = with_maps(record, backbone, self.backbone_pixels)
         atom_size = min(int(self.min_size), ATOM_SIZE)
-        leaves, evidence = gather_evidence(record, atom_size, weights)
-        tree, _ = merge_all(evidence, Perceptron.from_arrays(weights), self.min_size)
+        leaves, evidence = gather_evidence(record, maps, atom_size, weights)
+        tree, _ = merge_all(evidence, criterion_from(weights), self.min_size)
         if n_small := int(np.count_nonzero(tree.heights < 0)):
             groups, tree = tree.above(tree.n_leaves - n_small)
             leaves = leaves.with_groups(groups)
         n_regions = self.n_regions or tree.n_regions_at(self.threshold)
         return leaves.with_tree(tree, min(n_regions, tree.n_leaves))
 
+    def _networks(self) -> tuple[MapMaker, dict[str, Array]]:
+        return (
+            (self.backbone_, self.weights_)
+            if hasattr(self, "weights_")
+            else self._shipped()
+        )
+
+    def _shipped(self) -> tuple[MapMaker, dict[str, Array]]:
+        if (backbone := Backbone.load(self.backbone)).shipped_name != "photos":
+            raise ValueError(
+                "The shipped weights work only with the shipped backbone. For another, "
+                "set model=None and fit on label maps, or give it to RegionFeatures."
+            )
+        return backbone, _weights.load("photos")
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = tags.target_tags.required = self.model is None
         return tags
-
-
-def _shipped() -> dict[str, Array]:
-    return _weights.load("photos") | _weights.load("texture")
 
 
 def _with_people(record: Segmentation, target: Any) -> Labelled:

@@ -1,0 +1,155 @@
+"""A fixed network that turns an image into named maps."""
+
+import contextlib
+import functools
+import math
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from sklearn_segclass import _weights
+from sklearn_segclass._typing import Array
+from sklearn_segclass.features._maps import PHOTO_PIXELS, Map, Maps
+from sklearn_segclass.features._runtime import session
+from sklearn_segclass.image._levels import rescue_exposure
+from sklearn_segclass.image._shrink import shrink_by_area
+
+BackboneName = str | os.PathLike[str]
+
+SHIPPED = ("photos", "textures")
+SIDE_MULTIPLE = 32
+_LINEAR = Image.Resampling.BILINEAR
+
+
+class Backbone:
+    """An ONNX network from an RGB image to named maps of features.
+
+    Its one input is float32 of shape ``(1, 3, H, W)``, in 0..1, where the sides are
+    multiples of 32 or else fixed. Each output is a map ``(1, channels, h, w)`` that
+    covers the image. Two backbones with the same content are equal.
+
+    Parameters
+    ----------
+    graph : bytes
+        The content of the file, which must not refer to other files.
+    """
+
+    def __init__(self, graph: bytes) -> None:
+        self.graph = graph
+
+    @staticmethod
+    def load(name: BackboneName) -> "Backbone":
+        """Return the shipped ``"photos"`` or ``"textures"``, or that in a file."""
+        if isinstance(name, str) and name in SHIPPED:
+            return _shipped(name)
+        if not isinstance(name, str | os.PathLike):
+            raise ValueError(
+                f"backbone must be one of {list(SHIPPED)}, or the path of an ONNX "
+                f"file; got {name!r}."
+            )
+        status = os.stat(name)
+        return _from_file(os.path.abspath(name), status.st_mtime_ns, status.st_size)
+
+    @property
+    def shipped_name(self) -> str | None:
+        """The name under which this release ships the same network, if it does."""
+        return next((name for name in SHIPPED if _shipped(name) == self), None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Backbone) and self.graph == other.graph
+
+    def __hash__(self) -> int:
+        return hash(self.graph)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Each task for another process is a pickle, and that has the shipped files too.
+        if name := self.shipped_name:
+            return _unpickle_shipped, (name, _checksum(name))
+        return Backbone, (self.graph,)
+
+    def run(self, planes: Array) -> dict[str, Array]:
+        """Return each (channels, h, w) map of (3, H, W) float32 RGB in 0..1."""
+        with _refusing():
+            network = session(self.graph)
+            (image,), names = network.get_inputs(), network.get_outputs()
+            outputs = network.run(None, {image.name: planes[None]})
+            for name, values in zip(names, outputs, strict=True):
+                if np.ndim(values) != 4 or not values.size:
+                    raise ValueError(f"{name.name} is not of shape (1, channels, h, w)")
+                if not np.isfinite(values).all():
+                    raise ValueError(f"{name.name} holds NaN or infinity")
+        return {
+            name.name: values[0].astype(np.float32, copy=False)
+            for name, values in zip(names, outputs, strict=True)
+        }
+
+    def maps(self, image: Array, max_pixels: int = PHOTO_PIXELS) -> Maps:
+        """Return the maps of an (h, w, 3) uint8 image, shrunk to about `max_pixels`."""
+        height, width = self._view(*image.shape[:2], max_pixels)
+        if height <= image.shape[0] and width <= image.shape[1]:
+            view = shrink_by_area(image, (height, width))
+        else:
+            view = np.asarray(Image.fromarray(image).resize((width, height), _LINEAR))
+        planes = np.empty((3, height, width), np.float32)
+        np.multiply(
+            np.moveaxis(rescue_exposure(view), 2, 0), np.float32(1 / 255), out=planes
+        )
+        return {
+            name: Map(x, (image.shape[0] / x.shape[1], image.shape[1] / x.shape[2]))
+            for name, x in self.run(planes).items()
+        }
+
+    def _view(self, height: int, width: int, max_pixels: int) -> tuple[int, int]:
+        with _refusing():
+            *_, rows, columns = session(self.graph).get_inputs()[0].shape
+        if isinstance(rows, int) and isinstance(columns, int):
+            return rows, columns
+        scale = min(math.sqrt(max_pixels / (height * width)), 1)
+        longest = max(max_pixels // SIDE_MULTIPLE**2, 1)
+        rows, columns = (
+            SIDE_MULTIPLE * min(max(round(side * scale / SIDE_MULTIPLE), 1), longest)
+            for side in (height, width)
+        )
+        return rows, columns
+
+
+@contextlib.contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # ONNX Runtime has kinds of its own
+        raise ValueError(
+            "The backbone is not an ONNX network from one (1, 3, H, W) image to maps: "
+            f"{error}"
+        ) from error
+
+
+@functools.cache
+def _shipped(name: str) -> Backbone:
+    return Backbone(_weights.path(name, ".onnx").read_bytes())
+
+
+@functools.lru_cache(maxsize=2)
+def _from_file(path: str, *version: int) -> Backbone:
+    return Backbone(Path(path).read_bytes())
+
+
+@functools.cache
+def _checksum(name: str) -> int:
+    return zlib.crc32(_shipped(name).graph)
+
+
+def _unpickle_shipped(name: str, checksum: int) -> Backbone:
+    if checksum != _checksum(name):
+        raise ValueError(
+            "This pickle was made with a release that ships another backbone. Files "
+            "written by save_model hold their own, and open in every later release."
+        )
+    return _shipped(name)

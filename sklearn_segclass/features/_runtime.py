@@ -1,0 +1,38 @@
+"""ONNX Runtime: with its telemetry off, on one thread, and confined to memory."""
+
+import functools
+import os
+import re
+import threading
+from typing import Any
+
+# The key under which a tensor names another file, however its length is encoded.
+_EXTERNAL_DATA = re.compile(rb"[\x08\x00]location")
+_ONLY_FATAL_ERRORS = 4  # the others are raised, and need not be printed too
+
+_locks: dict[int, threading.Lock] = {}  # by process, as a fork may inherit one held
+
+
+def session(graph: bytes) -> Any:
+    """Return this process's session for the content of an ONNX file."""
+    process = os.getpid()
+    with _locks.setdefault(process, threading.Lock()):
+        return _session(graph, process)
+
+
+@functools.lru_cache(maxsize=8)
+def _session(graph: bytes, process: int) -> Any:
+    if _EXTERNAL_DATA.search(graph):
+        raise ValueError("it refers to other files; export it as a single one")
+    # By default it reports to Microsoft, and stores an identifier of the device. It
+    # reads this variable as it loads.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = _ONLY_FATAL_ERRORS
+    options.enable_cpu_mem_arena = False  # it would keep the peak of the largest image
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

@@ -1,0 +1,1 @@
+"""The learned merger: its boundary network, its evidence and its criterion."""

@@ -1,0 +1,38 @@
+"""The directions of a backbone's appearance that tell people's segments apart."""
+
+import numpy as np
+from scipy.linalg import eigh
+
+from sklearn_segclass._typing import Array
+from sklearn_segclass.features._maps import MapsOf, appearance_of
+from sklearn_segclass.image._enlarge import resize_nearest
+from sklearn_segclass.segmentation.learned._boundaries import Example
+from sklearn_segclass.segmentation.learned._evidence import N_LOOKS
+
+_CELL = 8  # working pixels
+_MOST_PHOTOS = 400
+_SHRINKAGE = 1.0  # of the scatter within segments, towards a sphere
+
+
+def learn_looks(examples: list[Example], maps_of: MapsOf) -> dict[str, Array]:
+    """Find Fisher's axes: along them, cells vary much, but little within a segment."""
+    cells, within = [], []
+    for image, people in examples[:_MOST_PHOTOS]:
+        values = appearance_of(maps_of(image)).values
+        cells.append(rows := values.reshape(len(values), -1).T.astype(float))
+        labels = resize_nearest(people[0], values.shape[1:]).ravel()
+        members = labels == np.unique(labels[labels > 0])[:, None]
+        means = members @ rows / members.sum(axis=1, keepdims=True)
+        within.append((rows - members.T @ means)[labels > 0])
+    rows, offsets = np.concatenate(cells), np.concatenate(within)
+    origin = rows.mean(axis=0)
+    total, inner = (x.T @ x / max(len(x), 1) for x in (rows - origin, offsets))
+    sphere = max(np.trace(inner) / len(inner), 1e-12)
+    inner = (inner / sphere + _SHRINKAGE * np.eye(len(inner))) / (1 + _SHRINKAGE)
+    variances, axes = eigh(total, inner)
+    leading = axes.T[::-1][:N_LOOKS] / np.sqrt(max(variances[-N_LOOKS:].mean(), 1e-12))
+    return {
+        "look_axes": np.pad(leading, [(0, N_LOOKS - len(leading)), (0, 0)]).astype("f"),
+        "look_origin": origin.astype("f"),
+        "look_cell": np.array([_CELL]),
+    }

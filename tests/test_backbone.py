@@ -1,0 +1,173 @@
+import os
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from onnx import TensorProto, helper, numpy_helper
+from scipy.ndimage import map_coordinates, mean
+
+import sklearn_segclass as sc
+from sklearn_segclass.features import Backbone, _backbone
+from sklearn_segclass.features._maps import CELL, Map, RegionMeans
+from sklearn_segclass.image._regions import grid_labels
+from sklearn_segclass.neural._sides import Side
+from tests.helpers import run_python
+
+
+def onnx_file(path, gain=1.0, sides=("H", "W"), edit=lambda tensor: None):
+    """A backbone whose maps are the mean colours of 4x4 and 16x16 pixels."""
+    edit(factor := numpy_helper.from_array(np.float32([gain]), "gain"))
+    nodes = [helper.make_node("Mul", ["image", "gain"], ["scaled"])] + [
+        helper.make_node(
+            "AveragePool", ["scaled"], [name], kernel_shape=[n, n], strides=[n, n]
+        )
+        for name, n in (("small", 4), ("large", 16))
+    ]
+    image, *maps = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+        for name, shape in (("image", [1, 3, *sides]), ("small", None), ("large", None))
+    )
+    graph = helper.make_graph(nodes, "colors", [image], maps, [factor])
+    model = helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+    )
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+@pytest.mark.parametrize("sides", [("H", "W"), (64, 48)])
+def test_a_users_file_gives_named_features(sides, tmp_path):
+    image, left = np.zeros((100, 200, 3), np.uint8), np.indices((100, 200))[1] < 100
+    image[left, 0] = image[~left, 2] = 255
+    step = sc.RegionFeatures(backbone=onnx_file(tmp_path / "a.onnx", sides=sides))
+    (regions,) = step.transform([sc.Segmentation(image, left)])
+    columns = [regions.feature_names.index(f"texture_small_{i}") for i in range(3)]
+    assert_allclose(regions.features[:, columns], [[0, 0, 1], [1, 0, 0]], atol=0.05)
+    assert "texture_appearance_2" in regions.feature_names
+
+
+def test_a_pipeline_runs_the_backbone_once_an_image(landscapes, monkeypatch):
+    calls, run = [], Backbone.run
+    monkeypatch.setattr(Backbone, "run", lambda *both: calls.append(1) or run(*both))
+    images, masks = landscapes
+    sc.make_scene_labeler().fit(images, masks).predict(images[:2])
+    assert len(calls) == len(images) + 2
+
+
+def test_a_model_keeps_its_backbone_when_the_file_goes(landscapes, tmp_path):
+    images, masks = (part[:2] for part in landscapes)
+    path = onnx_file(tmp_path / "a.onnx")
+    model = sc.make_scene_labeler().set_params(
+        features__backbone=path, merge__backbone=path
+    )
+    with pytest.raises(ValueError, match="only with the shipped backbone"):
+        model.fit(images, masks)
+    model.set_params(merge__model=None).fit(images, masks)
+    assert model.score(*landscapes) > 0.9
+    (expected,) = model.predict_proba(images[:1])
+    sc.save_model(model, tmp_path / "m")
+    path.unlink()
+    for again in (sc.load_model(tmp_path / "m"), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(again.predict_proba(images[:1])[0], expected)
+
+
+@pytest.mark.parametrize("is_fitted", [True, False])
+def test_a_model_keeps_its_answers_when_another_backbone_ships(
+    is_fitted, landscapes, photo, tmp_path, monkeypatch
+):
+    model = (
+        sc.make_scene_labeler().fit(*landscapes)
+        if is_fitted
+        else sc.make_region_segmenter()
+    )
+    (expected,) = model.predict([photo])
+    sc.save_model(model, tmp_path / "m")
+    assert (
+        sum(
+            name.endswith(".onnx")
+            for name in zipfile.ZipFile(tmp_path / "m").namelist()
+        )
+        == 1
+    )
+    later = Backbone(onnx_file(tmp_path / "a.onnx").read_bytes())
+    monkeypatch.setattr(_backbone, "_shipped", lambda name: later)
+    monkeypatch.setattr(sc._weights, "load", None)
+    assert_array_equal(sc.load_model(tmp_path / "m").predict([photo])[0], expected)
+
+
+def test_a_backbone_reads_no_other_file(photo, tmp_path, monkeypatch):
+    def store_outside(tensor):
+        tensor.ClearField("raw_data")
+        tensor.data_location = TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value="private.bin")
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "private.bin").write_bytes(np.float32(1).tobytes())
+    path = onnx_file(tmp_path / "a.onnx", edit=store_outside)
+    with pytest.raises(ValueError, match="refers to other files"):
+        sc.RegionFeatures(backbone=path).transform([photo])
+
+
+def test_a_bad_backbone_names_the_cause(photo, tmp_path):
+    (tmp_path / "text.onnx").write_text("no network")
+    for backbone, message in (
+        (onnx_file(tmp_path / "nan.onnx", np.nan), "small holds NaN"),
+        (tmp_path / "text.onnx", "not an ONNX network"),
+        (None, "backbone must be one of"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            sc.RegionFeatures(backbone=backbone).transform([photo])
+
+
+def test_no_device_identifier_is_written(tmp_path):
+    """The hook ends the process before ONNX Runtime could load with telemetry on."""
+    code = """if True:
+        import os, sys
+        def guard(event, arguments):
+            if event == "import" and arguments[0].startswith("onnxruntime"):
+                if os.environ.get("ORT_DISABLE_TELEMETRY") != "1":
+                    os._exit(3)
+        sys.addaudithook(guard)
+        import sklearn_segclass
+        sklearn_segclass.segment([[0, 255]])
+        print("onnxruntime" in sys.modules)
+    """
+    folders = "HOME XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME TMPDIR LOCALAPPDATA"
+    environment = dict.fromkeys(folders.split(), str(tmp_path))
+    environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
+    assert run_python(code, env=environment, cwd=tmp_path).strip() == "True"
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_pickle_names_the_shipped_backbone(photo):
+    step = sc.RegionFeatures().fit([photo])
+    assert len(pickled := pickle.dumps(step)) < 10_000
+    assert pickle.loads(pickled).backbone_ == step.backbone_
+
+
+def test_region_means_equal_scipys():
+    rng, shape = np.random.default_rng(0), (37, 61)
+    found = Map(rng.random((2, 3, 4), np.float32), (37 / 3, 61 / 4))
+    labels = grid_labels(shape, 13)
+    centers = (np.indices(shape) // CELL + 0.5) * CELL
+    places = centers / np.reshape(found.stride, (2, 1, 1)) - 0.5
+    planes = [map_coordinates(x, places, order=1, mode="nearest") for x in found.values]
+    expected = np.transpose([mean(x, labels, np.unique(labels)) for x in planes])
+    means = RegionMeans(labels, np.bincount(labels.ravel())[1:])
+    assert_allclose(means.of_map(found), expected, atol=1e-5)
+    assert_allclose(means.of_cells(found.on_grid(shape, CELL)), expected, atol=1e-5)
+
+
+def test_a_side_inputs_gradient_and_crop():
+    rng = np.random.default_rng(0)
+    found = Map(rng.normal(size=(5, 6, 7)), (16, 16))
+    side = Side(found.values, *found.resampling((96, 112), 4))
+    weights, error = rng.normal(size=(3, 6)), rng.normal(size=(3, 24, 28))
+    planes = side.project(weights)
+    assert (planes * error).sum() == pytest.approx(
+        (side.gradient(error) * weights).sum()
+    )
+    window = slice(9, 15), slice(2, 20)
+    assert_allclose(side.crop(*window).project(weights), planes[:, *window])
