@@ -55,7 +55,7 @@ class Estimator(BaseEstimator):
         """Take over what :meth:`saved_state` gave, if it is whole and fits together."""
         name, saved = type(self).__name__, self._all_saved()
         check_saved(name, state, saved)
-        vars(self).update(state)
+        self.__dict__.update(state)
         if any(saved[key].is_required for key in state):
             try:
                 self.check_state()

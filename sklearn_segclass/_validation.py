@@ -37,7 +37,7 @@ def check_option(value: Any, name: str, options: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {list(options)}; got {value!r}.")
 
 
-def check_table(estimator: BaseEstimator, X: ArrayLike, reset: bool) -> Array:
+def check_table(estimator: BaseEstimator, X: Any, reset: bool) -> Array:
     """Do what `validate_data` does for floats, at once for an array that is in order.
 
     Its general checks would take a tenth of the time that one image gets.

@@ -90,7 +90,7 @@ class Backbone:
 
     def maps(self, image: Array, max_pixels: int = PHOTO_PIXELS) -> Maps:
         """Return the maps of an (h, w, 3) uint8 image, shrunk to about `max_pixels`."""
-        height, width = self._view(*image.shape[:2], max_pixels)
+        height, width = self._view(image.shape[0], image.shape[1], max_pixels)
         if height <= image.shape[0] and width <= image.shape[1]:
             view = shrink_by_area(image, (height, width))
         else:

@@ -45,8 +45,8 @@ def enlarge_along_edges(labels: Array, small: Array, photo: Array) -> Array:
     changes = _Changes(*(np.empty(out.size, np.int32) for _ in _Changes._fields))
     around, votes = np.empty((9, 3), np.float32), np.empty((2, 9), np.float32)
     neighbours = np.empty((2, 9), np.int32)
-    maps = map(for_kernel, (labels, small, photo))
-    n = _vote(*maps, rows, columns, around, neighbours, votes, changes)
+    labels, small, photo = map(for_kernel, (labels, small, photo))
+    n = _vote(labels, small, photo, rows, columns, around, neighbours, votes, changes)
     for _ in range(_MAX_SWEEPS):
         n, before = _apply(changes, n, out), n
         if n == before:

@@ -1,7 +1,6 @@
 """The record that travels between the image steps."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from numbers import Integral
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn, Self
 
@@ -86,12 +85,12 @@ class Segmentation:
     _photo: _Photo
     _regions: _Regions
     _features: _Features
-    _notes: Mapping[Hashable, Any]
+    _notes: Mapping[Any, Any]
 
     def __init__(self, image: Any, labels: ArrayLike | None = None) -> None:
         source = image if isinstance(image, Source) else Source.of(image)
         pixels = np.array(source.rgb(), order="C")  # its own, whatever the user does
-        photo = _Photo(source, pixels.shape[:2], deflate_crc32(pixels), pixels)
+        photo = _Photo(source, pixels.shape[:2], _checksum(pixels), pixels)
         vars(self).update(_photo=photo, _features=_Features(), _notes={})
         regions = _Regions() if labels is None else self._renumbered(labels)
         vars(self).update(_regions=regions)
@@ -183,7 +182,7 @@ class Segmentation:
         return sealed(self._features.is_angle)
 
     @property
-    def notes(self) -> Mapping[Hashable, Any]:
+    def notes(self) -> Mapping[Any, Any]:
         """What steps worked out about :attr:`image`, to spare later ones the work."""
         return MappingProxyType(self._notes)
 
@@ -211,7 +210,7 @@ class Segmentation:
         if self.block_size or self.n_regions == 1:
             return resize_nearest(self.working_labels, self.shape)
         pixels = np.ascontiguousarray(self.source.rgb())
-        if (pixels.shape[:2], deflate_crc32(pixels)) != self._photo[1:3]:
+        if (pixels.shape[:2], _checksum(pixels)) != self._photo[1:3]:
             raise ValueError(f"{self.name} has changed since it was segmented.")
         return enlarge_along_edges(self.working_labels, self.image, pixels)
 
@@ -361,7 +360,7 @@ class Segmentation:
             self._regions, _features=_Features(table, tuple(names), is_angle)
         )
 
-    def with_notes(self, notes: Mapping[Hashable, Any]) -> Self:
+    def with_notes(self, notes: Mapping[Any, Any]) -> Self:
         """Return the same record with other :attr:`notes`. A pickle leaves them out."""
         base = self.base and self.base.with_notes(notes)
         regions = self._regions._replace(base=base)
@@ -388,10 +387,17 @@ class Segmentation:
         return self.base, self._regions.tree
 
     def _at_level(self, tree: MergeTree, n_regions: Any) -> Self:
-        if not isinstance(n_regions, Integral) or not 1 <= n_regions <= tree.n_leaves:
+        if (
+            not isinstance(n_regions, int | np.integer)
+            or not 1 <= n_regions <= tree.n_leaves
+        ):
             raise ValueError(
                 f"This tree gives from 1 to {tree.n_leaves} regions; "
                 f"got n_regions={n_regions!r}."
             )
         groups = tree.groups(n := int(n_regions))
         return self._with(_Regions(n, None, self, groups, tree, self.block_size))
+
+
+def _checksum(pixels: Array) -> int:
+    return deflate_crc32(pixels.reshape(-1))  # type: ignore[arg-type]

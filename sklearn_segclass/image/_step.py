@@ -117,7 +117,7 @@ class ImageStep(Estimator):
 
     def _fit_batch(self, X: Any, y: Any) -> Batch:
         for name in _LEARNT_FROM_X:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         batch = self._batch_of(X, reset=True)
         if y is not None:
             check_mask_sizes(batch, y)

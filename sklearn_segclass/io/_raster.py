@@ -132,7 +132,8 @@ class ArrayRaster(Raster):
             )
         check_shape(tuple(values.shape), name)
         self.values, self.dtype = values, values.dtype.newbyteorder("=")
-        self.shape = (*values.shape, 1)[:3]
+        height, width, *bands = values.shape
+        self.shape = height, width, bands[0] if bands else 1
         self.alpha = Alpha.PERHAPS if self.shape[2] in (2, 4) else Alpha.NO
 
     def read(self, window: Window) -> Array:
@@ -141,7 +142,8 @@ class ArrayRaster(Raster):
     def read_missing(self, window: Window) -> Array | None:
         if not isinstance(self.values, np.ma.MaskedArray):
             return None
-        return np.atleast_3d(np.ma.getmaskarray(self.values[window])).any(axis=2)
+        masked = np.atleast_3d(np.ma.getmaskarray(self.values[window]))
+        return np.asarray(masked.any(axis=2))
 
 
 def whole(shape: tuple[int, ...]) -> Window:

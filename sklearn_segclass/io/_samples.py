@@ -111,7 +111,7 @@ class OpenImage:
         with decoding(self.name):
             inner = self.turn.stored_window(window, self.raster.shape)
             masked = self.raster.read_missing(inner)
-        signs = [] if masked is None else [self.turn.apply(masked)]
+        signs: list[Any] = [] if masked is None else [self.turn.apply(masked)]
         if stored.dtype.kind == "f":
             signs.append(~np.isfinite(stored).all(axis=2))
         if (no_data := self.raster.no_data) is not None:
@@ -176,7 +176,7 @@ def survey(shape: tuple[int, int]) -> list[Window]:
             spans.append(
                 [slice(start, start + _SURVEY_SIDE) for start in starts.tolist()]
             )
-    return list(product(*spans))  # type: ignore[arg-type]
+    return list(product(*spans))
 
 
 def opaque_value(alpha: Array) -> float:

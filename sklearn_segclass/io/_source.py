@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -79,7 +78,7 @@ class Reading:
         if self.bands is None:
             return
         bands = tuple(np.ravel(self.bands).tolist())
-        if not bands or not all(isinstance(b, Integral) and b >= 0 for b in bands):
+        if not bands or not all(isinstance(b, int) and b >= 0 for b in bands):
             raise ValueError(f"bands must be indices from 0; got {self.bands!r}.")
         object.__setattr__(self, "bands", bands)
 

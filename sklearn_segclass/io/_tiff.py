@@ -104,7 +104,7 @@ class TiffRaster(Raster):
         if len(self._series) > 1:
             return None
         for page in self._tiff.pages:
-            if page.keyframe.is_mask and page.shape == self.shape[:2]:
+            if getattr(page, "is_mask", False) and page.shape == self.shape[:2]:
                 return page
         return None
 

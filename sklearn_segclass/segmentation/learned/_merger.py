@@ -20,7 +20,7 @@ from sklearn_segclass.image._enlarge import resize_nearest
 from sklearn_segclass.image._regions import renumber
 from sklearn_segclass.io._targets import MaskRules, each_map, is_mask
 from sklearn_segclass.segmentation._base import Segmenter
-from sklearn_segclass.segmentation.learned._boundaries import (
+from sklearn_segclass.segmentation.learned._boundary_training import (
     CROPS_PER_STEP,
     train_boundaries,
 )
@@ -29,13 +29,13 @@ from sklearn_segclass.segmentation.learned._criterion import (
     criterion_from,
     merge_all,
 )
-from sklearn_segclass.segmentation.learned._evidence import gather_evidence
-from sklearn_segclass.segmentation.learned._looks import learn_looks
-from sklearn_segclass.segmentation.learned._training import (
+from sklearn_segclass.segmentation.learned._criterion_training import (
     ATOM_SIZE,
     Labelled,
     train_criterion,
 )
+from sklearn_segclass.segmentation.learned._evidence import gather_evidence
+from sklearn_segclass.segmentation.learned._looks import learn_looks
 
 
 class LearnedRegionMerger(Segmenter):

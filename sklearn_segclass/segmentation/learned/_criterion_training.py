@@ -21,7 +21,7 @@ from sklearn_segclass.neural._perceptron import (
 )
 from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
 from sklearn_segclass.segmentation._engine import AREA
-from sklearn_segclass.segmentation.learned._boundaries import Example, vary
+from sklearn_segclass.segmentation.learned._boundary_training import Example, vary
 from sklearn_segclass.segmentation.learned._criterion import HIDDEN, merge_all
 from sklearn_segclass.segmentation.learned._evidence import Evidence, gather_evidence
 from sklearn_segclass.segmentation.learned._pair_features import N_FEATURES

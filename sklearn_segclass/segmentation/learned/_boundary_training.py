@@ -1,0 +1,181 @@
+"""Teaching the boundary network from people's segmentations."""
+
+from concurrent.futures import Executor
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from sklearn_segclass._rows import standardization
+from sklearn_segclass._typing import Array
+from sklearn_segclass.features._maps import Map, Maps, MapsOf
+from sklearn_segclass.image._degrade import degrade
+from sklearn_segclass.image._enlarge import resize_nearest
+from sklearn_segclass.neural._adam import AdamW
+from sklearn_segclass.neural._convnet import ConvNet, input_planes
+from sklearn_segclass.neural._planes import interior, new_planes
+from sklearn_segclass.neural._sides import Side
+from sklearn_segclass.segmentation.learned._boundaries import BoundaryNet, chances
+
+LAYERS = (
+    (0, 8), (1, 16), (1, 16), (2, 24), (2, 24), (3, 24), (3, 24),
+    (2, 16), (1, 8), (0, 4),
+)  # fmt: skip
+_ENTRIES = (2, 4)  # the layers that a fine map enters, and any other
+_REACHES = (1, 5)  # pixels beyond the block, for NEAR and FAR
+CROPS_PER_STEP = 4
+_CROP = 88  # blocks a side
+_PIXELS_PER_STEP, _LEAST_STEPS, _MOST_STEPS = 4000, 250, 7000
+_POOL, _STEPS_PER_POOL = 100, 250  # varied photos to crop from, and for how long
+_COPIES_PER_POOL, _SCALE_PHOTOS, _DISGUISED_SHARE = 8, 20, 0.4
+_RATE, _DECAY, _SIDE_GAIN = 6e-3, 0.02, 2.0
+
+Example = tuple[Array, list[Array]]  # a photo and each person's labels; 0 is unlabelled
+_Scales = dict[str, Array]  # each map's (2, channels) means and factors
+
+
+def vary(example: Example, rng: np.random.Generator) -> Example:
+    """Return the example rescaled, perhaps mirrored, and perhaps degraded."""
+    image, people = example
+    scale = min(rng.uniform(0.6, 1.3), 1)
+    height, width = (max(round(side * scale), 1) for side in image.shape[:2])
+    image = np.array(
+        Image.fromarray(image).resize((width, height), Image.Resampling.HAMMING)
+    )
+    step = rng.choice([-1, 1])
+    people = [resize_nearest(labels, (height, width))[:, ::step] for labels in people]
+    return degrade(np.ascontiguousarray(image[:, ::step]), rng), people
+
+
+def train_boundaries(
+    examples: list[Example],
+    maps_of: MapsOf,
+    rng: np.random.Generator,
+    threads: Executor,
+) -> BoundaryNet:
+    """Train on random crops of varied copies of the examples."""
+    n_pixels = sum(people[0].size for _, people in examples)
+    n_steps = min(max(n_pixels // _PIXELS_PER_STEP, _LEAST_STEPS), _MOST_STEPS)
+    network, scales = _untrained([maps_of(x) for x, _ in examples[:_SCALE_PHOTOS]], rng)
+    layers = network.convolutions
+    parameters = [*layers.weights, *layers.biases, *network.projections.values()]
+    optimizer = AdamW(parameters, n_steps, _RATE, _DECAY)
+    prepare = partial(_lesson, network, maps_of, scales)
+    n_lessons = min(_POOL, _COPIES_PER_POOL * len(examples))
+    for step in range(n_steps):
+        if step % _STEPS_PER_POOL == 0:
+            chosen = [examples[i] for i in rng.integers(len(examples), size=n_lessons)]
+            pool = list(threads.map(prepare, chosen, rng.spawn(n_lessons)))
+        drawn = rng.integers(n_lessons, size=CROPS_PER_STEP)
+        crops = [_crop(network, pool[i], rng) for i in drawn]
+        gradients = threads.map(partial(_gradients, network), crops)
+        optimizer.step(
+            [np.sum(parts, axis=0) for parts in zip(*gradients, strict=True)]
+        )
+    for name, weights in network.projections.items():  # now for maps as they come
+        mean, scale = scales[name]
+        weights[:, :-1] *= scale
+        weights[:, -1] -= weights[:, :-1] @ mean
+    return network
+
+
+def _untrained(
+    samples: list[Maps], rng: np.random.Generator
+) -> tuple[BoundaryNet, _Scales]:
+    """Start a network for maps like these, and measure how to standardise them."""
+    convolutions = ConvNet.random(LAYERS, rng)
+    convolutions.biases[-1][:] = -2  # boundaries are rare
+    network, scales = BoundaryNet(convolutions, {}, {}), {}
+    coarsest = max(found.stride[0] for found in samples[0].values())
+    for name, (values, stride) in samples[0].items():
+        cells = np.hstack(
+            [maps[name].values.reshape(len(values), -1) for maps in samples]
+        )
+        mean, scale = standardization(cells.T)
+        # All maps then weigh alike, whatever their numbers of channels.
+        scales[name] = np.array([mean, scale * _SIDE_GAIN / np.sqrt(len(values))], "f")
+        layer = network.entries[name] = _ENTRIES[4 * stride[0] > coarsest * 1.1]
+        shape = LAYERS[layer - 1][1], len(values) + 1
+        network.projections[name] = np.zeros(shape, np.float32)
+    return network, scales
+
+
+class _Lesson(NamedTuple):
+    """For each block: the network's input, and how many people part it or saw it."""
+
+    planes: Array
+    parted: Array
+    labelled: Array
+    sides: dict[str, Side]
+
+
+def _disguise(example: Example, rng: np.random.Generator) -> Example:
+    """Turn and recolour an example. Its boundaries stay, but it is not recognised."""
+    image, people = example
+    tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.5, 0.5))
+    image = tones.astype(np.uint8)[image]
+    if rng.random() < _DISGUISED_SHARE:
+        image = image[..., rng.permutation(3)]
+    turns = int(rng.integers(4)) * (rng.random() < _DISGUISED_SHARE)
+    return np.rot90(image, turns).copy(), [np.rot90(labels, turns) for labels in people]
+
+
+def _lesson(
+    network: BoundaryNet,
+    maps_of: MapsOf,
+    scales: _Scales,
+    example: Example,
+    rng: np.random.Generator,
+) -> _Lesson:
+    image, people = _disguise(vary(example, rng), rng)
+    planes = interior(input_planes(image))
+    parted, labelled = np.zeros((2, 2 * len(_REACHES), *planes.shape[1:]), np.float32)
+    for labels in people:
+        for plane, (reach, axis) in enumerate(product(_REACHES, (1, 0))):
+            lines = labels[::2] if axis else labels[:, ::2]
+            blocks = np.arange(0, labels.shape[axis], 2)
+            before = lines.take(blocks - reach, axis, mode="clip")
+            after = lines.take(blocks + 1 + reach, axis, mode="clip")
+            known = (before > 0) & (after > 0)
+            labelled[plane] += known
+            parted[plane] += known & (before != after)
+    maps = maps_of(image)
+    for name, (values, stride) in maps.items():
+        mean, scale = scales[name][..., None, None]
+        maps[name] = Map((values - mean) * scale, stride)
+    sides = network.sides(maps, image.shape)
+    return _Lesson(planes, parted / len(people), labelled / len(people), sides)
+
+
+def _crop(network: BoundaryNet, lesson: _Lesson, rng: np.random.Generator) -> _Lesson:
+    """Cut out a random square that starts on the grid of every side input."""
+    grid = 1 << max(map(network.level, lesson.sides))
+    starts = [
+        grid * rng.integers(max(n - _CROP, 0) // grid + 1)
+        for n in lesson.planes.shape[1:]
+    ]
+
+    def window(level: int) -> list[slice]:
+        return [slice(start >> level, (start + _CROP) >> level) for start in starts]
+
+    sides = {
+        n: side.crop(*window(network.level(n))) for n, side in lesson.sides.items()
+    }
+    planes, parted, labelled = (part[:, *window(0)] for part in lesson[:3])
+    return _Lesson(planes, parted, labelled, sides)
+
+
+def _gradients(network: BoundaryNet, lesson: _Lesson) -> list[Array]:
+    """Return the gradients of the cross-entropy."""
+    planes, error = new_planes(*lesson.planes.shape), new_planes(*lesson.parted.shape)
+    interior(planes)[:] = lesson.planes
+    trace = network.forward(planes, lesson.sides)
+    chance = chances(interior(trace.outputs[-1]))
+    interior(error)[:] = (chance * lesson.labelled - lesson.parted) / _CROP**2
+    gradients, of_inputs = network.convolutions.backward(trace, error)
+    return gradients + [
+        lesson.sides[name].gradient(interior(of_inputs[layer]))
+        for name, layer in network.entries.items()
+    ]
