@@ -1,10 +1,11 @@
 from . import metrics, plot
+from .choosing import train_labeler
 from .cluster import AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit
 from .color import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
-from .features import HSVBlockFeatures, RegionFeatures, RegionPooler
+from .features import FilterBank, HSVBlockFeatures, RegionFeatures, RegionPooler
 from .image import Segmentation
 from .io import read_image, read_mask, read_samples
-from .labeling import NeuralSegmentClassifier, OneVsAllSegmentClassifier, SegmentLabeler
+from .labeling import NeuralSegmentClassifier, OneVsAllSegmentClassifier, PixelLabeler, SegmentLabeler
 from .objects import measure_objects, separate_objects
 from .persistence import load_model, save_model
 from .pipelines import (
@@ -12,6 +13,7 @@ from .pipelines import (
     label_scene,
     make_block_labeler,
     make_color_segmenter,
+    make_pixel_labeler,
     make_region_segmenter,
     make_scene_labeler,
     segment,
@@ -65,5 +67,9 @@ __all__ = [
     "rgb_to_lab",
     "save_model",
     "segment",
+    "FilterBank",
+"PixelLabeler",
+"make_pixel_labeler",
+"train_labeler",
     "separate_objects",
 ]  # fmt: skip

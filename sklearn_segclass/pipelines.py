@@ -1,4 +1,4 @@
-"""The four ready-made pipelines, and one-line calls on the shipped fits of two."""
+"""The five ready-made pipelines, and one-line calls on the shipped fits of two."""
 
 import functools
 from typing import Any
@@ -15,11 +15,12 @@ from sklearn_segclass.cluster import (
     VarianceSplitInit,
 )
 from sklearn_segclass.color import CMCQuantizer
-from sklearn_segclass.features import HSVBlockFeatures, RegionFeatures
+from sklearn_segclass.features import FilterBank, HSVBlockFeatures, RegionFeatures
 from sklearn_segclass.image._batch import one_image
 from sklearn_segclass.labeling import (
     NeuralSegmentClassifier,
     OneVsAllSegmentClassifier,
+    PixelLabeler,
     SegmentLabeler,
 )
 from sklearn_segclass.persistence import load_model
@@ -169,6 +170,30 @@ def make_scene_labeler(*, n_jobs: int | None = None) -> Pipeline:
             NeuralSegmentClassifier(), max_samples_per_class=50_000, balance=0.2
         ),
     )
+
+
+def make_pixel_labeler(*, n_jobs: int | None = None) -> Pipeline:
+    """Return the labeler for instruments: every pixel and every band, at full size.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        Tiles to work on at once.
+
+    Returns
+    -------
+    Pipeline
+        Unfitted, with the one step ``label``, a :class:`PixelLabeler`.
+
+    Examples
+    --------
+    >>> from skimage.data import coins
+    >>> from sklearn_segclass import make_pixel_labeler
+    >>> top, bottom = coins()[:160], coins()[160:]
+    >>> make_pixel_labeler().fit([top], [top > 120]).predict([bottom])[0].shape
+    (143, 384)
+    """
+    return _pipeline(n_jobs, label=PixelLabeler(filter_bank=FilterBank()))
 
 
 def segment(image: Any, n_regions: int | None = None) -> Array:

@@ -2,7 +2,8 @@
 
 from sklearn_segclass.features._backbone import Backbone
 from sklearn_segclass.features._blocks import HSVBlockFeatures
+from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.features._pooler import RegionPooler
 from sklearn_segclass.features._regions import RegionFeatures
 
-__all__ = ["Backbone", "HSVBlockFeatures", "RegionFeatures", "RegionPooler"]
+__all__ = ["Backbone", "FilterBank", "HSVBlockFeatures", "RegionFeatures", "RegionPooler"]

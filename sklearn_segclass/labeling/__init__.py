@@ -1,7 +1,8 @@
-"""Classifiers of segments, and the step that labels images with them."""
+"""The steps that label segments or pixels, and the classifiers of segments."""
 
 from sklearn_segclass.labeling._labeler import SegmentLabeler
 from sklearn_segclass.labeling._neural import NeuralSegmentClassifier
 from sklearn_segclass.labeling._one_vs_all import OneVsAllSegmentClassifier
+from sklearn_segclass.labeling._pixel_labeler import PixelLabeler, Tile
 
-__all__ = ["NeuralSegmentClassifier", "OneVsAllSegmentClassifier", "SegmentLabeler"]
+__all__ = ["NeuralSegmentClassifier", "OneVsAllSegmentClassifier", "PixelLabeler", "SegmentLabeler", "Tile"]

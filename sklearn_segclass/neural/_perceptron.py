@@ -76,10 +76,7 @@ def train_perceptron(
     """
     totals = targets.sum(axis=1, dtype=float)
     shares = (targets / totals[:, None]).astype(np.float32)
-    n_draws = schedule.n_steps * schedule.batch_size
-    spacing = (np.arange(n_draws) + rng.random()) * (totals.sum() / n_draws)
-    draws = np.cumsum(totals).searchsorted(spacing).clip(max=len(X) - 1)
-    rng.shuffle(draws)
+    draws = draw_rows(totals, schedule.n_steps * schedule.batch_size, rng)
     mean, scale = np.array(standardization(X[draws[:_MOMENT_ROWS]]), X.dtype)
 
     network = random_perceptron([X.shape[1], *hidden, targets.shape[1]], rng)
@@ -95,6 +92,20 @@ def train_perceptron(
     first = network.weights[0] * scale[:, None]
     first_bias = network.biases[0] - mean @ first
     return Perceptron([first, *network.weights[1:]], [first_bias, *network.biases[1:]])
+
+
+def draw_rows(weights: Array, n_draws: int, rng: np.random.Generator) -> Array:
+    """Return (n_draws,) shuffled indices, each as often as its weight deserves."""
+    spacing = (np.arange(n_draws) + rng.random()) * (weights.sum() / n_draws)
+    draws = np.cumsum(weights).searchsorted(spacing).clip(max=len(weights) - 1)
+    rng.shuffle(draws)
+    return draws
+
+
+def softmax_error(logits: Array, shares: Array) -> Array:
+    """Return the gradient of the mean cross-entropy at (n_rows, n_classes) logits."""
+    floor = logits.max(axis=1, keepdims=True) - 20  # keeps clear of subnormal numbers
+    return (softmax(logits.clip(min=floor), axis=1) - shares) / len(logits)
 
 
 def _gradients(
@@ -116,9 +127,7 @@ def _gradients(
         inputs.append(X)
         X = X @ weights
         X += bias
-    error = (
-        softmax(X.clip(min=X.max(axis=1, keepdims=True) - 20), axis=1) - shares
-    ) / len(X)
+    error = softmax_error(X, shares)
     of_weights: list[Array] = []
     of_biases: list[Array] = []
     for layer in reversed(range(len(inputs))):

@@ -1,0 +1,226 @@
+"""Training whichever labeler suits the data."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from sklearn_segclass._validation import check_option
+from sklearn_segclass.image import Batch, reading_of
+from sklearn_segclass.image._batch import check_images, check_mask_sizes, is_table
+from sklearn_segclass.io import MAX_PIXELS, Source
+from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.labeling._hold_out import LabelledImages, score, split
+from sklearn_segclass.pipelines import (
+    make_block_labeler,
+    make_pixel_labeler,
+    make_scene_labeler,
+)
+
+_FACTORIES: dict[str, Callable[..., Pipeline]] = {
+    "pixels": make_pixel_labeler,
+    "scene": make_scene_labeler,
+    "blocks": make_block_labeler,
+}
+METHODS = ("auto", *_FACTORIES)
+_MARGIN = 0.01  # of mean IoU, by which regions must beat pixels
+
+
+class Trained(NamedTuple):
+    """A fitted labeler, and how it was chosen.
+
+    Attributes
+    ----------
+    model : Pipeline
+        Fitted to all the data.
+    method : {"pixels", "scene", "blocks"}
+    reason : str
+        A clause that can follow "because".
+    held_out : dict or None
+        The ``pixel_accuracy`` and ``mean_iou`` of a trial fit, on the images or blocks
+        that it did not see. None if there was too little to hold any back.
+    """
+
+    model: Pipeline
+    method: str
+    reason: str
+    held_out: dict[str, float] | None
+
+
+def train_labeler(
+    images: Any,
+    masks: Any,
+    *,
+    method: str = "auto",
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **params: Any,
+) -> Pipeline:
+    """Return a fitted labeler of the kind that suits the images.
+
+    Parameters
+    ----------
+    images : sequence of images
+        Paths, arrays or PIL images, of any sizes.
+    masks : sequence
+        For each image a mask, scribbles, or one class for all of it.
+    method : {"auto", "pixels", "scene", "blocks"}, default="auto"
+        :func:`make_pixel_labeler`, :func:`make_scene_labeler` or
+        :func:`make_block_labeler`. "auto" tries the first two on a quarter of the data
+        that it holds back, and trains the better one on all. It takes the pixel labeler
+        at once for images that only it can read.
+    n_jobs : int or None, default=None
+        Images or tiles to work on at once.
+    verbose : bool, default=False
+        Show the progress of long fits.
+    **params
+        Any ``step__name`` of the pipeline. A bare name, such as `ignore_label`,
+        `color_table`, `class_names`, `upright` or `bands`, goes to the last step or
+        else the first. "auto" considers only labelers that have all of them.
+
+    Returns
+    -------
+    Pipeline
+
+    Examples
+    --------
+    >>> from skimage.data import coins
+    >>> from sklearn_segclass import train_labeler
+    >>> top, bottom = coins()[:160], coins()[160:]
+    >>> labeler = train_labeler([top], [top > 120])
+    >>> type(labeler[-1]).__name__, labeler.predict([bottom])[0].shape
+    ('PixelLabeler', (143, 384))
+    """
+    models = _candidates(method, n_jobs, verbose, params)
+    return _train(models, images, masks, method, always_score=False).model
+
+
+def choose_and_train(
+    images: Any,
+    masks: Any,
+    *,
+    method: str = "auto",
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **params: Any,
+) -> Trained:
+    """Do what :func:`train_labeler` does; also say why, and score the result.
+
+    Returns
+    -------
+    Trained
+        A named tuple of ``model``, ``method``, ``reason`` and ``held_out``.
+    """
+    models = _candidates(method, n_jobs, verbose, params)
+    return _train(models, images, masks, method, always_score=True)
+
+
+def _candidates(
+    method: str, n_jobs: int | None, verbose: bool, params: dict[str, Any]
+) -> dict[str, Pipeline]:
+    """Return the unfitted pipelines that `method` allows and that take the params."""
+    check_option(method, "method", METHODS)
+    models, refusals = {}, []
+    for name in ("pixels", "scene") if method == "auto" else (method,):
+        model = _FACTORIES[name](n_jobs=n_jobs)
+        if hasattr(model[-1], "verbose"):
+            model[-1].set_params(verbose=verbose)
+        try:
+            # Sorted, so that an estimator is in place before its own parameters.
+            for key, value in sorted(params.items()):
+                _set(model, key, clone(value, safe=False))
+        except KeyError as error:
+            refusals.append(f"method {name!r} has no parameter {error}")
+        else:
+            models[name] = model
+    if not models:
+        raise ValueError(f"Invalid parameter: {', and '.join(refusals)}.")
+    return models
+
+
+def _set(model: Pipeline, name: str, value: Any) -> None:
+    """Set a parameter of the last step, of the first, or of the pipeline."""
+    known = model.get_params()
+    for key in (f"label__{name}", f"{model.steps[0][0]}__{name}", name):
+        if key in known:
+            model.set_params(**{key: value})
+            return
+    raise KeyError(name)
+
+
+def _train(
+    models: dict[str, Pipeline],
+    images: Any,
+    masks: Any,
+    method: str,
+    always_score: bool,
+) -> Trained:
+    data = _checked(next(iter(models.values())), images, masks)
+    classes = data.classes()
+    _check_classes(set().union(*classes))
+    reason = "it was asked for" if method != "auto" else "only it has those parameters"
+    if len(models) > 1 and (obstacle := _obstacle_to_regions(data.sources)):
+        models, reason = {"pixels": models["pixels"]}, obstacle
+
+    scores = {}
+    if (always_score or len(models) > 1) and (parts := split(data, classes)):
+        train, test = parts
+        for name, model in models.items():
+            trial = clone(model).set_params(label__color_table=train.rules.color_table)
+            if found := score(trial.fit(train.sources, train.targets), test):
+                scores[name] = found
+    if len(models) > 1:
+        method, reason = _better(scores)
+    else:
+        (method,) = models
+    model = models[method].fit(data.sources, data.targets)
+    _check_classes(set(model.classes_.tolist()))
+    return Trained(model, method, reason, scores.get(method))
+
+
+def _checked(model: Pipeline, images: Any, masks: Any) -> LabelledImages:
+    """Check the data once, as the model would read it."""
+    if is_table(images):
+        raise ValueError("images must be a batch. For a single one, pass [image].")
+    batch = Batch(check_images(images, reading_of(model)), strips=False)
+    check_mask_sizes(batch, masks)
+    targets, labeler = batch.targets(masks), model[-1]
+    rules = MaskRules(labeler.color_table, labeler.ignore_label)
+    rules = rules.settled(targets, batch.sources, labeler.class_names or ())
+    return LabelledImages(batch.sources, targets, rules)
+
+
+def _check_classes(classes: set[Any]) -> None:
+    if not classes:
+        raise ValueError("The masks have not one labelled pixel.")
+    if len(classes) == 1:
+        raise ValueError(
+            f"The masks hold only one class, {classes.pop()!r}, so there is nothing to "
+            "tell apart. Label at least two, such as the objects and their background."
+        )
+
+
+def _obstacle_to_regions(sources: list[Source]) -> str | None:
+    """Say why the scene labeler cannot take these images, if so."""
+    for source in sources:
+        with source.open() as image:
+            if image.n_bands not in (1, 3):
+                return f"the images have {image.n_bands} bands"
+            if np.prod(image.shape) > MAX_PIXELS:
+                return f"{source.name} is too large to hold whole"
+            if image.read().missing is not None:
+                return f"{source.name} has missing pixels"
+    return None
+
+
+def _better(scores: dict[str, dict[str, float]]) -> tuple[str, str]:
+    """Return the method that did better in the trial, and the reason."""
+    if len(scores) < 2:
+        return "pixels", "there is too little data to compare the labelers on"
+    pixels, scene = (scores[name]["mean_iou"] for name in ("pixels", "scene"))
+    return "scene" if scene > pixels + _MARGIN else "pixels", (
+        f"on held-back data the pixel labeler reached a mean IoU of {pixels:.3f}, "
+        f"and the scene labeler {scene:.3f}"
+    )

@@ -1,0 +1,133 @@
+"""From an image's bands, of any number and type, to a few standardised channels."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._rows import standardization
+from sklearn_segclass._typing import Array, Window
+from sklearn_segclass.image._tiles import shape_of, strips_of, within
+from sklearn_segclass.io import Samples, Source
+from sklearn_segclass.io._raster import whole
+from sklearn_segclass.io._samples import OpenImage, survey
+
+_VALUES_AT_ONCE = 2**24
+_MOST_IMAGES, _N_PIXELS = 64, 50_000  # from which the channels are learnt
+_OUTLIERS = 0.0005  # the share at each end of a band's range that sets no scale
+_LIMIT = 50  # in standard deviations, so that one hot pixel cannot flood its filters
+_OTHER_SCALE = 30
+
+
+class Channels(NamedTuple):
+    """A window's (n_channels, h, w) float32 values, and its (h, w) missing pixels."""
+
+    values: Array
+    missing: Array | None
+
+
+def sample_bands(sources: Sequence[Source]) -> Array:
+    """Return (n_pixels, n_bands) values from all over a set of images."""
+    chosen = np.unique(np.linspace(0, len(sources) - 1, _MOST_IMAGES, dtype=int))
+    parts = [_sample_of(sources[i], _N_PIXELS // len(chosen)) for i in chosen]
+    n_bands = max(part.shape[1] for part in parts)
+    return np.concatenate(
+        [
+            _with_bands(part, n_bands, sources[i].name)
+            for i, part in zip(chosen, parts, strict=True)
+        ]
+    )
+
+
+def learn_channels(pixels: Array, n_components: int | None) -> tuple[Array, Array]:
+    """Return the (n_bands,) mean and the (n_channels, n_bands) map to unit variance.
+
+    The channels are the bands or, if `n_components` is given, principal components.
+    """
+    low, high = np.quantile(pixels, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
+    pixels = np.where(low < high, pixels.clip(low, high), pixels)
+    mean, scale = standardization(pixels)
+    scale[scale == 0] = 1 / np.maximum(abs(mean), 1)[scale == 0]
+    if n_components is None:
+        return mean, np.diag(scale)
+    standard = (pixels - mean) * scale
+    variances, axes = np.linalg.eigh(standard.T @ standard / len(pixels))
+    whitening = (axes / np.sqrt(variances.clip(1e-4))).T[::-1]
+    return mean, whitening[:n_components] * scale
+
+
+def read_channels(
+    image: OpenImage, window: Window, mean: Array, components: Array
+) -> Channels:
+    """Read a window in strips, so that its bands are never held all at once."""
+    values = np.empty((len(components), *shape_of(window)), np.float32)
+    missing = np.zeros(shape_of(window), bool)
+    for strip, samples in _read_strips(image, window):
+        rows = within(strip, window)[0]
+        bands = _with_bands(samples.bands, len(mean), image.name)
+        # Deep samples keep their precision until their offset is gone.
+        dtype = np.result_type(bands.dtype, np.float32)
+        with np.errstate(invalid="ignore", over="ignore"):
+            centred = np.subtract(
+                bands.transpose(2, 0, 1), mean.astype(dtype)[:, None, None], order="C"
+            )
+            mixed = np.tensordot(components.astype(dtype), centred, 1)
+        mixed.clip(-_LIMIT, _LIMIT, out=values[:, rows])
+        if (absent := samples.absent()) is not None:
+            missing[rows] = absent
+    if not missing.any():
+        return Channels(values, None)
+    values[:, missing] = 0
+    return Channels(values, missing)
+
+
+def warn_of_other_scale(source: Source, largest: float) -> None:
+    """Warn if an image's values reach much further or less far than `largest`."""
+    found = abs(_sample_of(source, _N_PIXELS, may_be_empty=True)).max(initial=0)
+    if found and largest and not 1 / _OTHER_SCALE < found / largest < _OTHER_SCALE:
+        warnings.warn(
+            f"{source.name} has another sample type than the training images, and "
+            f"values up to {found:g} where theirs reach {largest:g}. Values are taken "
+            "as they are, so bring it to their scale.",
+            stacklevel=2,
+        )
+
+
+def _sample_of(source: Source, n_pixels: int, may_be_empty: bool = False) -> Array:
+    """Return about (n_pixels, n_bands) values of pixels that hold data."""
+    rng = np.random.default_rng(0)
+    with source.open() as image:
+        for windows in (survey(image.shape), [whole(image.shape)]):
+            share = n_pixels / sum(np.prod(shape_of(window)) for window in windows)
+            parts = []
+            for window in windows:
+                for _, samples in _read_strips(image, window):
+                    pixels = samples.bands.reshape(-1, image.n_bands)
+                    n_drawn = int(np.ceil(share * len(pixels)))
+                    if (absent := samples.absent()) is not None:
+                        pixels = pixels[~absent.ravel()]
+                    if n_drawn < len(pixels):
+                        pixels = pixels[rng.integers(len(pixels), size=n_drawn)]
+                    parts.append(pixels.astype(float))
+            if any(map(len, parts)) or may_be_empty:
+                return np.concatenate(parts)
+    raise ValueError(f"{source.name} contains NaN or no data in every pixel.")
+
+
+def _read_strips(image: OpenImage, window: Window) -> Iterator[tuple[Window, Samples]]:
+    for strip in strips_of(window, _VALUES_AT_ONCE // image.n_samples):
+        yield strip, image.read(strip)
+
+
+def _with_bands(bands: Array, n_bands: int, name: str) -> Array:
+    """Return (..., n_bands) values. Grey and RGB stand in for each other."""
+    found = bands.shape[-1]
+    if found == n_bands:
+        return bands
+    if {found, n_bands} != {1, 3}:
+        raise ValueError(
+            f"{name} has {found} band{'s' * (found > 1)}, but the training images "
+            f"have {n_bands}."
+        )
+    return bands.mean(axis=-1, keepdims=True).repeat(n_bands, axis=-1)

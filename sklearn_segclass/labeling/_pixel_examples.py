@@ -1,0 +1,237 @@
+"""From images and masks of any number and size to a bounded table of pixels."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._typing import Array, Window
+from sklearn_segclass.features._bands import Channels
+from sklearn_segclass.features._filter_bank import FilterBank
+from sklearn_segclass.image._tiles import grown, shape_of, tiles_of, within
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._masks import class_values
+from sklearn_segclass.io._raster import Turn, whole
+from sklearn_segclass.io._samples import OpenImage
+from sklearn_segclass.io._targets import MaskRules, is_mask
+
+MaskReader = Callable[[Window], Array]
+Describer = Callable[[Channels, Array, Array], Array]  # the rows of pixels (y, x)
+
+UNLABELLED = -1
+_WHOLE_PIXELS = 2**21  # a larger image is visited by windows
+_WINDOW_SIDE, _WINDOW_MARGIN = 512, 128
+_PIXELS_PER_LABEL = 1000
+_LEAST_COST = 2**13  # of a visit, in pixels
+_MOST_COPIES = 8
+_SPARSE_SHARE = 0.2
+_N_UNLABELLED = 4000
+_GAIN, _OFFSET, _TINT = 0.12, 0.15, 0.03  # the spreads of a copy's changes
+
+
+class Patch(NamedTuple):
+    """A window of a training image that holds labels, and the count of each class."""
+
+    image: int
+    window: Window
+    cost: int  # the pixels that are described in a visit
+    n_pixels: int  # that hold data
+    classes: Array
+    counts: Array
+
+
+class Plan(NamedTuple):
+    """How often each patch is visited, and what is drawn from it."""
+
+    classes: Array  # (n_classes,)
+    counts: Array  # (n_classes,) labelled pixels in all
+    visits: Array  # (n_patches,)
+    rates: Array  # (n_patches, n_classes): a labelled pixel's chance in one visit
+    n_unlabelled: Array  # (n_patches,) pixels drawn anywhere, in the first visit
+
+
+class Sample(NamedTuple):
+    """Pixels to train on. Those that are `UNLABELLED` have no weight."""
+
+    rows: Array  # (n, n_features)
+    codes: Array
+    weights: Array
+
+
+class TrainingSet(NamedTuple):
+    """Images with their targets, and the means to read them."""
+
+    sources: Sequence[Source]
+    targets: Sequence[Any]
+    rules: MaskRules
+    bank: FilterBank
+
+    def patches_of(self, index: int) -> list[Patch]:
+        """Count the classes in each window of one image."""
+        patches = []
+        with self._open(index) as (image, read_mask):
+            self.bank.check_scale(self.sources[index], image)
+            windows = [whole(image.shape)]
+            if np.prod(image.shape) > _WHOLE_PIXELS:
+                windows = tiles_of(windows[0], _WINDOW_SIDE, _WINDOW_SIDE)
+            for window in windows:
+                values = read_mask(window)
+                if not (labelled := self.rules.is_labelled(values)).any():
+                    continue
+                n_pixels = labelled.size
+                if (missing := self.bank.read(image, window).missing) is not None:
+                    labelled &= ~missing
+                    n_pixels -= np.count_nonzero(missing)
+                outer = grown(window, _WINDOW_MARGIN, image.shape)
+                cost = max(int(np.prod(shape_of(outer))), _LEAST_COST)
+                classes, counts = np.unique(values[labelled], return_counts=True)
+                if len(classes):
+                    patches.append(
+                        Patch(index, window, cost, n_pixels, classes, counts)
+                    )
+        return patches
+
+    def visits(
+        self, patches: list[Patch], plan: Plan, describe: Describer, rng: np.random.Generator
+    ) -> Iterator[Callable[[], tuple[Array, Array]]]:
+        """Read each patch, and yield a task for each visit that the plan makes."""
+        visited = np.flatnonzero(plan.visits)
+        images = np.array([patches[i].image for i in visited])
+        for index in np.unique(images):
+            with self._open(index) as (image, read_mask):
+                for i in visited[images == index]:
+                    outer = grown(patches[i].window, _WINDOW_MARGIN, image.shape)
+                    channels = self.bank.read(image, outer)
+                    values = read_mask(patches[i].window)
+                    codes = np.full(shape_of(outer), UNLABELLED, np.int32)
+                    inner = codes[within(patches[i].window, outer)]
+                    labelled = self.rules.is_labelled(values)
+                    inner[labelled] = plan.classes.searchsorted(values[labelled])
+                    if channels.missing is not None:
+                        codes[channels.missing] = UNLABELLED
+                    draw = partial(_draw, describe, channels, codes)
+                    for copy in range(plan.visits[i]):
+                        n_unlabelled = 0 if copy else plan.n_unlabelled[i]
+                        # The patches take the eight turns in different orders.
+                        turn = Turn.of(1 + copy * (2 * i + 1) % _MOST_COPIES)
+                        yield partial(
+                            draw, plan.rates[i], n_unlabelled, turn if copy else None, *rng.spawn(1)
+                        )
+
+    @contextlib.contextmanager
+    def _open(self, index: int) -> Iterator[tuple[OpenImage, MaskReader]]:
+        source, target = self.sources[index], self.targets[index]
+        with source.open() as image, open_target(target, source, self.rules) as read:
+            yield image, read
+
+
+@contextlib.contextmanager
+def open_target(target: Any, source: Source, rules: MaskRules) -> Iterator[MaskReader]:
+    """Give the function that reads a window of a mask, or of one value for all."""
+    if is_mask(target):
+        with rules.open(target, source, source.shape()) as mask:
+            yield mask.read
+        return
+    value = class_values(np.ravel(target), f"the target of {source.name}")
+    if len(value) != 1:
+        raise ValueError(
+            f"The target of {source.name} has shape {np.shape(target)}; expected a "
+            f"mask of shape {source.shape()}, or one value."
+        )
+    yield lambda window: np.broadcast_to(value, shape_of(window))
+
+
+def is_sparse(patches: list[Patch]) -> bool:
+    """Tell scribbles, which say nothing about how common each class is, from masks."""
+    n_labelled = sum(patch.counts.sum() for patch in patches)
+    return bool(n_labelled < _SPARSE_SHARE * sum(patch.n_pixels for patch in patches))
+
+
+def plan_visits(
+    patches: list[Patch], n_rows: int, most_pixels: int, augment: bool, rng: np.random.Generator
+) -> Plan:
+    """Spread about `n_rows` draws over the classes, and visits over the patches.
+
+    The visits describe about `most_pixels` at most, copies included. A class gets rows by the root of its count. Half of the visits are spread evenly,
+    and half go where the rows are, so that a rare class is seen in many copies.
+    """
+    if len({patch.classes.dtype.kind == "U" for patch in patches}) > 1:
+        raise ValueError("y mixes names and numbers as classes.")
+    classes = np.unique(np.concatenate([patch.classes for patch in patches]))
+    table = np.zeros((len(patches), len(classes)))
+    for row, patch in zip(table, patches, strict=True):
+        row[classes.searchsorted(patch.classes)] = patch.counts
+    counts = table.sum(axis=0)
+    rates = n_rows / np.sqrt(counts) / np.sqrt(counts).sum()
+    demand = 1 + len(table) * (table @ rates) / n_rows
+
+    costs = np.array([patch.cost for patch in patches])
+    budget = min(_PIXELS_PER_LABEL * counts.sum(), most_pixels)
+    expected = demand * budget / (demand @ costs)
+    expected = expected.clip(
+        costs.sum() <= most_pixels, _MOST_COPIES if augment else 1
+    )
+    best = table.argmax(axis=0)
+    expected[best] = expected[best].clip(min=1)  # so that no class is lost
+    ends = np.floor(np.cumsum([rng.random(), *expected]))
+    visits = np.diff(ends).astype(int)
+
+    n_pixels = np.array([patch.n_pixels for patch in patches]) * (visits > 0)
+    n_unlabelled = np.ceil(_N_UNLABELLED * n_pixels / n_pixels.sum()).astype(int)
+    rates = rates / np.where(expected < 1, expected, visits)[:, None]
+    return Plan(classes, counts, visits, rates, n_unlabelled * is_sparse(patches))
+
+
+def pool(drawn: Iterable[tuple[Array, Array]], shares: Array) -> Sample:
+    """Join what the visits drew, and weigh it so that the classes have these shares."""
+    parts, own_codes = map(list, zip(*drawn, strict=True))
+    codes = np.concatenate(own_codes)
+    rows = np.empty((end := len(codes), parts[0].shape[1]), np.float32)
+    while parts:  # each is freed at once, so that the rows are held only once
+        part = parts.pop()
+        rows[end - len(part) : end] = part
+        end -= len(part)
+    labelled = codes != UNLABELLED
+    weights = (shares / np.bincount(codes[labelled]))[codes] * labelled
+    return Sample(rows, codes, weights / weights[labelled].mean())
+
+
+def _draw(
+    describe: Describer,
+    channels: Channels,
+    codes: Array,
+    rates: Array,
+    n_unlabelled: int,
+    turn: Turn | None,
+    rng: np.random.Generator,
+) -> tuple[Array, Array]:
+    """Return (n, n_features) rows and their codes, from a patch or from a copy."""
+    if turn:
+        channels, codes = _changed(channels, turn, rng), turn.apply(codes)
+    flat = codes.ravel()
+    labelled = np.flatnonzero(flat != UNLABELLED)
+    chosen = []
+    for code, rate in enumerate(rates):
+        own = labelled[flat[labelled] == code]
+        n_drawn = min(int(np.ceil(rate * len(own))), len(own))
+        chosen.append(rng.choice(own, n_drawn, replace=False, shuffle=False))
+    anywhere = rng.integers(flat.size, size=n_unlabelled)
+    if channels.missing is not None:
+        anywhere = anywhere[~channels.missing.ravel()[anywhere]]
+    pixels = np.concatenate([*chosen, anywhere])
+    found = flat[pixels]
+    found[len(pixels) - len(anywhere) :] = UNLABELLED
+    order = pixels.argsort(kind="stable")
+    return describe(channels, *np.divmod(pixels[order], codes.shape[1])), found[order]
+
+
+def _changed(channels: Channels, turn: Turn, rng: np.random.Generator) -> Channels:
+    """Return a turned copy, with slightly other contrast, brightness and tint."""
+    values, missing = channels
+    tints = rng.normal(0, _TINT, (2, len(values), 1, 1))
+    gain = np.exp(rng.normal(0, _GAIN) + tints[0]).astype(np.float32)
+    values = np.stack([turn.apply(plane) for plane in values]) * gain
+    values += (rng.normal(0, _OFFSET) + tints[1]).astype(np.float32)
+    return Channels(values, None if missing is None else turn.apply(missing))

@@ -1,0 +1,142 @@
+"""The pixel labeler's network: a thin branch for detail, and a wide one for context."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._typing import Array
+from sklearn_segclass.neural._adam import AdamW
+from sklearn_segclass.neural._perceptron import (
+    Schedule,
+    draw_rows,
+    random_perceptron,
+    softmax_error,
+)
+
+_CONTEXT_UNITS = 64
+_HIDDEN_UNITS = (16, 64)  # at least and at most; four for each class
+_FOR_MASKS = Schedule(4000, 256, rate=0.006, decay=0.5, dropout=0.3), 0.9
+_FOR_SCRIBBLES = Schedule(500, 256, rate=0.008, decay=1, dropout=0.5), 0.45
+_SPARE_MASKS = 256  # dropout masks are slices of one table, this much longer
+
+
+class PixelNetwork(NamedTuple):
+    r"""From a pixel's detail :math:`d` and context :math:`c` to class scores.
+
+    .. math:: [d D + [c C + b_c]_+ M + b_h]_+ W + b_w
+
+    The context varies slowly, so its branch can run on a coarse grid.
+    """
+
+    detail: Array  # D, of shape (n_detail, n_hidden)
+    context: Array  # C, (n_context, n_units)
+    context_bias: Array
+    merge: Array  # M, (n_units, n_hidden)
+    hidden_bias: Array
+    output: Array  # W, (n_hidden, n_classes)
+    output_bias: Array
+
+    def logits(self, X: Array) -> Array:
+        """Return the scores of (n_rows, n_detail + n_context) features."""
+        detail, context = np.hsplit(X, [len(self.detail)])
+        units = (context @ self.context + self.context_bias).clip(min=0)
+        hidden = detail @ self.detail + units @ self.merge + self.hidden_bias
+        return hidden.clip(min=0) @ self.output + self.output_bias
+
+    def fits(self, n_detail: int, n_features: int, n_classes: int) -> bool:
+        """Tell whether the layers are float32, and lead from features to classes."""
+        n_units, n_hidden = self.merge.shape
+        shapes = [
+            *((n_detail, n_hidden), (n_features - n_detail, n_units), (n_units,)),
+            *((n_units, n_hidden), (n_hidden,), (n_hidden, n_classes), (n_classes,)),
+        ]
+        return [(x.shape, x.dtype) for x in self] == [(s, np.float32) for s in shapes]
+
+    def for_raw(self, mean: Array, scale: Array) -> "PixelNetwork":
+        """Return the network that standardises its inputs by itself."""
+        n = len(self.detail)
+        detail, context = self.detail * scale[:n, None], self.context * scale[n:, None]
+        return self._replace(
+            detail=detail,
+            context=context,
+            hidden_bias=self.hidden_bias - mean[:n] @ detail,
+            context_bias=self.context_bias - mean[n:] @ context,
+        )
+
+
+def recipe_for(n_rows: int, sparse: bool) -> tuple[Schedule, float]:
+    """Return the schedule and the trust in context, for scribbles or for masks."""
+    schedule, trust = _FOR_SCRIBBLES if sparse else _FOR_MASKS
+    n_steps = min(50 + n_rows // 20, schedule.n_steps)
+    batch_size = min(max(n_rows, 16), schedule.batch_size)
+    return schedule._replace(n_steps=n_steps, batch_size=batch_size), trust
+
+
+def train_pixel_network(
+    X: Array,
+    n_detail: int,
+    codes: Array,
+    weights: Array,
+    schedule: Schedule,
+    trust: float,
+    rng: np.random.Generator,
+) -> PixelNetwork:
+    """Minimise cross-entropy on standardised float32 (n_rows, n_features) rows.
+
+    Context tells the few places that were labelled apart so easily that it would
+    crowd out the detail. So only a share `trust` of the rows sees it, and in the
+    end it counts by that share.
+    """
+    n_classes, n_context = codes.max() + 1, X.shape[1] - n_detail
+    n_hidden = int(np.clip(4 * n_classes, *_HIDDEN_UNITS))
+    slow = random_perceptron([n_context, _CONTEXT_UNITS, n_hidden], rng)
+    fast = random_perceptron([n_detail, n_hidden, n_classes], rng)
+    network = PixelNetwork(
+        fast.weights[0],
+        slow.weights[0],
+        slow.biases[0],
+        slow.weights[1],
+        fast.biases[0],
+        fast.weights[1],
+        fast.biases[1],
+    )
+    n_steps, batch_size, rate, decay, dropout = schedule
+    n_masks = batch_size + _SPARE_MASKS
+    kept = (rng.random((n_masks, X.shape[1])) >= dropout) / np.float32(1 - dropout)
+    kept[:, :n_detail] = 1
+    sees_context = rng.random((n_masks, 1)) < trust
+    shares = np.eye(n_classes, dtype=np.float32)
+    optimizer = AdamW(list(network), n_steps, rate, decay)
+    draws = draw_rows(weights, n_steps * batch_size, rng).reshape(n_steps, -1)
+    for rows, at in zip(draws, rng.integers(_SPARE_MASKS, size=n_steps), strict=True):
+        masks = slice(at, at + batch_size)
+        batch = X.take(rows, axis=0)
+        batch *= kept[masks]
+        optimizer.step(
+            _gradients(network, batch, shares[codes[rows]], sees_context[masks])
+        )
+    return network._replace(merge=np.float32(trust) * network.merge)
+
+
+def _gradients(
+    network: PixelNetwork, X: Array, shares: Array, sees_context: Array
+) -> list[Array]:
+    """Return the gradient of each field; `sees_context` is (n_rows, 1) booleans."""
+    seeing = np.flatnonzero(sees_context)
+    detail, context = X[:, : len(network.detail)], X[seeing, len(network.detail) :]
+    units = np.maximum(context @ network.context + network.context_bias, 0)
+    hidden = detail @ network.detail + network.hidden_bias
+    hidden[seeing] += units @ network.merge
+    np.maximum(hidden, 0, out=hidden)
+    at_output = softmax_error(hidden @ network.output + network.output_bias, shares)
+    at_hidden = (at_output @ network.output.T) * (hidden > 0)
+    at_units = (at_hidden[seeing] @ network.merge.T) * (units > 0)
+    return [
+        detail.T @ at_hidden,
+        context.T @ at_units,
+        at_units.sum(axis=0),
+        units.T @ at_hidden[seeing],
+        at_hidden.sum(axis=0),
+        hidden.T @ at_output,
+        at_output.sum(axis=0),
+    ]

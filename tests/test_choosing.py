@@ -1,0 +1,112 @@
+"""`train_labeler` chooses from the training data, and says why."""
+
+import numpy as np
+import pytest
+from sklearn.dummy import DummyClassifier
+
+from sklearn_segclass import FilterBank, PixelLabeler, SegmentLabeler, train_labeler
+from sklearn_segclass.choosing import choose_and_train
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.labeling import _hold_out
+from tests.helpers import landscape
+
+QUICK = {"max_samples": 2000, "backbone": None}
+
+
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    monkeypatch.setattr("sklearn_segclass.labeling._pixel_labeler._NETWORK_ROWS", 3000)
+
+
+def specks(seed):
+    rng = np.random.default_rng(seed)
+    mask = rng.random((60, 80)) < 0.1
+    return (100 + 60 * mask + rng.normal(0, 5, mask.shape)).astype(np.uint8), mask
+
+
+def test_fine_detail_gets_the_pixel_labeler():
+    images, masks = zip(*map(specks, range(4)), strict=True)
+    model, method, reason, held_out = choose_and_train(images, masks)
+    assert (method, type(model[-1])) == ("pixels", PixelLabeler)
+    assert f"{held_out['mean_iou']:.3f}" in reason
+    assert held_out["pixel_accuracy"] > 0.98
+
+
+def test_classes_by_place_get_the_scene_labeler():
+    rng = np.random.default_rng(0)
+    tiles = rng.integers(0, 256, (4, 8, 8, 3), np.uint8)
+    mask = np.repeat([0, 1], 4)[:, None].repeat(8, axis=1)
+    images = [tile.repeat(40, axis=0).repeat(10, axis=1) for tile in tiles]
+    model = train_labeler(images, [mask.repeat(40, axis=0).repeat(10, axis=1)] * 4)
+    assert isinstance(model[-1], SegmentLabeler)
+
+
+def test_what_only_the_pixel_labeler_reads():
+    image, mask = specks(0)
+    assert "5 bands" in choose_and_train([np.dstack([image] * 5)], [mask]).reason
+    holed = np.where(np.eye(60, 80), np.nan, image)
+    trained = choose_and_train([holed], [mask])
+    assert "missing pixels" in trained.reason
+    assert trained.held_out["pixel_accuracy"] > 0.98
+
+
+@pytest.mark.parametrize("method", ["pixels", "scene", "blocks"])
+def test_a_method_that_is_asked_for(method):
+    image, mask = landscape(0)
+    mask[:5] = 9
+    trained = choose_and_train(
+        [image[..., ::-1]], [mask], method=method, ignore_label=9, bands=[2, 1, 0]
+    )
+    assert trained.method == method
+    assert trained.model.classes_.tolist() == [0, 1, 2]
+    assert trained.model[0].bands == [2, 1, 0]
+    assert trained.held_out["pixel_accuracy"] > 0.6
+
+
+def test_parameters_narrow_the_choice():
+    images, masks = zip(landscape(0))
+    assert train_labeler(images, masks, merge__n_regions=9)["merge"].n_regions == 9
+    bank = FilterBank()
+    model = train_labeler(
+        images, masks, filter_bank=bank, label__filter_bank__sigmas=[1], **QUICK
+    )
+    assert model[-1].filter_bank_.sigmas == [1] != bank.sigmas
+    with pytest.raises(ValueError, match="no parameter 'colour'"):
+        train_labeler(images, masks, colour=1)
+    with pytest.raises(ValueError, match="method must be"):
+        train_labeler(images, masks, method="best")
+
+
+def test_the_score_is_of_data_that_was_not_seen():
+    images = [np.full((8, 8), 9 * i, np.uint8) for i in range(4)]
+    trained = choose_and_train(
+        images, list("aabb"), classifier=DummyClassifier(), **QUICK
+    )
+    assert trained.held_out["pixel_accuracy"] == 0
+
+
+def test_too_little_to_hold_back():
+    trained = choose_and_train([[[0, 255], [0, 255]]], [[[0, 1], [0, 1]]])
+    assert (trained.method, trained.held_out) == ("pixels", None)
+
+
+def test_one_class_is_refused():
+    image, mask = specks(0)
+    with pytest.raises(ValueError, match="only one class, 3"):
+        train_labeler([image], [np.where(mask, 3, -1)])
+    with pytest.raises(ValueError, match=r"pass \[image\]"):
+        train_labeler(image, mask)
+
+
+def test_the_blocks_of_a_large_mask_are_read_by_window(monkeypatch):
+    image, mask = landscape(0, 128, 128)
+    data = _hold_out.LabelledImages([Source.of(image)], [mask], MaskRules())
+    expected = _hold_out.split(data, data.classes())
+    monkeypatch.setattr(_hold_out, "MAX_PIXELS", 100)
+    train, test = _hold_out.split(data, data.classes())
+    assert not isinstance(train.targets[0], np.ndarray)
+    assert np.mean(expected[1].targets[0] >= 0) == 0.25
+    assert ((expected[0].targets[0] >= 0) != (expected[1].targets[0] >= 0)).all()
+    model = PixelLabeler(**QUICK).fit(train.sources, train.targets)
+    assert _hold_out.score([model], test) == _hold_out.score([model], expected[1])

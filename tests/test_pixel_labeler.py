@@ -1,0 +1,212 @@
+"""The pixel labeler: what it learns, from what, and in which tiles."""
+
+import tracemalloc
+
+import dask.array
+import numpy as np
+import pytest
+import tifffile
+import zarr
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.svm import LinearSVC
+
+from sklearn_segclass import PixelLabeler, load_model, make_pixel_labeler, save_model
+from sklearn_segclass.labeling import _pixel_examples, _pixel_labeler
+from tests.helpers import landscape, save
+
+
+def blobs(seed, shape=(96, 112), noise=0.5):
+    """Bright blobs in heavy noise, and their mask."""
+    rng = np.random.default_rng(seed)
+    field = gaussian_filter(rng.normal(size=shape), 5)
+    mask = (field > 0.7 * field.std()).astype(np.uint8)
+    return (mask + rng.normal(0, noise, shape)).astype(np.float32), mask
+
+
+def fitted(images, masks, **params):
+    return PixelLabeler(**{"max_samples": 4000} | params).fit(images, masks)
+
+
+@pytest.fixture(scope="module")
+def labeler():
+    return fitted(*zip(blobs(0), blobs(1), strict=True))
+
+
+def test_it_sees_through_noise(labeler):
+    image, mask = blobs(2)
+    assert np.mean((image > 0.5) == mask) < 0.86
+    assert labeler.score([image], [mask]) > 0.95
+    (shares,) = labeler.predict_proba([image])
+    assert shares.dtype == np.float32
+    assert_allclose(shares.sum(axis=2), 1, rtol=1e-5)
+    assert_array_equal(shares.argmax(axis=2), labeler.predict([image])[0])
+
+
+def test_scribbles_do_not_set_the_class_shares():
+    image, mask = blobs(0, (160, 160), noise=1.5)
+    scribbles, rng = np.full(mask.shape, -1), np.random.default_rng(0)
+    for value, count in enumerate((150, 600)):
+        scribbles.flat[rng.choice(np.flatnonzero(mask == value), count)] = value
+    (found,) = PixelLabeler().fit([image], [scribbles]).predict([image])
+    assert found.mean() == pytest.approx(mask.mean(), abs=0.05)
+    assert np.mean(found == mask) > 0.88
+
+
+def test_a_line_one_pixel_wide():
+    image, mask = np.random.default_rng(0).normal(0, 0.1, (2, 80, 80))
+    mask = np.eye(80, k=5, dtype=bool) | np.eye(80, k=-30, dtype=bool)
+    labeler = fitted([image + mask], [mask])
+    assert_array_equal(labeler.predict([image.T + mask[::-1]])[0], mask[::-1])
+
+
+@pytest.mark.parametrize("tile_size", [256, 333])
+def test_the_tiling_changes_nothing(labeler, tile_size, monkeypatch):
+    image = blobs(3, (70, 1100))[0]
+    image[20:50, 230:400] = np.nan
+    images = [image, image.T]
+    monkeypatch.setattr(labeler, "tile_size", 2048)
+    expected = labeler.predict_proba(images)
+    monkeypatch.setattr(labeler, "tile_size", tile_size)
+    monkeypatch.setattr(labeler, "n_jobs", 2)
+    for found, whole in zip(labeler.predict_proba(images), expected, strict=True):
+        assert_allclose(found, whole, atol=1e-4)
+
+
+@pytest.mark.parametrize("holder", ["tiles", "strips", "memmap", "zarr", "dask"])
+def test_tiles_of_whatever_can_be_sliced(labeler, holder, tmp_path, monkeypatch):
+    image, path = blobs(3, (100, 150))[0], tmp_path / "a.tif"
+    tifffile.imwrite(path, image, tile=(32, 32) if holder == "tiles" else None)
+    held = {
+        "memmap": lambda: tifffile.memmap(path),
+        "zarr": lambda: zarr.array(image, chunks=(40, 40)),
+        "dask": lambda: dask.array.from_array(image, 40),
+    }.get(holder, lambda: path)()
+    (expected,) = labeler.predict([image])
+    monkeypatch.setattr(labeler, "tile_size", 128)
+    tiles = list(labeler.predict_tiles(held))
+    assert [tile.window for tile in tiles] == [np.s_[0:100, 0:128], np.s_[0:100, 128:150]]
+    for window, codes, missing, probabilities in tiles:
+        assert_array_equal(labeler.classes_[codes], expected[window])
+        assert missing is probabilities is None
+
+
+def test_missing_pixels_come_out_unlabelled_and_spare_their_neighbours(labeler):
+    image, mask = blobs(2)
+    hole = np.zeros(mask.shape, bool)
+    hole[30:60, 40:70] = hole[::9, ::7] = True
+    holed = np.where(hole, np.nan, image)
+    (found,), (shares,) = labeler.predict([holed]), labeler.predict_proba([holed])
+    assert_array_equal(found == -1, hole)
+    assert not shares[hole].any()
+    assert np.mean(found[~hole] == mask[~hole]) > 0.95
+    assert (labeler.predict([image * np.nan])[0] == -1).all()
+
+
+def test_missing_pixels_teach_nothing():
+    image, mask = blobs(0)
+    hole = np.zeros(mask.shape, bool)
+    hole[:40] = True
+    first = fitted([np.where(hole, np.nan, image)], [mask])
+    second = fitted(
+        [np.ma.array(np.where(hole, 1e6, image), mask=hole)], [np.where(hole, 7, mask)]
+    )
+    assert second.classes_.tolist() == [0, 1]
+    assert_array_equal(*(model.predict_proba([image])[0] for model in (first, second)))
+
+
+@pytest.mark.parametrize(
+    ("n_bands", "dtype"), [(2, np.float64), (6, np.int16), (200, np.uint16)]
+)
+def test_the_last_band_counts_too(n_bands, dtype):
+    def cube(seed):
+        mask = blobs(seed, (64, 64))[1]
+        bands = np.random.default_rng(seed).normal(5000, 100, (64, 64, n_bands))
+        bands[..., -1 - n_bands // 20 :] += 400 * mask[..., None]
+        return [bands.astype(dtype)], [mask]
+
+    assert fitted(*cube(0)).score(*cube(1)) > 0.95
+
+
+def test_bands_are_chosen_and_counted():
+    image, mask = blobs(0)
+    cube = np.dstack([image * np.nan, image, image, image, image])
+    labeler = fitted([cube], [mask], bands=[1, 2, 4])
+    assert labeler.score([cube], [mask]) > 0.95
+    with pytest.raises(ValueError, match="image 1 has 1 band, but the training"):
+        fitted([cube[..., [1] * 5], image], [mask, mask])
+
+
+def test_grey_stands_in_for_rgb_and_another_scale_warns(labeler):
+    image = blobs(2)[0]
+    assert_array_equal(*labeler.predict([image, np.dstack([image] * 3)]))
+    with pytest.warns(UserWarning, match="another sample type"):
+        labeler.predict([(1000 * image).astype(np.int16)])
+
+
+@pytest.mark.parametrize(
+    "classifier", [RandomForestClassifier(10, min_samples_leaf=5), LinearSVC()]
+)
+def test_a_stock_classifier(classifier):
+    image, mask = blobs(0)
+    labeler = fitted([image], [mask], classifier=classifier, backbone=None)
+    assert labeler.score(*zip(blobs(2))) > 0.93
+    assert hasattr(labeler, "predict_proba") == hasattr(classifier, "predict_proba")
+
+
+def test_names_colours_and_whole_images(tmp_path):
+    image, mask = landscape(0)
+    colors = np.array([(0, 0, 255), (0, 255, 0), (255, 0, 0)], np.uint8)
+    table = dict(zip(map(tuple, colors.tolist()), (4, 5, -1), strict=True))
+    path = save(tmp_path / "mask.png", colors[mask])
+    labeler = fitted([image], [path], color_table=table)
+    assert labeler.classes_.tolist() == [4, 5]
+    assert labeler.score([image], [path]) > 0.98
+    sky, grass = image[:10, -20:], image[-10:, -20:]
+    (found,) = fitted([sky, grass], ["sky", "grass"]).predict([grass])
+    assert (found == "grass").all()
+    with pytest.raises(ValueError, match="not one labelled pixel"):
+        fitted([image], [np.full(mask.shape, -1)])
+
+
+def test_search_and_model_file(tmp_path):
+    images, masks = zip(*(blobs(seed, (48, 48)) for seed in range(4)), strict=True)
+    grid = {"label__backbone": [None], "label__filter_bank__sigmas": [(), (1, 3)]}
+    model = make_pixel_labeler().set_params(label__max_samples=2000)
+    search = GridSearchCV(model, grid, cv=2).fit(images, masks)
+    assert search.best_params_["label__filter_bank__sigmas"] == (1, 3)
+    for best in (search.best_estimator_, model.fit(images, masks)):
+        save_model(best, tmp_path / "my.model")
+        assert_array_equal(
+            load_model(tmp_path / "my.model").predict_proba(images)[0],
+            best.predict_proba(images)[0],
+        )
+
+
+def test_a_large_image_is_sampled_by_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr(_pixel_examples, "_WHOLE_PIXELS", 2**16)
+    monkeypatch.setattr(_pixel_examples, "_WINDOW_SIDE", 128)
+    monkeypatch.setattr(_pixel_labeler, "_MOST_PIXELS", 2**19)
+    image, mask = (np.tile(part, (10, 10)) for part in blobs(0, (200, 200)))
+    image[1900:1910, 50:60], mask[1900:1910, 50:60] = 6, 2
+    paths = tmp_path / "image.tif", tmp_path / "mask.tif"
+    for path, values in zip(paths, (image.astype(float), mask), strict=True):
+        tifffile.imwrite(path, values, tile=(128, 128))
+    fitted(*zip(blobs(0)), backbone=None)  # compiles
+    tracemalloc.start()
+    labeler = fitted(*zip(paths), backbone=None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * image.size
+    (found,) = labeler.predict([image[1800:, :200]])
+    assert np.mean(found == mask[1800:, :200]) > 0.95
+    assert found[105, 55] == 2
+
+
+def test_progress(capsys, monkeypatch):
+    monkeypatch.setattr(_pixel_labeler, "_QUIET_SECONDS", 0)
+    for verbose in (False, True):
+        fitted(*zip(blobs(0, (32, 32))), verbose=verbose)
+        assert ("describing pixels" in capsys.readouterr().err) == verbose
