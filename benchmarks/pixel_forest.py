@@ -1,4 +1,4 @@
-"""The pixel labeler's peer: scikit-image's trainable segmentation, much like ilastik."""
+"""The labelers' peer: scikit-image's trainable segmentation, like ilastik's."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -15,7 +15,9 @@ N_PIXELS = 60_000
 class PixelForest:
     """Fifty trees on `multiscale_basic_features`, fitted to 60,000 pixels."""
 
-    def fit(self, images: Sequence[NDArray[Any]], masks: Sequence[NDArray[Any]]) -> Self:
+    def fit(
+        self, images: Sequence[NDArray[Any]], masks: Sequence[NDArray[Any]]
+    ) -> Self:
         rng = np.random.default_rng(0)
         rows, classes = [], []
         for image, mask in zip(images, masks, strict=True):

@@ -5,7 +5,12 @@ from .color import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
 from .features import FilterBank, HSVBlockFeatures, RegionFeatures, RegionPooler
 from .image import Segmentation
 from .io import read_image, read_mask, read_samples
-from .labeling import NeuralSegmentClassifier, OneVsAllSegmentClassifier, PixelLabeler, SegmentLabeler
+from .labeling import (
+    NeuralSegmentClassifier,
+    OneVsAllSegmentClassifier,
+    PixelLabeler,
+    SegmentLabeler,
+)
 from .objects import measure_objects, separate_objects
 from .persistence import load_model, save_model
 from .pipelines import (
@@ -34,6 +39,7 @@ __all__ = [
     "AdaptiveWard",
     "CMCQuantizer",
     "ColorSegmenter",
+    "FilterBank",
     "FisherRegionMerger",
     "FunctionSegmenter",
     "HSVBlockFeatures",
@@ -42,6 +48,7 @@ __all__ = [
     "NeuralGas",
     "NeuralSegmentClassifier",
     "OneVsAllSegmentClassifier",
+    "PixelLabeler",
     "RegionClusterer",
     "RegionFeatures",
     "RegionPooler",
@@ -56,6 +63,7 @@ __all__ = [
     "load_model",
     "make_block_labeler",
     "make_color_segmenter",
+    "make_pixel_labeler",
     "make_region_segmenter",
     "make_scene_labeler",
     "measure_objects",
@@ -67,9 +75,6 @@ __all__ = [
     "rgb_to_lab",
     "save_model",
     "segment",
-    "FilterBank",
-"PixelLabeler",
-"make_pixel_labeler",
-"train_labeler",
     "separate_objects",
+    "train_labeler",
 ]  # fmt: skip

@@ -28,7 +28,9 @@ def noise(*shape):
 @pytest.mark.parametrize("step", [1, 2])
 def test_blur(shape, step):
     values = noise(2, *shape)
-    expected = ndimage.gaussian_filter(values, (0, 1.4, 1.4), mode="nearest", truncate=3)
+    expected = ndimage.gaussian_filter(
+        values, (0, 1.4, 1.4), mode="nearest", truncate=3
+    )
     found = blur(values, gaussian_taps(1.4), step)
     assert_allclose(found, expected[:, ::step, ::step], atol=1e-6)
 

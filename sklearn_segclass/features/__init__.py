@@ -6,4 +6,10 @@ from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.features._pooler import RegionPooler
 from sklearn_segclass.features._regions import RegionFeatures
 
-__all__ = ["Backbone", "FilterBank", "HSVBlockFeatures", "RegionFeatures", "RegionPooler"]
+__all__ = [
+    "Backbone",
+    "FilterBank",
+    "HSVBlockFeatures",
+    "RegionFeatures",
+    "RegionPooler",
+]

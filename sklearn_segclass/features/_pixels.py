@@ -8,7 +8,14 @@ from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.features._backbone import SIDE_MULTIPLE, Backbone
 from sklearn_segclass.features._bands import Channels
 from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.image._planes import CELL, Planes, fill_missing, halve, interpolate, mix
+from sklearn_segclass.image._planes import (
+    CELL,
+    Planes,
+    fill_missing,
+    halve,
+    interpolate,
+    mix,
+)
 from sklearn_segclass.image._tiles import grown, shape_of, strips_of, within
 
 GRID = 64  # windows start at multiples of this, so that all share their cells

@@ -100,7 +100,7 @@ def halve(values: Array) -> Array:
 def add_enlarged(
     coarse: Array, factor: int, out: Array, top: int = 0, rectify: bool = False
 ) -> None:
-    """Add (n, h, w) values, enlarged bilinearly, to `out`, which starts at row `top`."""
+    """Enlarge (n, h, w) values and add them to `out`, whose first row is `top`."""
     lines = np.empty((2, coarse.shape[2] * factor), np.float32)
     floor = np.float32(0 if rectify else np.finfo(np.float32).min)
     _add_enlarged(coarse, factor, top, floor, lines[0], lines[1], out)

@@ -5,4 +5,10 @@ from sklearn_segclass.labeling._neural import NeuralSegmentClassifier
 from sklearn_segclass.labeling._one_vs_all import OneVsAllSegmentClassifier
 from sklearn_segclass.labeling._pixel_labeler import PixelLabeler, Tile
 
-__all__ = ["NeuralSegmentClassifier", "OneVsAllSegmentClassifier", "PixelLabeler", "SegmentLabeler", "Tile"]
+__all__ = [
+    "NeuralSegmentClassifier",
+    "OneVsAllSegmentClassifier",
+    "PixelLabeler",
+    "SegmentLabeler",
+    "Tile",
+]

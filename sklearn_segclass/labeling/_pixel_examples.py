@@ -28,6 +28,7 @@ _LEAST_COST = 2**13  # of a visit, in pixels
 _MOST_COPIES = 8
 _SPARSE_SHARE = 0.2
 _N_UNLABELLED = 4000
+_LEAST_SHARE = 0.002  # of the weight; a class with less would hardly ever be drawn
 _GAIN, _OFFSET, _TINT = 0.12, 0.15, 0.03  # the spreads of a copy's changes
 
 
@@ -94,7 +95,11 @@ class TrainingSet(NamedTuple):
         return patches
 
     def visits(
-        self, patches: list[Patch], plan: Plan, describe: Describer, rng: np.random.Generator
+        self,
+        patches: list[Patch],
+        plan: Plan,
+        describe: Describer,
+        rng: np.random.Generator,
     ) -> Iterator[Callable[[], tuple[Array, Array]]]:
         """Read each patch, and yield a task for each visit that the plan makes."""
         visited = np.flatnonzero(plan.visits)
@@ -117,7 +122,11 @@ class TrainingSet(NamedTuple):
                         # The patches take the eight turns in different orders.
                         turn = Turn.of(1 + copy * (2 * i + 1) % _MOST_COPIES)
                         yield partial(
-                            draw, plan.rates[i], n_unlabelled, turn if copy else None, *rng.spawn(1)
+                            draw,
+                            plan.rates[i],
+                            n_unlabelled,
+                            turn if copy else None,
+                            *rng.spawn(1),
                         )
 
     @contextlib.contextmanager
@@ -150,12 +159,17 @@ def is_sparse(patches: list[Patch]) -> bool:
 
 
 def plan_visits(
-    patches: list[Patch], n_rows: int, most_pixels: int, augment: bool, rng: np.random.Generator
+    patches: list[Patch],
+    n_rows: int,
+    most_pixels: int,
+    augment: bool,
+    rng: np.random.Generator,
 ) -> Plan:
     """Spread about `n_rows` draws over the classes, and visits over the patches.
 
-    The visits describe about `most_pixels` at most, copies included. A class gets rows by the root of its count. Half of the visits are spread evenly,
-    and half go where the rows are, so that a rare class is seen in many copies.
+    The visits describe about `most_pixels` at most, copies included. A class gets rows
+    by the root of its count. Half of the visits are spread evenly, and half go where
+    the rows are, so that a rare class is seen in many copies.
     """
     if len({patch.classes.dtype.kind == "U" for patch in patches}) > 1:
         raise ValueError("y mixes names and numbers as classes.")
@@ -170,9 +184,7 @@ def plan_visits(
     costs = np.array([patch.cost for patch in patches])
     budget = min(_PIXELS_PER_LABEL * counts.sum(), most_pixels)
     expected = demand * budget / (demand @ costs)
-    expected = expected.clip(
-        costs.sum() <= most_pixels, _MOST_COPIES if augment else 1
-    )
+    expected = expected.clip(costs.sum() <= most_pixels, _MOST_COPIES if augment else 1)
     best = table.argmax(axis=0)
     expected[best] = expected[best].clip(min=1)  # so that no class is lost
     ends = np.floor(np.cumsum([rng.random(), *expected]))
@@ -194,6 +206,7 @@ def pool(drawn: Iterable[tuple[Array, Array]], shares: Array) -> Sample:
         rows[end - len(part) : end] = part
         end -= len(part)
     labelled = codes != UNLABELLED
+    shares = shares.clip(min=_LEAST_SHARE * shares.sum())
     weights = (shares / np.bincount(codes[labelled]))[codes] * labelled
     return Sample(rows, codes, weights / weights[labelled].mean())
 

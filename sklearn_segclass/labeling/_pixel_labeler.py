@@ -44,10 +44,20 @@ from sklearn_segclass.labeling._pixel_scores import (
     log_probabilities,
     network_scores,
 )
-from sklearn_segclass.labeling._second_pass import REACH, revise, second_pass_shapes, surroundings_at, train_second_pass
+from sklearn_segclass.labeling._second_pass import (
+    REACH,
+    revise,
+    second_pass_shapes,
+    surroundings_at,
+    train_second_pass,
+)
 from sklearn_segclass.metrics import pixel_accuracy_scorer
 from sklearn_segclass.neural._perceptron import draw_rows
-from sklearn_segclass.neural._pixel_network import PixelNetwork, recipe_for, train_pixel_network
+from sklearn_segclass.neural._pixel_network import (
+    PixelNetwork,
+    recipe_for,
+    train_pixel_network,
+)
 
 _NETWORK_ROWS, _CLASSIFIER_ROWS = 200_000, 20_000
 _MOST_PIXELS = 2**26  # that are described for the sample, copies included
@@ -351,21 +361,27 @@ class PixelLabeler(ImageStep):
 
     def _maps(self, X: Any, probabilities: bool) -> Array:
         batch = self.check_batch(X)
-        tiles = side_by_side(self._tile_tasks(batch.sources, probabilities), self.n_jobs)
+        tiles = side_by_side(
+            self._tile_tasks(batch.sources, probabilities), self.n_jobs
+        )
         images: list[list[list[Array]]] = []
         for (rows, columns), codes, missing, shares in tiles:
             if rows.start == columns.start == 0:
                 images.append([])
             if columns.start == 0:
                 images[-1].append([])
-            images[-1][-1].append(self._classes(codes, missing) if shares is None else shares)
+            images[-1][-1].append(
+                self._classes(codes, missing) if shares is None else shares
+            )
         return batch.collect([_joined(images.pop(0)) for _ in batch.items])
 
     def _classes(self, codes: Array, missing: Array | None) -> Array:
         classes = self.classes_.take(codes)
         if missing is None:
             return classes
-        return with_value(classes, missing, MaskRules(None, self.ignore_label).unlabelled)
+        return with_value(
+            classes, missing, MaskRules(None, self.ignore_label).unlabelled
+        )
 
     def _tile_tasks(
         self, sources: Iterable[Source], probabilities: bool
@@ -379,7 +395,9 @@ class PixelLabeler(ImageStep):
         for source in sources:
             with source.open() as image:
                 self.filter_bank_.check_scale(source, image)
-                for window in tiles_of(whole(image.shape), self.tile_size, self.tile_size):
+                for window in tiles_of(
+                    whole(image.shape), self.tile_size, self.tile_size
+                ):
                     outer = grown(window, margin, image.shape, GRID)
                     channels = self.filter_bank_.read(image, outer)
                     yield partial(self._label, channels, window, outer, probabilities)

@@ -48,7 +48,7 @@ def classifier_scores(
 
 
 def log_probabilities(classifier: Any, table: Array) -> Array:
-    """Return float32 (n_rows, n_classes); without probabilities, it is taken as sure."""
+    """Return float32 (n_rows, n_classes); a plain class counts as certain."""
     if hasattr(classifier, "predict_proba"):
         shares = classifier.predict_proba(table)
     else:

@@ -55,7 +55,7 @@ def random_perceptron(widths: Sequence[int], rng: np.random.Generator) -> Percep
     """Return an untrained network with these numbers of inputs, units and outputs."""
     return Perceptron(
         [
-            rng.normal(0, shape[0] ** -0.5, shape).astype("f")
+            rng.normal(0, max(shape[0], 1) ** -0.5, shape).astype("f")
             for shape in pairwise(widths)
         ],
         [np.zeros(width, "f") for width in widths[1:]],

@@ -67,7 +67,7 @@ class PixelNetwork(NamedTuple):
 def recipe_for(n_rows: int, sparse: bool) -> tuple[Schedule, float]:
     """Return the schedule and the trust in context, for scribbles or for masks."""
     schedule, trust = _FOR_SCRIBBLES if sparse else _FOR_MASKS
-    n_steps = min(50 + n_rows // 20, schedule.n_steps)
+    n_steps = min(50 + n_rows // 10, schedule.n_steps)
     batch_size = min(max(n_rows, 16), schedule.batch_size)
     return schedule._replace(n_steps=n_steps, batch_size=batch_size), trust
 
