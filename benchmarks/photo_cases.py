@@ -53,10 +53,13 @@ def cases(data: Path) -> Iterator[Case]:
     images, masks = zip(*test[:N_PHOTOS], strict=True)
     scenes = sc.make_scene_labeler().set_params(label__ignore_label=255).fit(*train)
     rest = "pixels", partial(pixel_accuracy, masks, ignore_label=255), N_PHOTOS
-    ours = "scene labeler predict", "Stanford, 320×240", each(alone(scenes), images)
-    for name, depth in (("pixel forest", None), ("pixel forest, depth 10", 10)):
-        forest = peers.PixelForest(depth, 300).fit(train[0][::4], train[1][::4])
-        yield Case(*ours, name, partial(forest.predict, images), *rest)
+    forest = peers.PixelForest(16, 300).fit(train[0][::4], train[1][::4])
+    peer = "pixel forest, depth 16", partial(forest.predict, images)
+    size = "Stanford, 320×240"
+    yield Case("scene labeler predict", size, each(alone(scenes), images), *peer, *rest)
+    yield Case(
+        "label_scene", size, each(sc.label_scene, images), *peer, n_items=N_PHOTOS
+    )
 
     large = [
         np.array(Image.fromarray(x).resize((640, 480), Image.Resampling.BICUBIC))

@@ -19,6 +19,7 @@ TABLES = {
     "papers": region_quality.papers,
     "labelers": scene_quality.labelers,
     "classifiers": scene_quality.classifiers,
+    "backbones": scene_quality.backbones,
     "shipped-scenes": scene_quality.shipped,
     "skin-tones": scene_quality.skin_tones,
     "scene-changes": scene_quality.changes,

@@ -1,5 +1,6 @@
 """Tables on scene labelling. Each function yields a header, then rows."""
 
+import os
 import time
 from functools import partial
 
@@ -12,6 +13,8 @@ from benchmarks import peers
 from benchmarks.region_quality import on_enlarged
 from sklearn_segclass import metrics
 from sklearn_segclass.image import _degrade
+from sklearn_segclass.persistence._archive import model_bytes
+from sklearn_segclass.persistence._values import Encoder
 from training.datasets import UNLABELLED, read_scene_classes, read_scenes, scene_paths
 
 pixels_right = partial(metrics.pixel_accuracy, ignore_label=UNLABELLED)
@@ -80,16 +83,37 @@ def classifiers(data, split):
         yield type(classifier).__name__, *scores(masks, found), *times
 
 
+def backbones(data, split):
+    """Needs ``DINOV2``, the path of the file that ``training.export_dinov2`` wrote."""
+    yield (
+        "backbone of the features",
+        "pixels right",
+        "class mean",
+        "model, MB",
+        "predict, ms",
+    )
+    train = read_scenes(data / "stanford", training_split(split))
+    images, masks = read_scenes(data / "stanford", split)
+    for name, backbone in (
+        ("shipped", "photos"),
+        ("DINOv2-small", os.environ["DINOV2"]),
+    ):
+        model = ours().set_params(features__backbone=backbone).fit(*train)
+        start = time.process_time()
+        found = [model.predict([image])[0] for image in images]
+        ms = 1000 * (time.process_time() - start) / len(images)
+        size = len(model_bytes(model, Encoder())) / 1e6
+        yield name, *scores(masks, found), f"{size:.0f}", f"{ms:.0f}"
+
+
 def shipped(data, split):
-    """Always on test, as the shipped model has seen the rest."""
+    """On the test parts; of COCO, on the sixth that training held back."""
     yield "collection", "pixels right", *sc.SCENE_CLASSES
-    results = {}
-    for name in ("stanford", "siftflow", "clothing"):
-        images, masks = read_scene_classes(data / name, "test")
-        results[name] = masks, list(map(sc.label_scene, images))
-    pairs = zip(results["stanford"], results["siftflow"], strict=True)
-    results["stanford and siftflow"] = [first + second for first, second in pairs]
-    for name, pair in results.items():
+    for name in ("stanford", "siftflow", "clothing", "coco"):
+        images, masks = read_scene_classes(
+            data / name, "val" if name == "coco" else split
+        )
+        pair = masks, list(map(sc.label_scene, images))
         found = recall(*pair)
         cells = (
             f"{found[k]:.0%}" if k in found else "-"
@@ -99,25 +123,20 @@ def shipped(data, split):
 
 
 def skin_tones(data, split):
-    """Split the test portraits into quarters by the lightness of their skin."""
-    yield "skin lightness L", "photos", "skin found"
-    skin = sc.SCENE_CLASSES.index("skin")
-    photos = [
-        (
-            np.median(sc.rgb_to_lab(image)[mask == skin, 0]),
-            np.mean(sc.label_scene(image)[mask == skin] == skin),
-        )
-        for image, mask in zip(
-            *read_scene_classes(data / "clothing", "test"), strict=True
-        )
-        if (mask == skin).any()
-    ]
-    for part in np.array_split(sorted(photos), 4):
-        yield (
-            f"{part[0, 0]:.0f} to {part[-1, 0]:.0f}",
-            len(part),
-            f"{part[:, 1].mean():.0%}",
-        )
+    """Split the portraits into quarters by the lightness of their skin."""
+    yield "skin lightness L", "photos", "recall, mean of photos", "F1, pooled"
+    skin, photos = sc.SCENE_CLASSES.index("skin"), []
+    for image, mask in zip(*read_scene_classes(data / "clothing", split), strict=True):
+        if (true := mask == skin).any():
+            found = (sc.label_scene(image) == skin) & (mask != UNLABELLED)
+            lightness = np.median(sc.rgb_to_lab(image)[true, 0])
+            photos.append((lightness, (true & found).sum(), true.sum(), found.sum()))
+    ordered = np.array(sorted(photos))
+    for part in (*np.array_split(ordered, 4), ordered):
+        lightness, right, true, found = part.T
+        f1 = 2 * right.sum() / (true.sum() + found.sum())
+        span = f"{lightness[0]:.0f} to {lightness[-1]:.0f}"
+        yield span, len(part), f"{np.mean(right / true):.0%}", f"{f1:.2f}"
 
 
 def changes(data, split):

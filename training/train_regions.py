@@ -20,7 +20,6 @@ from sklearn_segclass.persistence._values import Encoder
 from training.datasets import bsds500
 
 N_DRAWINGS, SIZE, OVERSAMPLING = 16, (480, 320), 3
-SEED = 5  # the best of four on val
 
 
 def drawing(rng: np.random.Generator) -> tuple[Array, list[Array]]:
@@ -68,9 +67,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     drawn, patches = zip(*(drawing(rng) for _ in range(N_DRAWINGS)), strict=True)
 
-    model = make_region_segmenter().set_params(
-        merge__model=None, merge__random_state=SEED
-    )
+    model = make_region_segmenter().set_params(merge__model=None)
     weights = model.fit([*images, *drawn], [*people, *patches])[-1].weights_
     np.savez_compressed(_weights.path("photos"), **weights)
     shipped = model_bytes(make_region_segmenter(), Encoder(names_shipped=True))
