@@ -42,6 +42,7 @@ def strokes(width, *lines):
         [(80, x, 12) for x in range(20, 180, 20)],
         [(y, x, 12) for y in (40, 62, 84) for x in (40, 62, 84)],
         [(2, 60, 14), (2, 84, 14)],
+        [(60, 60, 15), (60, 88, 15), (84, 74, 15)],
     ],
 )
 def test_touching_discs_are_parted(circles):
@@ -73,6 +74,7 @@ def test_a_long_or_branched_object_stays_whole(lines, width):
         discs((80, 100, 40)) & ~discs((80, 100, 28)),
         discs((80, 100, 20)) & ~discs((80, 100, 1.5)),
         abs(Y - 80 - 30 * np.sin(X / 15)) < 9,
+        discs((80, 100, 30)) & ((Y % 17 > 1) | (X % 13 > 1)),
         Y >= 0,
         Y < 0,
         np.ones((1, 1), bool),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
-from skimage.measure import label
+from skimage.measure import label, perimeter
 from skimage.morphology import local_maxima
 from skimage.segmentation import watershed
 
@@ -14,13 +14,13 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.io import read_mask
 
-_NECK = 0.9  # the widest that parts two blobs, as a share of the smaller one's width
+_NECK = 0.93  # the widest that parts two blobs, as a share of the smaller one's width
 _NARROW = 0.6  # of that, if only one side is a blob
-_MOST_DISCS = 3.0  # the area of a blob, in discs of its own width
+_MOST_DISCS = 2.7  # the area of a blob, in discs of its own width
+_ROUND = 0.75  # the circularity, 4 π area / perimeter², above which it is no clump
 _SMOOTHING, _LEAST_DIP, _LEAST_RADIUS = 1.0, 0.1, 1.5  # in pixels, against rough edges
-_SMALLEST_PAIR = 20  # pixels
-_PINHOLE = 0.01  # of the component's area
-_SPECK_SHARE, _LARGEST_SPECK = 0.1, 50
+_SMALLEST_PAIR, _PINHOLE = 20, 2  # pixels
+_SPECK_SHARE, _LARGEST_SPECK = 0.15, 100
 
 
 def separate_objects(
@@ -36,12 +36,12 @@ def separate_objects(
     ----------
     mask : array-like of shape (H, W), or path
         True, or any one value but 0, inside. Pixels that meet at a corner are joined.
-    neck : float, default=0.9
+    neck : float, default=0.93
         From 0 to 1: the widest neck that is cut, as a share of the smaller blob's
         width. 0 cuts nothing.
     min_size : int or None, default=None
         Objects of fewer pixels are dropped; 1 keeps all. None drops specks: those below
-        both 50 pixels and a tenth of the typical object.
+        both 100 pixels and 15% of the typical object.
 
     Returns
     -------
@@ -105,12 +105,17 @@ def _split(inside: Array, neck: float) -> Array | int:
 
 
 def _filled(inside: Array) -> Array:
-    """Fill the pinholes of an (h, w) component, which would look like necks."""
+    """Fill the holes in an (h, w) component that are flaws, as they would make necks.
+
+    All of a round one's are. In a clump, they are the gaps between its objects.
+    """
     gaps, _ = ndimage.label(~inside)
-    sizes = np.bincount(gaps.ravel())
-    is_filled = sizes <= _PINHOLE * sizes[0]
-    is_filled[np.r_[gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]]] = False
-    return inside | is_filled[gaps]
+    is_hole = np.arange(gaps.max() + 1) > 0
+    is_hole[np.r_[gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]]] = False
+    solid = inside | is_hole[gaps]
+    if not is_hole.any() or 4 * np.pi * solid.sum() > _ROUND * perimeter(solid) ** 2:
+        return solid
+    return inside | (is_hole & (np.bincount(gaps.ravel()) <= _PINHOLE))[gaps]
 
 
 def _necks(basins: Array, depth: Array) -> list[tuple[int, int, float]]:
