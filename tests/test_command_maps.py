@@ -241,7 +241,15 @@ def test_polygons_teach_and_score(segclass, form):
     write("scenes/near.tif", IMAGE)
     write("scenes/far.tif", IMAGE, transform=moved(500))
     images = "scenes/near.tif" if form == "pixels" else "scenes"
-    status, printed, errors = segclass("train", images, "fields.geojson", "-o", "m")
+    status, printed, errors = segclass(
+        "train",
+        images,
+        "fields.geojson",
+        "-o",
+        "m",
+        "--method",
+        "pixels" if form == "crs" else "scene",
+    )
     assert status == 0 and "prés, roof, sky & <sea>" in printed, errors
     printed = segclass("evaluate", images, "fields.geojson", "--model", "m")[1]
     assert_allclose(float(printed.split()[-1].rstrip("%")), 100, atol=5)

@@ -1,12 +1,13 @@
 """`segclass train` and `evaluate`, and the class table."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 
-from sklearn_segclass import load_model, make_block_labeler, save_model
+from sklearn_segclass import PixelLabeler, load_model, make_block_labeler, save_model
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.io._class_tables import read_class_table
 from tests.helpers import load, save
@@ -35,7 +36,12 @@ def pixels_right(printed):
 
 
 @pytest.mark.parametrize(
-    "options", ["masks --ignore 255", "colored", "masks --ignore 255 --method blocks"]
+    "options",
+    [
+        "masks --ignore 255 --method scene",
+        "colored --method pixels",
+        "masks --ignore 255 --method blocks",
+    ],
 )
 def test_train_evaluate_label(segclass, project, options):
     assert (
@@ -58,13 +64,17 @@ def test_train_evaluate_label(segclass, project, options):
 def test_label_writes_the_users_own_values(segclass, project, landscapes, values):
     for i, mask in enumerate(landscapes[1]):
         save(project / "masks" / f"{i}.png", np.uint16(values)[mask])
-    segclass("train", "images", "masks", "-o", "m")
+    segclass("train", "images", "masks", "-o", "m", "--method", "scene")
     segclass("label", "images", "-o", "out", "--model", "m")
     assert np.mean(load("out/0.png") == load("masks/0.png")) > 0.9
 
 
 def test_evaluate_matches_classes_by_name(segclass, project):
-    segclass(*["train", "images", "colored", "--classes", "classes.csv", "-o", "m"])
+    segclass(
+        *["train", "images", "colored", "--classes", "classes.csv", "-o", "m"],
+        "--method",
+        "scene",
+    )
     (project / "other.csv").write_text(
         "value,name,color\n5,Sky,blue\n0,prés,lime\n1,=1+1,red", "utf-8"
     )
@@ -76,7 +86,7 @@ def test_evaluate_matches_classes_by_name(segclass, project):
 
 def test_unpaired_files_are_mentioned(segclass, project):
     (project / "masks/3.png").unlink()
-    status, _, errors = segclass("train", "images", "masks", "-o", "m", "--ignore", 255)
+    status, _, errors = segclass("evaluate", "images", "masks", "--ignore", 255)
     assert status == 0 and "photos without a mask: 1" in errors and "3.JPG" in errors
 
 
@@ -92,6 +102,9 @@ def test_a_mask_that_fits_two_photos_is_refused(segclass, project, photo):
         ("train images colored -o m", "RGB colour mask"),
         ("train images images -o m", "different folders"),
         ("train images masks -o masks/0.png", "is not a model"),
+        ("train images masks -o m --set depth=3", "no parameter 'depth'"),
+        ("train images masks -o m --set balance", "NAME=VALUE"),
+        ("train images masks -o m --ignore 255 --set balance=much", "balance must be"),
         ("train images masks -o nowhere/m", "No such file"),
     ],
 )
@@ -159,6 +172,43 @@ def test_255_beside_small_classes_is_asked_about(segclass, project):
     assert segclass(*f"train images masks -o m --ignore none {QUICK}".split())[0] == 0
     assert load_model("m").classes_.tolist() == [0, 1, 2, 255]
     assert segclass("evaluate", "images", "masks", "--model", "m")[0] == 0
+
+
+def test_train_says_what_it_chose_and_how_well_it_does(segclass, project):
+    for name in "2345":
+        (project / f"masks/{name}.png").unlink()
+    arguments = "train images masks -o m --ignore 255"
+    status, printed, _ = segclass(*arguments.split())
+    chosen, _, score = printed.splitlines()
+    labeler = load_model("m")[-1]
+    assert status == 0 and "mean IoU" in chosen and labeler.n_jobs is None
+    assert ("pixel labeler (" in chosen) == isinstance(labeler, PixelLabeler)
+    assert float(re.findall(r"held-back data: (.*?)%", score)[0]) > 85
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (
+            "--set label__backbone=none --set max_samples=2000",
+            {
+                "label__backbone": None,
+                "label__max_samples": 2000,
+                "label__verbose": False,
+            },
+        ),
+        (
+            "--method blocks --set smoothing=median --set label__ignore_label=2",
+            {"label__smoothing": "median", "label__ignore_label": 2},
+        ),
+        ("--method scene --no-position", {"features__position": False}),
+    ],
+)
+def test_set_reaches_any_parameter(segclass, project, options, expected):
+    arguments = f"train images/0.JPG masks/0.png -o m --ignore 255 {options}"
+    assert segclass(*arguments.split())[0] == 0
+    parameters = load_model("m").get_params()
+    assert {name: parameters[name] for name in expected} == expected
 
 
 def test_one_class_is_refused(segclass, project):

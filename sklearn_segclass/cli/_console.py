@@ -20,6 +20,7 @@ from sklearn_segclass._typing import Window
 from sklearn_segclass.io import Source
 
 _NOWHERE = logging.NullHandler()
+_LEAST_PAUSE = 10  # seconds between signs of life
 
 
 def say(message: str) -> None:
@@ -56,6 +57,25 @@ def tile_bar(source: Source) -> Iterator[Callable[[Window], None]]:
 
     with tqdm(desc=Path(source.name).name, unit="tile", leave=False) as bar:
         yield advance
+
+
+@contextlib.contextmanager
+def clock(stage: str) -> Iterator[None]:
+    """Tell now and then, and ever more rarely, how long a stage has been running."""
+
+    def tick() -> None:
+        seconds = 0
+        while not over.wait(pause := max(_LEAST_PAUSE, seconds // 2)):
+            seconds += pause
+            say(f"still {stage}, after {tqdm.format_interval(seconds)}")
+
+    over = threading.Event()
+    (thread := threading.Thread(target=tick)).start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
 
 
 def hush_libraries() -> None:

@@ -1,10 +1,13 @@
 """The command's arguments."""
 
 import argparse
+import ast
 from pathlib import Path
 from typing import NoReturn
 
 from sklearn_segclass import __version__
+
+_KEYWORDS = {"none": "None", "true": "True", "false": "False"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -15,7 +18,8 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     """Return the parser. Each command's `run` names its ``module:function``."""
     parser = _Parser(
-        prog="segclass", description="Segment photos and label their scenes."
+        prog="segclass",
+        description="Segment images, label their pixels, and count objects.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -65,8 +69,13 @@ def build_parser() -> argparse.ArgumentParser:
         help="the model to write",
     )
     train.add_argument(
-        "--method", choices=("scene", "blocks"), default="scene",
-        help="ours (the default), or Sopovska and Ivanovski's",
+        "--method", choices=("auto", "pixels", "scene", "blocks"), default="auto",
+        help="pixel by pixel, by regions, or by Sopovska and Ivanovski's blocks "
+        "(default: whichever of the first two suits the data)",
+    )  # fmt: skip
+    train.add_argument(
+        "--set", type=_setting, action="append", default=[], metavar="NAME=VALUE",
+        help="any parameter of the pipeline, such as label__balance=0.5; repeatable",
     )  # fmt: skip
     train.add_argument(
         "--no-position", action="store_true",
@@ -89,6 +98,18 @@ def _count(text: str) -> int:
 
 def _bands(text: str) -> tuple[int, ...]:
     return tuple(_count(part.strip()) - 1 for part in text.split(","))
+
+
+def _setting(text: str) -> tuple[str, object]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
+    if name in ("method", "n_jobs", "verbose"):
+        raise argparse.ArgumentTypeError(f"{name} is the command's own to set")
+    try:
+        return name, ast.literal_eval(_KEYWORDS.get(value.lower(), value))
+    except (ValueError, SyntaxError):
+        return name, value
 
 
 def _ignored(text: str) -> int | None:

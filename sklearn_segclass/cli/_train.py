@@ -4,20 +4,26 @@ import argparse
 import errno
 import os
 from pathlib import Path
+from typing import Any
 
 from sklearn_segclass._atomic import clear_drafts
+from sklearn_segclass.choosing import choose_and_train
 from sklearn_segclass.cli._classes import (
     check_named,
     class_table,
     ignored_label,
     names_in_polygons,
 )
-from sklearn_segclass.cli._console import say
+from sklearn_segclass.cli._console import clock, say
 from sklearn_segclass.cli._folders import check_regular
+from sklearn_segclass.cli._jobs import Labelling
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.cli._workers import workers
+from sklearn_segclass.io._class_tables import ClassTable
 from sklearn_segclass.persistence import load_model, save_model
-from sklearn_segclass.pipelines import make_block_labeler, make_scene_labeler
+
+_LABELERS = {"pixels": "pixel", "scene": "scene", "blocks": "block"}
+_QUIET = {"n_jobs": None, "verbose": False}
 
 
 def train(options: argparse.Namespace) -> bool:
@@ -29,37 +35,59 @@ def train(options: argparse.Namespace) -> bool:
         check_regular(path)
     if are_predictions:
         say("the masks are results of segclass that nobody has edited")
-    ignored = ignored_label(options, table, -1)
-    names = table.names or names_in_polygons(masks, ignored)
-    if options.method == "blocks":
-        model = make_block_labeler(n_jobs=options.jobs)
-    else:
-        model = make_scene_labeler(n_jobs=options.jobs)
-        model.set_params(features__position=not options.no_position)
-    model.set_params(
-        rescale__upright=not options.raw_orientation,
-        rescale__bands=options.bands,
-        label__ignore_label=ignored,
-        label__class_names=names or None,
-        label__color_table=table.colors or None,
-    )
-    say(f"training on {len(photos)} photos")
-    with workers():
-        classes = model.fit(photos, masks).classes_.tolist()
-    check_named(classes, table, options)
-    listed = ", ".join(str(names.get(value, value)) for value in classes)
-    if len(classes) < 2:
-        raise ValueError(
-            f"The masks hold only one class, {listed}, so there is nothing to tell "
-            "apart. Mark the background too, and check --ignore and the colours."
+    method, parameters = _method_and_parameters(options, table, masks)
+    say(f"training on {len(photos)} {'photo' if len(photos) == 1 else 'photos'}")
+    with workers(), clock("training"):
+        model, method, reason, held_out = choose_and_train(
+            photos,
+            masks,
+            method=method,
+            n_jobs=options.jobs,
+            verbose=True,
+            **parameters,
         )
-    for step in model:
-        step.set_params(n_jobs=None)
+    check_named(model.classes_.tolist(), table, options)
+    for step in model:  # these were for this run
+        step.set_params(**{k: v for k, v in _QUIET.items() if k in step.get_params()})
     _check_output(options.output)
     clear_drafts(options.output.parent)
     save_model(model, options.output)
-    print(f"Wrote {options.output}, with the classes {listed}")
+
+    if options.no_position and options.method == "auto":
+        reason = "it ignores position"
+    print(
+        f"Chose the {_LABELERS[method]} labeler (--method {method}), because {reason}."
+    )
+    names = ", ".join(Labelling(model).names.values())
+    print(f"Wrote {options.output}, with the classes {names}")
+    if held_out is None:
+        print("There was too little data to hold some back for a score.")
+    else:
+        print(
+            f"Score on held-back data: {held_out['pixel_accuracy']:.1%} of pixels "
+            f"right, mean IoU {held_out['mean_iou']:.1%}"
+        )
     return False
+
+
+def _method_and_parameters(
+    options: argparse.Namespace, table: ClassTable, masks: list[Path]
+) -> tuple[str, dict[str, Any]]:
+    ignored = ignored_label(options, table, -1)
+    parameters = {
+        "upright": not options.raw_orientation,
+        "bands": options.bands,
+        "ignore_label": ignored,
+        "class_names": table.names or names_in_polygons(masks, ignored) or None,
+        "color_table": table.colors or None,
+    }
+    for name, value in options.set:
+        parameters.pop(name.partition("__")[2], None)  # the same one, by its bare name
+        parameters[name] = value
+    if options.no_position and options.method == "scene":
+        parameters["features__position"] = False
+    is_pixels = options.no_position and options.method == "auto"
+    return "pixels" if is_pixels else options.method, parameters
 
 
 def _check_output(path: Path) -> None:
