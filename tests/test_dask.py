@@ -10,7 +10,12 @@ import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 
-from sklearn_segclass import make_region_segmenter, make_scene_labeler
+from sklearn_segclass import (
+    make_pixel_labeler,
+    make_region_segmenter,
+    make_scene_labeler,
+    save_model,
+)
 from tests.helpers import landscape, load, save
 
 
@@ -85,3 +90,15 @@ def test_the_command_survives_a_killed_worker(segclass, cluster, killed, tmp_pat
         assert_array_equal(
             *(load(tmp_path / out / f"{i}.png") for out in ("remote", "local"))
         )
+
+
+def test_tiles_survive_a_killed_worker(segclass, cluster, killed, tmp_path, landscapes):
+    labeler = make_pixel_labeler().set_params(
+        label__backbone=None, label__tile_size=256
+    )
+    save_model(labeler.fit(*landscapes), model := tmp_path / "m")
+    photo = save(tmp_path / "a.tif", landscape(0, 2100, 2100)[0])
+    where = "--scheduler", cluster.scheduler_address
+    assert segclass("label", photo, "-o", tmp_path, "--model", model, *where)[0] == 0
+    assert killed
+    assert_array_equal(load(tmp_path / "a.png"), labeler.predict([photo])[0])
