@@ -1,4 +1,4 @@
-"""Images that are too large to hold: windows of them, and a temporary file."""
+"""An image that is too large to hold, in a temporary file."""
 
 import math
 import tempfile
@@ -53,30 +53,3 @@ def scratch(shape: tuple[int, ...], dtype: DTypeLike) -> Plane:
     """Return zeros: in memory if they are few, and otherwise on disk."""
     is_small = math.prod(shape) * np.dtype(dtype).itemsize <= _HELD_BYTES
     return np.zeros(shape, dtype) if is_small else Spool(shape, dtype)
-
-
-def windows(shape: tuple[int, ...], height: int, width: int) -> list[Window]:
-    """Divide an image into windows of at most this size, row by row."""
-    rows, columns = (
-        [slice(start, min(start + step, side)) for start in range(0, side, step)]
-        for side, step in zip(shape, (height, width), strict=False)
-    )
-    return [(row, column) for row in rows for column in columns]
-
-
-def widened(window: Window, margin: int, shape: tuple[int, ...]) -> Window:
-    """Add a margin on all sides, as far as the image reaches."""
-    rows, columns = (
-        slice(max(span.start - margin, 0), min(span.stop + margin, side))
-        for span, side in zip(window, shape, strict=False)
-    )
-    return rows, columns
-
-
-def shifted(window: Window, down: int, right: int) -> Window:
-    """Move a window."""
-    rows, columns = window
-    return (
-        slice(rows.start + down, rows.stop + down),
-        slice(columns.start + right, columns.stop + right),
-    )

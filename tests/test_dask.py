@@ -16,6 +16,7 @@ from sklearn_segclass import (
     make_scene_labeler,
     save_model,
 )
+from sklearn_segclass.cli import _batch
 from tests.helpers import landscape, load, save
 
 
@@ -92,12 +93,15 @@ def test_the_command_survives_a_killed_worker(segclass, cluster, killed, tmp_pat
         )
 
 
-def test_tiles_survive_a_killed_worker(segclass, cluster, killed, tmp_path, landscapes):
+def test_tiles_survive_a_killed_worker(
+    segclass, cluster, killed, tmp_path, landscapes, monkeypatch
+):
+    monkeypatch.setattr(_batch, "_PIXELS_FOR_TILES", 0)
     labeler = make_pixel_labeler().set_params(
-        label__backbone=None, label__tile_size=256
+        label__backbone=None, label__tile_size=128, label__max_samples=3000
     )
     save_model(labeler.fit(*landscapes), model := tmp_path / "m")
-    photo = save(tmp_path / "a.tif", landscape(0, 2100, 2100)[0])
+    photo = save(tmp_path / "a.tif", landscape(0, 500, 700)[0])
     where = "--scheduler", cluster.scheduler_address
     assert segclass("label", photo, "-o", tmp_path, "--model", model, *where)[0] == 0
     assert killed

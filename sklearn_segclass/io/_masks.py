@@ -19,6 +19,7 @@ from sklearn_segclass.io._names import name_of
 from sklearn_segclass.io._opening import decoding, held, opened
 from sklearn_segclass.io._raster import Raster, whole
 from sklearn_segclass.io._samples import OpenImage
+from sklearn_segclass.io._windows import tiles_of
 
 _KINDS = "biufUO"
 _WINDOW_SIDE = 4096
@@ -95,14 +96,7 @@ class OpenMask:
 
     def windows(self) -> list[Window]:
         """Divide the mask into parts that can be held."""
-        rows, columns = (
-            [
-                slice(at, min(at + _WINDOW_SIDE, side))
-                for at in range(0, side, _WINDOW_SIDE)
-            ]
-            for side in self.shape
-        )
-        return [(row, column) for row in rows for column in columns]
+        return tiles_of(whole(self.shape), _WINDOW_SIDE, _WINDOW_SIDE)
 
     @cached_property
     def is_drawing(self) -> bool | None:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._spool import shifted, widened, windows
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.io._geojson import class_of, read_polygons
 from sklearn_segclass.io._maps import Grid, geo_module, grid_of, place_of
 from sklearn_segclass.io._raster import Raster, Turn, whole
 from sklearn_segclass.io._source import Source
+from sklearn_segclass.io._windows import grown, shape_of, shifted, tiles_of
 from sklearn_segclass.io._writing import Geotags
 
 _LARGEST_READ = 2**22  # pixels of a mask at once; it may be far finer than its image
@@ -150,17 +150,17 @@ class _Warped(_OnImage):
         return _box(bounds, self._own.transform, self._mask.shape)
 
     def _make(self, window: Window) -> tuple[Array, Array]:
-        shape = _shape(window)
+        shape = shape_of(window)
         # Gaps get a value that the mask has, so that they bring in no other colour.
         values = np.tile(self._mask.read(whole((1, 1))), (*shape, 1))
         missing = np.ones(shape, bool)
-        n_read = np.prod(_shape(self.reach(window)), dtype=float)
+        n_read = np.prod(shape_of(self.reach(window)), dtype=float)
         side = int(np.sqrt(missing.size * _LARGEST_READ / max(n_read, 1))) + 1
-        for part in windows(shape, side, side):
+        for part in tiles_of(whole(shape), side, side):
             target = shifted(part, window[0].start, window[1].start)
             if _is_empty(source := self.reach(target)):
                 continue
-            source = widened(source, 2, self._mask.shape)
+            source = grown(source, 2, self._mask.shape)
             index = self._nearest(source, target)
             covered, index = index >= 0, index[index >= 0]
             values[part][covered] = self._mask.read(source).reshape(-1, self.shape[2])[
@@ -172,9 +172,11 @@ class _Warped(_OnImage):
 
     def _nearest(self, source: Window, target: Window) -> Array:
         """Return (h, w) flat indices into the `source` window; -1 outside it."""
-        index = np.full(_shape(target), -1, np.int32)
+        index = np.full(shape_of(target), -1, np.int32)
         geo_module("rasterio.warp", self._purpose).reproject(
-            np.arange(np.prod(_shape(source)), dtype=np.int32).reshape(_shape(source)),
+            np.arange(np.prod(shape_of(source)), dtype=np.int32).reshape(
+                shape_of(source)
+            ),
             index,
             src_transform=_from_corner(self._own.transform, source),
             src_crs=self._own.crs,
@@ -210,7 +212,7 @@ class _Burnt(_OnImage):
         starts, stops = [s.start for s in window], [s.stop for s in window]
         low, high = self._limits[..., 0], self._limits[..., 1]
         is_near = ((low < stops) & (high > starts)).all(axis=1)
-        index = np.zeros(_shape(window), np.int32)
+        index = np.zeros(shape_of(window), np.int32)
         if shapes := [(self._geometries[k], k + 1) for k in np.flatnonzero(is_near)]:
             transform = _from_corner(self._grid.transform, window)
             features = geo_module("rasterio.features", self._purpose)
@@ -222,12 +224,8 @@ def _numbers(place: Geotags) -> list[list[float]]:
     return [list(tag[3]) for tag in place if tag[0] not in _GEO_KEYS]
 
 
-def _shape(window: Window) -> tuple[int, int]:
-    return window[0].stop - window[0].start, window[1].stop - window[1].start
-
-
 def _is_empty(window: Window) -> bool:
-    return min(_shape(window)) <= 0
+    return min(shape_of(window)) <= 0
 
 
 def _mapped(transform: Any, x: Array, y: Array) -> Array:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sklearn_segclass._spool import windows
 from sklearn_segclass._typing import Array, Window
+from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._rgb import to_rgb
 from sklearn_segclass.io._samples import Samples
 from sklearn_segclass.io._source import Source
 from sklearn_segclass.io._tiff import TiffRaster
+from sklearn_segclass.io._windows import tiles_of
 
 _WINDOW_SIDE = 1024
 
@@ -19,7 +20,7 @@ def thinned(
 ) -> Array:
     """Return every `step`-th row and column of an image that is read by windows."""
     side, small = step * max(_WINDOW_SIDE // step, 1), None
-    for rows, columns in windows(shape, side, side):
+    for rows, columns in tiles_of(whole(shape), side, side):
         part = read((rows, columns))[::step, ::step]
         if small is None:
             size = -(-shape[0] // step), -(-shape[1] // step), *part.shape[2:]

@@ -14,10 +14,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from skimage.measure import label
 
-from sklearn_segclass._spool import Plane, shifted, widened, windows
+from sklearn_segclass._spool import Plane
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.io import Source
+from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._samples import OpenImage
+from sklearn_segclass.io._windows import grown, shifted, tiles_of, within
 from sklearn_segclass.objects._measuring import Moments
 from sklearn_segclass.objects._separating import are_specks, split_components
 
@@ -45,7 +47,9 @@ def take_census(
     """
     with source.open() as image:
         census = _Census(mask, no_data, image)
-        found = [census.within(tile) for tile in windows(mask.shape, _TILE, _TILE)]
+        found = [
+            census.within(tile) for tile in tiles_of(whole(mask.shape), _TILE, _TILE)
+        ]
         found += map(census.across, census.crossing())
         pixel_size = image.pixel_size
     values = np.concatenate([values for values, _ in found])
@@ -114,7 +118,7 @@ class _Census:
                 by_tile[piece.tile[0].start, piece.tile[1].start].append(piece)
             parts = [self._part_of_giant(own) for own in by_tile.values()]
             return np.array([pieces[0].value]), Moments.joined(parts).pooled()
-        window = widened(box, 1, self._mask.shape)
+        window = grown(box, 1, self._mask.shape)
         values, inside = self._picked(window, pieces[:1])
         return self._measured(split_components(inside.view(np.uint8)), values, window)
 
@@ -122,9 +126,9 @@ class _Census:
         """Measure one tile's pieces, with a perimeter that leaves out the cuts."""
         values, inside = self._picked(box := _around(pieces), pieces)
         _, moments = self._measured(inside.view(np.uint8), values, box)
-        wider = widened(box, 2, self._mask.shape)
+        wider = grown(box, 2, self._mask.shape)
         lengths = _edge_lengths(self._mask[wider] == pieces[0].value)
-        own = lengths[shifted(box, -wider[0].start, -wider[1].start)][inside]
+        own = lengths[within(box, wider)][inside]
         return moments._replace(perimeter=own.sum(keepdims=True))
 
     def _components(self, window: Window) -> tuple[Array, Array]:

@@ -9,10 +9,10 @@ from skimage.measure import label, perimeter
 from skimage.morphology import local_maxima
 from skimage.segmentation import watershed
 
-from sklearn_segclass._spool import widened
 from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.io import read_mask
+from sklearn_segclass.io._windows import grown
 
 _NECK = 0.93  # the widest that parts two blobs, as a share of the smaller one's width
 _NARROW = 0.6  # of that, if only one side is a blob
@@ -83,7 +83,7 @@ def split_components(components: Array, neck: float = _NECK) -> Array:
     objects, n_objects = np.zeros(components.shape, np.int32), 0
     for k, box in enumerate(ndimage.find_objects(components), 1):
         if box is not None:
-            box = widened(box, 1, components.shape)
+            box = grown(box, 1, components.shape)
             inside = components[box] == k
             parts = _split(inside, neck)
             objects[box][inside] = parts + n_objects
