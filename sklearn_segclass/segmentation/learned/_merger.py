@@ -49,7 +49,7 @@ class LearnedRegionMerger(Segmenter):
 
     Parameters
     ----------
-    threshold : float, default=0.425
+    threshold : float, default=0.475
         The chance up to which regions merge. Higher gives coarser regions.
     n_regions : int or None, default=None
         Stop at this many regions instead, or fewer if the input has fewer.
@@ -91,7 +91,7 @@ class LearnedRegionMerger(Segmenter):
 
     def __init__(
         self,
-        threshold: float = 0.425,
+        threshold: float = 0.475,
         n_regions: int | None = None,
         *,
         min_size: int = ATOM_SIZE,
