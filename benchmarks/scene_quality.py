@@ -35,7 +35,7 @@ def training_split(split):
 
 
 def labelers(data, split):
-    yield "collection", "labeler", "pixels right", "class mean", "fit, s"
+    yield "collection", "labeler", "pixels right", "class mean"
     for collection in ("stanford", "siftflow"):
         train = read_scenes(data / collection, training_split(split))
         images, masks = read_scenes(data / collection, split)
@@ -46,20 +46,12 @@ def labelers(data, split):
         if collection == "stanford":
             models["scikit-image's pixel forest"] = peers.PixelForest(None, 300)
         for name, model in models.items():
-            start = time.perf_counter()
-            model.fit(*train)
-            seconds = time.perf_counter() - start
-            yield (
-                collection,
-                name,
-                *scores(masks, model.predict(images)),
-                f"{seconds:.0f}",
-            )
+            yield collection, name, *scores(masks, model.fit(*train).predict(images))
 
 
 def classifiers(data, split):
     """Always on val: this is how the default was chosen."""
-    yield "classifier", "pixels right", "class mean", "fit, s", "predict, ms"
+    yield "classifier", "pixels right", "class mean"
     model = ours()
     (train, train_masks), (val, masks) = (
         scene_paths(data / "stanford", s) for s in ("fit", "val")
@@ -70,17 +62,8 @@ def classifiers(data, split):
         sc.OneVsAllSegmentClassifier(),
         RandomForestClassifier(50, min_samples_leaf=3, max_samples=0.3),
     ):
-        labeler, start = (
-            model[-1].set_params(classifier=classifier, n_jobs=1),
-            time.perf_counter(),
-        )
-        labeler.fit(train, train_masks)
-        middle, found = time.perf_counter(), labeler.predict(val)
-        times = (
-            f"{middle - start:.0f}",
-            f"{1000 * (time.perf_counter() - middle) / len(val):.1f}",
-        )
-        yield type(classifier).__name__, *scores(masks, found), *times
+        labeler = model[-1].set_params(classifier=classifier).fit(train, train_masks)
+        yield type(classifier).__name__, *scores(masks, labeler.predict(val))
 
 
 def backbones(data, split):

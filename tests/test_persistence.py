@@ -60,13 +60,18 @@ def test_tables_and_names_survive(path):
     assert load_model(path).get_params().items() >= options.items()
 
 
-@pytest.mark.parametrize("version", range(1, persistence.FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", ["blocks", "color", "unfitted", "merger", "scene"])
-def test_files_of_every_format_version_answer_as_before(version, name, path):
+def test_every_format_version_has_its_files():
+    for version in range(1, persistence.FORMAT_VERSION + 1):
+        assert len(list(FILES.glob(f"v{version}-*.model"))) >= 5
+
+
+@pytest.mark.parametrize("stem", sorted(file.stem for file in FILES.glob("*.model")))
+def test_files_of_every_format_version_answer_as_before(stem, path):
     """Another processor rounds differently, which can tip a merge in some photo."""
-    path.write_bytes(restored(FILES / f"v{version}-{name}.model"))
+    version, name = stem.split("-")
+    path.write_bytes(restored(FILES / f"{stem}.model"))
     found = (model := load_model(path)).predict(probes())
-    with np.load(FILES / f"v{version}-answers.npz") as answers:
+    with np.load(FILES / f"{version}-answers.npz") as answers:
         expected = [answers[f"{name}-{i}"] for i in range(len(found))]
     agreement = sorted(map(sc.metrics.covering, expected, found))
     assert agreement[2] > 0.99 and agreement[0] > 0.8

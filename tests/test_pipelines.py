@@ -106,10 +106,10 @@ def test_changing_a_loaded_model_changes_no_other(photo):
 
 
 def test_label_scene_on_photos_it_never_saw():
-    temple = np.array(sc.SCENE_CLASSES)[sc.label_scene(load_sample_image("china.jpg"))]
-    assert (temple[20, 500], temple[200, 170], temple[390, 560]) == (
-        "sky",
-        "urban",
-        "trees",
-    )
-    assert sc.SCENE_CLASSES[sc.label_scene(data.astronaut())[120, 225]] == "skin"
+    names = np.array(sc.SCENE_CLASSES)
+    temple = names[sc.label_scene(load_sample_image("china.jpg"))]
+    places = [20, 200, 390, 260], [500, 170, 560, 420]
+    assert temple[places].tolist() == ["sky", "urban", "trees", "water"]
+    assert names[sc.label_scene(data.astronaut())[120, 225]] == "skin"
+    for photo in (data.chelsea(), data.coffee()):
+        assert np.mean(names[sc.label_scene(photo)] == "other") > 0.95

@@ -25,7 +25,7 @@ def probes():
         data.astronaut()[::3, ::3],
         data.rocket()[::2, ::3] // 4,
         data.chelsea()[::2, ::2] * np.uint16(64),
-        data.camera()[::4, ::3] / 255,
+        np.dstack([data.camera()[::4, ::3] / 255] * 3),
     ]
 
 
@@ -48,6 +48,7 @@ def models():
         .set_params(merge__model=None)
         .fit(photos, regions),
         "scene": sc.make_scene_labeler().fit(photos, classes),
+        "pixels": sc.make_pixel_labeler().fit(photos, classes),
     }
 
 
