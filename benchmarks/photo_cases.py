@@ -1,11 +1,13 @@
 """The headline ratios, on the labelled photo collections."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from sklearn.base import clone
 
 import sklearn_segclass as sc
 from benchmarks import peers
@@ -60,6 +62,11 @@ def cases(data: Path) -> Iterator[Case]:
     yield Case(
         "label_scene", size, each(sc.label_scene, images), *peer, n_items=N_PHOTOS
     )
+
+    if dinov2 := os.environ.get("DINOV2"):  # what training.export_dinov2 wrote
+        deep = clone(scenes).set_params(features__backbone=dinov2).fit(images, masks)
+        ours = "scene labeler predict, DINOv2", size, each(alone(deep), images)
+        yield Case(*ours, *peer, n_items=N_PHOTOS)
 
     large = [
         np.array(Image.fromarray(x).resize((640, 480), Image.Resampling.BICUBIC))

@@ -18,7 +18,6 @@ TABLES = {
     "other-photos": region_quality.other_photos,
     "papers": region_quality.papers,
     "labelers": scene_quality.labelers,
-    "classifiers": scene_quality.classifiers,
     "backbones": scene_quality.backbones,
     "shipped-scenes": scene_quality.shipped,
     "skin-tones": scene_quality.skin_tones,

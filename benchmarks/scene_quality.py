@@ -1,12 +1,10 @@
 """Tables on scene labelling. Each function yields a header, then rows."""
 
 import os
-import time
 from functools import partial
 
 import numpy as np
 from scipy.ndimage import binary_erosion
-from sklearn.ensemble import RandomForestClassifier
 
 import sklearn_segclass as sc
 from benchmarks import peers
@@ -49,23 +47,6 @@ def labelers(data, split):
             yield collection, name, *scores(masks, model.fit(*train).predict(images))
 
 
-def classifiers(data, split):
-    """Always on val: this is how the default was chosen."""
-    yield "classifier", "pixels right", "class mean"
-    model = ours()
-    (train, train_masks), (val, masks) = (
-        scene_paths(data / "stanford", s) for s in ("fit", "val")
-    )
-    train, val = model[:-1].transform(train), model[:-1].transform(val)
-    for classifier in (
-        sc.NeuralSegmentClassifier(),
-        sc.OneVsAllSegmentClassifier(),
-        RandomForestClassifier(50, min_samples_leaf=3, max_samples=0.3),
-    ):
-        labeler = model[-1].set_params(classifier=classifier).fit(train, train_masks)
-        yield type(classifier).__name__, *scores(masks, labeler.predict(val))
-
-
 def backbones(data, split):
     """Needs ``DINOV2``, the path of the file that ``training.export_dinov2`` wrote."""
     yield (
@@ -73,7 +54,6 @@ def backbones(data, split):
         "pixels right",
         "class mean",
         "model, MB",
-        "predict, ms",
     )
     train = read_scenes(data / "stanford", training_split(split))
     images, masks = read_scenes(data / "stanford", split)
@@ -82,11 +62,8 @@ def backbones(data, split):
         ("DINOv2-small", os.environ["DINOV2"]),
     ):
         model = ours().set_params(features__backbone=backbone).fit(*train)
-        start = time.process_time()
-        found = [model.predict([image])[0] for image in images]
-        ms = 1000 * (time.process_time() - start) / len(images)
         size = len(model_bytes(model, Encoder())) / 1e6
-        yield name, *scores(masks, found), f"{size:.0f}", f"{ms:.0f}"
+        yield name, *scores(masks, model.predict(images)), f"{size:.0f}"
 
 
 def shipped(data, split):

@@ -223,14 +223,15 @@ def test_every_orientation_is_what_pillow_shows(orientation, suffix, photo, tmp_
             assert_array_equal(read_image(picture, upright=upright), expected)
 
 
-def test_frames_that_share_a_buffer_get_their_own_results():
+@pytest.mark.parametrize("form", [np.asarray, memoryview, Image.fromarray])
+def test_frames_that_share_a_buffer_get_their_own_results(form):
     frames = [landscape(seed)[0] for seed in range(3)]
 
     def video():
         buffer = np.empty_like(frames[0])
         for frame in frames:
             buffer[:] = frame
-            yield buffer
+            yield form(buffer)
 
     found = make_region_segmenter().predict(video())
     assert_array_equal(list(found), [segment(frame) for frame in frames])

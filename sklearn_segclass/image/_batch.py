@@ -77,8 +77,7 @@ def check_images(X: Any, reading: Reading) -> list[Item]:
     if not isinstance(X, Iterable):
         raise TypeError(f"X must be a batch of images; got {type(X).__name__}.")
     if not isinstance(X, list | tuple | np.ndarray):
-        # A camera or a video reader fills the same buffer for every frame.
-        X = (copy.copy(x) if isinstance(x, np.ndarray) else x for x in X)
+        X = map(_snapshot, X)
     items = [
         x if isinstance(x, Item) else Source.of(x, f"image {i}", reading)
         for i, x in enumerate(X)
@@ -86,6 +85,14 @@ def check_images(X: Any, reading: Reading) -> list[Item]:
     if not items:
         raise ValueError("The batch is empty: X holds 0 images.")
     return items
+
+
+def _snapshot(frame: Any) -> Any:
+    """Copy pixels in memory: a camera or a video reader fills one buffer for all."""
+    is_fixed = isinstance(frame, np.memmap) and frame.mode == "r"
+    if is_fixed or is_file(frame) or isinstance(frame, Item):
+        return frame
+    return np.array(frame) if isinstance(frame, memoryview) else copy.deepcopy(frame)
 
 
 def one_image(image: Any) -> list[Item]:
