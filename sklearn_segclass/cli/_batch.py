@@ -22,7 +22,7 @@ from sklearn_segclass._atomic import clear_drafts, locked, replacing
 from sklearn_segclass.cli._console import explain, say, tile_bar
 from sklearn_segclass.cli._csv import Rows
 from sklearn_segclass.cli._folders import check_regular, find_images, walk
-from sklearn_segclass.cli._jobs import Job
+from sklearn_segclass.cli._jobs import Job, Labelling
 from sklearn_segclass.cli._models import reading_for
 from sklearn_segclass.cli._results import Results, Task
 from sklearn_segclass.cli._slots import ENDINGS, Slots
@@ -114,9 +114,9 @@ class BatchRun:
                 ) from None
 
     def _run_by_tiles(self) -> None:
-        if not self._large:
+        if not (self._large and isinstance(self._job, Labelling)):
             return
-        self._job.model[-1].set_params(n_jobs=self._options.jobs)
+        self._job.share_tiles(self._options.jobs)
         n_threads = joblib.effective_n_jobs(self._options.jobs)
         with workers(self._options.scheduler):
             for task in self._large:

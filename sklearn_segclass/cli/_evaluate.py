@@ -45,7 +45,7 @@ def evaluate(options: argparse.Namespace) -> bool:
         rules, [*zip(sources, masks, strict=True)], table.names or job.names
     )
     if job.is_tiled and len(pairs) == 1:
-        labeler.set_params(n_jobs=options.jobs)
+        job.share_tiles(options.jobs)
     with workers():
         parallel = joblib.Parallel(options.jobs, return_as="generator")
         results = parallel(

@@ -21,6 +21,7 @@ from sklearn_segclass.io._raster import whole
 
 _PALETTE = distinct_colors(256)
 _PIXELS_FOR_PREVIEW, _PREVIEW_SIDE = 2**24, 2048
+_SHARED_TILE = 640  # keeps two cores well within 1.5 GB
 _MASK_TYPES: dict[type, int] = {
     np.uint8: 2**8 - 1,
     np.uint16: 2**16 - 1,
@@ -119,6 +120,12 @@ class Labelling:
             for value, name in zip(values, names, strict=True)
         }
         return Legend(titles, palette, no_data)
+
+    def share_tiles(self, n_jobs: int) -> None:
+        """Have the tiles of one image run side by side, and small enough for that."""
+        labeler = self.model[-1].set_params(n_jobs=n_jobs)
+        if labeler.tile_size == type(labeler)().tile_size:  # nobody has chosen it
+            labeler.set_params(tile_size=min(labeler.tile_size, _SHARED_TILE))
 
     def tiles(self, source: Source, probabilities: bool = False) -> Iterator[_Tile]:
         """Yield windows, their indices into the classes, blanks and probabilities."""

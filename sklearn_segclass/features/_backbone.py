@@ -23,6 +23,7 @@ BackboneName = str | os.PathLike[str]
 
 SHIPPED = ("photos", "textures")
 SIDE_MULTIPLE = 32
+_TILE_PIXELS = range(2**18, 2**21)
 _LINEAR = Image.Resampling.BILINEAR
 
 
@@ -75,7 +76,7 @@ class Backbone:
     def run(self, planes: Array) -> dict[str, Array]:
         """Return each (channels, h, w) map of (3, H, W) float32 RGB in 0..1."""
         with _refusing():
-            network = session(self.graph)
+            network = session(self.graph, planes[0].size in _TILE_PIXELS)
             (image,), names = network.get_inputs(), network.get_outputs()
             outputs = network.run(None, {image.name: planes[None]})
             for name, values in zip(names, outputs, strict=True):
