@@ -40,7 +40,7 @@ from training.datasets import (
 COPIES = {
     "stanford": 2,
     "siftflow": 1,
-    "clothing": 5,
+    "clothing": 3,
     "faces": 1,
     "offroad": 4,
     "coco": 6,
@@ -74,14 +74,6 @@ def retone(example: Example, rng: np.random.Generator) -> Example:
     return np.where((mask == SKIN)[..., None], darker, image), mask
 
 
-def shade(example: Example, rng: np.random.Generator) -> Example:
-    """Let a soft shadow fall on parts of the photo."""
-    image, mask = example
-    coarse = Image.fromarray(rng.uniform(0.45, 1.3, (4, 3)).astype("f"))
-    light = np.array(coarse.resize(mask.shape[::-1], Image.Resampling.BILINEAR))
-    return (image * light.clip(max=1)[..., None]).astype(np.uint8), mask
-
-
 def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
     """Put a person into a scene, so that skin is not tied to a kind of photo."""
     image, mask = (Image.fromarray(part) for part in scene)
@@ -110,7 +102,7 @@ def examples(
     for name, n_copies in COPIES.items():
         for copy, example in product(range(n_copies), found[name]):
             if copy and name == "clothing":
-                example = shade(retone(example, rng), rng)
+                example = retone(example, rng)
             yield name, vary(example, rng) if copy else example
     everyday = [
         (read_image(path), read_mask(everyday_mask(path, work)))
