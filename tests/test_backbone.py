@@ -141,6 +141,22 @@ def test_no_device_identifier_is_written(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_python_exits_cleanly_while_a_thread_runs_the_backbone():
+    code = """if True:
+        import contextlib, threading, numpy as np
+        from sklearn_segclass.features import Backbone
+        started = threading.Event()
+        def work():
+            with contextlib.suppress(ValueError):
+                while Backbone.load("photos").run(np.zeros((3, 256, 256), "f")):
+                    started.set()
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        print(started.wait())
+    """
+    assert run_python(code).strip() == "True"
+
+
 def test_a_pickle_names_the_shipped_backbone(photo):
     step = sc.RegionFeatures().fit([photo])
     assert len(pickled := pickle.dumps(step)) < 10_000

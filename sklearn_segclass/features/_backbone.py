@@ -16,6 +16,7 @@ from sklearn_segclass import _weights
 from sklearn_segclass._typing import Array
 from sklearn_segclass.features._maps import PHOTO_PIXELS, Map, Maps
 from sklearn_segclass.features._runtime import session
+from sklearn_segclass.features._shutdown import delaying_exit
 from sklearn_segclass.image._levels import rescue_exposure
 from sklearn_segclass.image._shrink import shrink_by_area
 
@@ -122,7 +123,8 @@ class Backbone:
 @contextlib.contextmanager
 def _refusing() -> Iterator[None]:
     try:
-        yield
+        with delaying_exit():
+            yield
     except MemoryError:
         raise
     except Exception as error:  # ONNX Runtime has kinds of its own
