@@ -70,13 +70,13 @@ def test_files_of_every_format_version_answer_as_before(stem, path):
     """Another processor rounds differently, which can tip a merge in some photo."""
     version, name = stem.split("-")
     path.write_bytes(restored(FILES / f"{stem}.model"))
-    found = (model := load_model(path)).predict(probes())
+    found = (model := load_model(path)).predict(probes(name))
     with np.load(FILES / f"{version}-answers.npz") as answers:
         expected = [answers[f"{name}-{i}"] for i in range(len(found))]
     agreement = sorted(map(sc.metrics.covering, expected, found))
     assert agreement[2] > 0.99 and agreement[0] > 0.8
     save_model(model, path)
-    for first, again in zip(found, load_model(path).predict(probes()), strict=True):
+    for first, again in zip(found, load_model(path).predict(probes(name)), strict=True):
         assert_array_equal(again, first)
 
 

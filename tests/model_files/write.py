@@ -18,15 +18,17 @@ from sklearn_segclass.persistence import FORMAT_VERSION
 FOLDER = Path(__file__).parent
 
 
-def probes():
+def probes(name):
     """Photos of odd sizes: plain, dark, in 16 bits and as floats."""
-    return [
+    photos = [
         data.coffee()[::2, ::2],
         data.astronaut()[::3, ::3],
         data.rocket()[::2, ::3] // 4,
         data.chelsea()[::2, ::2] * np.uint16(64),
-        np.dstack([data.camera()[::4, ::3] / 255] * 3),
+        data.camera()[::4, ::3] / 255,
     ]
+    # The pixel labeler takes only the bands and the samples that it was fitted on.
+    return list(map(sc.read_image, photos)) if name == "pixels" else photos
 
 
 def models():
@@ -83,6 +85,6 @@ if __name__ == "__main__":
     for name, model in models().items():
         sc.save_model(model, path := FOLDER / f"v{FORMAT_VERSION}-{name}.model")
         thin(path)
-        for i, mask in enumerate(model.predict(probes())):
+        for i, mask in enumerate(model.predict(probes(name))):
             answers[f"{name}-{i}"] = mask.astype(np.uint16)
     np.savez_compressed(FOLDER / f"v{FORMAT_VERSION}-answers.npz", **answers)
