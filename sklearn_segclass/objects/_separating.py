@@ -14,13 +14,13 @@ from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.io import read_mask
 from sklearn_segclass.io._windows import grown
 
-_NECK = 0.93  # the widest that parts two blobs, as a share of the smaller one's width
+_NECK = 0.95  # the widest that parts two blobs, as a share of the smaller one's width
 _NARROW = 0.6  # of that, if only one side is a blob
 _MOST_DISCS = 2.7  # the area of a blob, in discs of its own width
 _ROUND = 0.75  # the circularity, 4 π area / perimeter², above which it is no clump
-_SMOOTHING, _LEAST_DIP, _LEAST_RADIUS = 1.0, 0.1, 1.5  # in pixels, against rough edges
+_SMOOTHING, _LEAST_RADIUS = 1.0, 1.5  # in pixels, against rough edges
 _SMALLEST_PAIR, _PINHOLE = 20, 2  # pixels
-_SPECK_SHARE, _LARGEST_SPECK = 0.15, 100
+_SPECK_SHARE, _LARGEST_SPECK = 0.1, 50
 
 
 def separate_objects(
@@ -36,12 +36,12 @@ def separate_objects(
     ----------
     mask : array-like of shape (H, W), or path
         True, or any one value but 0, inside. Pixels that meet at a corner are joined.
-    neck : float, default=0.93
+    neck : float, default=0.95
         From 0 to 1: the widest neck that is cut, as a share of the smaller blob's
         width. 0 cuts nothing.
     min_size : int or None, default=None
         Objects of fewer pixels are dropped; 1 keeps all. None drops specks: those below
-        both 100 pixels and 15% of the typical object.
+        both 50 pixels and a tenth of the typical object.
 
     Returns
     -------
@@ -147,7 +147,7 @@ def _join(basins: Array, depth: Array, neck: float) -> Array:
         n_blobs = sum(
             area[k] <= _MOST_DISCS * np.pi * (radius[k] + 0.5) ** 2 for k in (a, b)
         )
-        widest = (0, _NARROW * neck, neck)[n_blobs] * smaller - _LEAST_DIP
+        widest = (0, _NARROW * neck, neck)[n_blobs] * smaller
         return smaller >= _LEAST_RADIUS and saddle < widest
 
     necks, n_before = _necks(basins, depth), 0
