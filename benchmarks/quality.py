@@ -8,7 +8,7 @@ Choose settings with ``--split val``; the default, ``test``, is only for reporti
 import argparse
 from pathlib import Path
 
-from benchmarks import region_quality, scene_quality
+from benchmarks import field_quality, region_quality, scene_quality
 from benchmarks.tables import report
 
 TABLES = {
@@ -23,6 +23,7 @@ TABLES = {
     "skin-tones": scene_quality.skin_tones,
     "scene-changes": scene_quality.changes,
     "scribbles": scene_quality.scribbles,
+    "fields": field_quality.fields,
 }
 
 

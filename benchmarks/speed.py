@@ -13,12 +13,13 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import command_cases, image_cases, photo_cases, row_cases
+from benchmarks import command_cases, image_cases, photo_cases, pixel_cases, row_cases
 from benchmarks.tables import report
 from benchmarks.timing import COLUMNS, compare
 
 GROUPS = {
     "headline": photo_cases.cases,
+    "pixels": pixel_cases.cases,
     "images": image_cases.cases,
     "tables": row_cases.cases,
     "commands": command_cases.cases,
@@ -28,7 +29,7 @@ GROUPS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--data", type=Path, help="the photo collections, for 'headline'"
+        "--data", type=Path, help="the collections, for 'headline' and 'pixels'"
     )
     parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--only", default="", help="a pattern in 'call input'")
@@ -36,7 +37,8 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")  # peers that stop at their iteration limit say so
     groups = GROUPS | {
-        "headline": partial(GROUPS["headline"], options.data) if options.data else list
+        name: partial(GROUPS[name], options.data) if options.data else list
+        for name in ("headline", "pixels")
     }
     for group in options.groups:
         cases = (
