@@ -51,7 +51,7 @@ class FilterBank(TransformerMixin, ImageStep):
 
     Parameters
     ----------
-    sigmas : sequence of float, default=(0.7, 1.4, 2.8, 5.6, 11, 22, 45)
+    sigmas : sequence of float, default=(1, 2, 4, 8, 16, 32)
         The scales in pixels, rising, up to 64.
     max_bands : int, default=8
         An image with more bands is reduced to twice this many principal components,
@@ -98,7 +98,7 @@ class FilterBank(TransformerMixin, ImageStep):
 
     def __init__(
         self,
-        sigmas: Sequence[float] = (0.7, 1.4, 2.8, 5.6, 11, 22, 45),
+        sigmas: Sequence[float] = (1, 2, 4, 8, 16, 32),
         *,
         max_bands: int = 8,
         image_shape: tuple[int, ...] | None = None,
@@ -146,7 +146,7 @@ class FilterBank(TransformerMixin, ImageStep):
         return batch.collect(features)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the features' names, such as ``band0_gradient_1.4``."""
+        """Return the features' names, such as ``band0_gradient_2``."""
         check_is_fitted(self)
         kind = "component" if self._is_reduced() else "band"
         channels = [f"{kind}{i}" for i in range(len(self.components_))]

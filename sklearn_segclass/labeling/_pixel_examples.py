@@ -29,7 +29,7 @@ _MOST_COPIES = 8
 _SPARSE_SHARE = 0.2
 _N_UNLABELLED = 4000
 _LEAST_SHARE = 0.002  # of the weight; a class with less would hardly ever be drawn
-_GAIN, _OFFSET, _TINT = 0.12, 0.15, 0.03  # the spreads of a copy's changes
+_GAIN, _OFFSET, _TINT = 0.08, 0.1, 0.02  # the spreads of a copy's changes
 
 
 class Patch(NamedTuple):

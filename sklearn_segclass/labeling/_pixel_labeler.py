@@ -63,7 +63,7 @@ _NETWORK_ROWS, _CLASSIFIER_ROWS = 200_000, 20_000
 _MOST_PIXELS = 2**26  # that are described for the sample, copies included
 _MOMENT_ROWS = 4000
 _LEAST_SHARE = 1e-3
-_DETAIL_SIGMA = 4  # wider scales are context
+_DETAIL_SIGMA = 5  # wider scales are context
 _QUIET_SECONDS = 2  # a stage that is over sooner shows no progress
 
 
