@@ -37,7 +37,8 @@ def cases(data: Path) -> Iterator[Case]:
         # The first training image of each collection has scribbles.
         drawn = read_all(field_paths(folder / "train", "scribbles")[1][:1])
         image, scribbles, mask = (
-            [np.ascontiguousarray(x[0][:512, :512])] for x in (train[0], drawn, train[1])
+            [np.ascontiguousarray(x[0][:512, :512])]
+            for x in (train[0], drawn, train[1])
         )
         ours, peer = (partial(scribbles_to_mask, m, image, scribbles) for m in models)
         rest = "pixel forest", peer, "mean IoU", partial(mean_iou, mask)

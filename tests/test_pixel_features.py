@@ -33,6 +33,9 @@ def test_blur(shape, step):
     )
     found = blur(values, gaussian_taps(1.4), step)
     assert_allclose(found, expected[:, ::step, ::step], atol=1e-6)
+    window = tuple(slice(side // 3, side - side // 4) for side in shape)
+    found = blur(values, gaussian_taps(1.4), window=window)
+    assert_allclose(found, expected[:, *window], atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

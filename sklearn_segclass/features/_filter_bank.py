@@ -1,5 +1,6 @@
 """Each pixel's surroundings, as Gaussian derivatives at several scales."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -188,11 +189,10 @@ class FilterBank(TransformerMixin, ImageStep):
         """Return the (n, h, w) full-size features in a window of the channels."""
         out = np.empty((self.count_fine(), *shape_of(window)), np.float32)
         out[: len(channels)] = channels[:, *window]
+        outer = grown(window, 1, channels.shape[1:])
+        rows, columns = within(window, outer)
         for sigma in (sigma for sigma in self.sigmas if sigma < _WIDE):
-            taps = _scale(sigma)[1]
-            outer = grown(window, len(taps), channels.shape[1:])
-            smooth = blur(channels[: self.max_bands, *outer], taps)
-            rows, columns = within(window, outer)
+            smooth = blur(channels[: self.max_bands], _scale(sigma)[1], window=outer)
             own = out[self.count(sigma) :]
             _differentiate(smooth, np.float32(sigma), rows.start, columns.start, own)
         return out
@@ -247,6 +247,7 @@ class FilterBank(TransformerMixin, ImageStep):
         return tags
 
 
+@functools.lru_cache
 def _scale(sigma: float) -> tuple[int, Array]:
     """Return the stride to work at, and the taps that take that level on to `sigma`."""
     stride = 1 if sigma < _WIDE else max(CELL, 2 ** int(np.log2(sigma / 1.2)))

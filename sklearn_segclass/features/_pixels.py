@@ -20,7 +20,7 @@ from sklearn_segclass.image._tiles import grown, shape_of, strips_of, within
 
 GRID = 64  # windows start at multiples of this, so that all share their cells
 _BACKBONE_REACH = 128
-_STRIP_PIXELS = 2**14  # whose features stay in the processor's cache
+_STRIP_PIXELS = 2**15  # whose features stay in the processor's cache
 _GREY, _CONTRAST = np.float32(0.45), np.float32(0.225)  # those of photos, in 0..1
 
 

@@ -10,7 +10,9 @@ import numpy as np
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array, Window
+from sklearn_segclass._validation import for_kernel
 from sklearn_segclass.image._tiles import shape_of
+from sklearn_segclass.io._raster import whole
 
 CELL = 4  # the stride of the finest grid that is coarser than the pixels
 _BINOMIAL = np.array([6, 4, 1], np.float32) / 16  # Burt and Adelson's, from its centre
@@ -83,12 +85,18 @@ def gaussian_taps(sigma: float) -> Array:
     return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
 
 
-def blur(values: Array, taps: Array, step: int = 1) -> Array:
-    """Filter (n, h, w) values along both axes, and keep every `step`-th cell."""
-    n_planes, height, width = values.shape
-    out = np.empty((n_planes, -(-height // step), -(-width // step)), np.float32)
-    lines = np.empty((2, width + 2 * len(taps)), np.float32)
-    _blur(np.ascontiguousarray(values), taps, step, lines[0], lines[1], out)
+def blur(
+    values: Array, taps: Array, step: int = 1, window: Window | None = None
+) -> Array:
+    """Filter (n, h, w) values by the taps; keep every `step`-th cell of a window."""
+    rows, columns = window or whole(values.shape[1:])
+    height, width = shape_of((rows, columns))
+    out = np.empty((len(values), -(-height // step), -(-width // step)), np.float32)
+    lines = (
+        np.empty(width + 2 * (len(taps) - 1), np.float32),
+        np.empty(width, np.float32),
+    )
+    _blur(for_kernel(values), taps, step, rows.start, columns.start, *lines, out)
     return out
 
 
@@ -131,22 +139,35 @@ def _filled(weighted: Array, n_levels: int) -> Array:
 
 @kernel
 def _blur(
-    values: Array, taps: Array, step: int, line: Array, result: Array, out: Array
+    values: Array,
+    taps: Array,
+    step: int,
+    top: int,
+    left: int,
+    line: Array,
+    result: Array,
+    out: Array,
 ) -> None:
+    """Filter each row down into `line`, which overhangs by the radius, then across."""
     height, width = values.shape[1:]
     radius = len(taps) - 1
-    middle = line[radius : radius + width]
+    start = max(left - radius, 0)
+    first = start - (left - radius)
+    inside = line[first : first + width - start]
     for plane in range(len(values)):
+        cells = values[plane]
         for row in range(out.shape[1]):
-            y = row * step
-            _scale(values[plane, y], taps[0], middle)
+            y = top + row * step
+            _scale(cells[y][start:], taps[0], inside)
             for k in range(1, radius + 1):
-                above, below = max(y - k, 0), min(y + k, height - 1)
-                _add_pair(values[plane, above], values[plane, below], taps[k], middle)
-            for k in range(radius):
-                line[k], line[radius + width + k] = middle[0], middle[width - 1]
-            target = out[plane, row] if step == 1 else result[:width]
-            _scale(middle, taps[0], target)
+                above, below = cells[max(y - k, 0)], cells[min(y + k, height - 1)]
+                _add_pair(above[start:], below[start:], taps[k], inside)
+            for x in range(first):
+                line[x] = inside[0]
+            for x in range(first + len(inside), len(line)):
+                line[x] = inside[-1]
+            target = out[plane, row] if step == 1 else result
+            _scale(line[radius:], taps[0], target)
             for k in range(1, radius + 1):
                 _add_pair(line[radius - k :], line[radius + k :], taps[k], target)
             if step > 1:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.features._bands import Channels
@@ -28,6 +29,7 @@ _LEAST_COST = 2**13  # of a visit, in pixels
 _MOST_COPIES = 8
 _SPARSE_SHARE = 0.2
 _N_UNLABELLED = 4000
+_CROWD_RADIUS, _CROWD_POWER = 6, 0.7
 _LEAST_SHARE = 0.002  # of the weight; a class with less would hardly ever be drawn
 _GAIN, _OFFSET, _TINT = 0.08, 0.1, 0.02  # the spreads of a copy's changes
 
@@ -51,6 +53,7 @@ class Plan(NamedTuple):
     visits: Array  # (n_patches,)
     rates: Array  # (n_patches, n_classes): a labelled pixel's chance in one visit
     n_unlabelled: Array  # (n_patches,) pixels drawn anywhere, in the first visit
+    sparse: bool
 
 
 class Sample(NamedTuple):
@@ -100,7 +103,7 @@ class TrainingSet(NamedTuple):
         plan: Plan,
         describe: Describer,
         rng: np.random.Generator,
-    ) -> Iterator[Callable[[], tuple[Array, Array]]]:
+    ) -> Iterator[Callable[[], Sample]]:
         """Read each patch, and yield a task for each visit that the plan makes."""
         visited = np.flatnonzero(plan.visits)
         images = np.array([patches[i].image for i in visited])
@@ -116,18 +119,9 @@ class TrainingSet(NamedTuple):
                     inner[labelled] = plan.classes.searchsorted(values[labelled])
                     if channels.missing is not None:
                         codes[channels.missing] = UNLABELLED
-                    draw = partial(_draw, describe, channels, codes)
-                    for copy in range(plan.visits[i]):
-                        n_unlabelled = 0 if copy else plan.n_unlabelled[i]
-                        # The patches take the eight turns in different orders.
-                        turn = Turn.of(1 + copy * (2 * i + 1) % _MOST_COPIES)
-                        yield partial(
-                            draw,
-                            plan.rates[i],
-                            n_unlabelled,
-                            turn if copy else None,
-                            *rng.spawn(1),
-                        )
+                    draw = partial(_draw, describe, channels, codes, plan, i)
+                    for copy, own_rng in enumerate(rng.spawn(plan.visits[i])):
+                        yield partial(draw, copy, own_rng)
 
     @contextlib.contextmanager
     def _open(self, index: int) -> Iterator[tuple[OpenImage, MaskReader]]:
@@ -193,13 +187,14 @@ def plan_visits(
     n_pixels = np.array([patch.n_pixels for patch in patches]) * (visits > 0)
     n_unlabelled = np.ceil(_N_UNLABELLED * n_pixels / n_pixels.sum()).astype(int)
     rates = rates / np.where(expected < 1, expected, visits)[:, None]
-    return Plan(classes, counts, visits, rates, n_unlabelled * is_sparse(patches))
+    sparse = is_sparse(patches)
+    return Plan(classes, counts, visits, rates, sparse * n_unlabelled, sparse)
 
 
-def pool(drawn: Iterable[tuple[Array, Array]], shares: Array) -> Sample:
+def pool(drawn: Iterable[Sample], shares: Array) -> Sample:
     """Join what the visits drew, and weigh it so that the classes have these shares."""
-    parts, own_codes = map(list, zip(*drawn, strict=True))
-    codes = np.concatenate(own_codes)
+    parts, *others = map(list, zip(*drawn, strict=True))
+    codes, weights = map(np.concatenate, others)
     rows = np.empty((end := len(codes), parts[0].shape[1]), np.float32)
     while parts:  # each is freed at once, so that the rows are held only once
         part = parts.pop()
@@ -207,7 +202,7 @@ def pool(drawn: Iterable[tuple[Array, Array]], shares: Array) -> Sample:
         end -= len(part)
     labelled = codes != UNLABELLED
     shares = shares.clip(min=_LEAST_SHARE * shares.sum())
-    weights = (shares / np.bincount(codes[labelled]))[codes] * labelled
+    weights *= (shares / np.bincount(codes[labelled], weights[labelled]))[codes]
     return Sample(rows, codes, weights / weights[labelled].mean())
 
 
@@ -215,29 +210,43 @@ def _draw(
     describe: Describer,
     channels: Channels,
     codes: Array,
-    rates: Array,
-    n_unlabelled: int,
-    turn: Turn | None,
+    plan: Plan,
+    patch: int,
+    copy: int,
     rng: np.random.Generator,
-) -> tuple[Array, Array]:
-    """Return (n, n_features) rows and their codes, from a patch or from a copy."""
-    if turn:
+) -> Sample:
+    """Make one visit to a patch with (h, w) codes; the first sees it as it is."""
+    if copy:
+        # The patches take the eight turns in different orders.
+        turn = Turn.of(1 + copy * (2 * patch + 1) % _MOST_COPIES)
         channels, codes = _changed(channels, turn, rng), turn.apply(codes)
     flat = codes.ravel()
     labelled = np.flatnonzero(flat != UNLABELLED)
-    chosen = []
-    for code, rate in enumerate(rates):
+    pixels, weights = [], []
+    for code, rate in enumerate(plan.rates[patch]):
         own = labelled[flat[labelled] == code]
         n_drawn = min(int(np.ceil(rate * len(own))), len(own))
-        chosen.append(rng.choice(own, n_drawn, replace=False, shuffle=False))
-    anywhere = rng.integers(flat.size, size=n_unlabelled)
+        pixels.append(own := rng.choice(own, n_drawn, replace=False, shuffle=False))
+        weights.append(_novelty(own, codes.shape) if plan.sparse else np.ones(n_drawn))
+    anywhere = rng.integers(flat.size, size=0 if copy else plan.n_unlabelled[patch])
     if channels.missing is not None:
         anywhere = anywhere[~channels.missing.ravel()[anywhere]]
-    pixels = np.concatenate([*chosen, anywhere])
-    found = flat[pixels]
-    found[len(pixels) - len(anywhere) :] = UNLABELLED
-    order = pixels.argsort(kind="stable")
-    return describe(channels, *np.divmod(pixels[order], codes.shape[1])), found[order]
+    chosen = np.concatenate([*pixels, anywhere])
+    order = chosen.argsort(kind="stable")
+    weight = np.concatenate([*weights, np.zeros(len(anywhere))])[order]
+    y, x = np.divmod(chosen[order], codes.shape[1])
+    found = np.where(weight > 0, codes[y, x], UNLABELLED)
+    return Sample(describe(channels, y, x), found, weight)
+
+
+def _novelty(pixels: Array, shape: tuple[int, ...]) -> Array:
+    """Weigh (n,) flat indices down where they crowd, and so repeat each other.
+
+    A dab on a thin vessel then holds its own against a long stroke on a thick one.
+    """
+    points = np.column_stack(np.unravel_index(pixels, shape))
+    crowd = KDTree(points).query_ball_point(points, _CROWD_RADIUS, return_length=True)
+    return crowd**-_CROWD_POWER
 
 
 def _changed(channels: Channels, turn: Turn, rng: np.random.Generator) -> Channels:

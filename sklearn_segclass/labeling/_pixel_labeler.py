@@ -137,7 +137,7 @@ class PixelLabeler(ImageStep):
     bands : sequence of int or None, default=None
         The bands to use, counted from 0. None means all.
     tile_size : int, default=1024
-        The largest side of a tile. Smaller ones need less memory and more time.
+        The side of a tile. Smaller ones need less memory and more time.
     verbose : bool, default=False
         Show the progress of a long `fit`.
     random_state : int, RandomState or None, default=0
@@ -289,6 +289,7 @@ class PixelLabeler(ImageStep):
 
     def learn(self, batch: Batch, y: Any) -> None:
         """Draw a bounded sample of the labelled pixels, and train on it."""
+        backbone = None if self.backbone is None else Backbone.load(self.backbone)
         sources, targets = batch.sources, batch.targets(y)
         rules = MaskRules(self.color_table, self.ignore_label).settled(
             targets, sources, self.class_names or ()
@@ -301,7 +302,6 @@ class PixelLabeler(ImageStep):
                 "y has not one labelled pixel that holds data: every mask is all "
                 f"ignore_label={self.ignore_label!r}."
             )
-        backbone = None if self.backbone is None else Backbone.load(self.backbone)
         rng = np.random.default_rng(fixed_seed(self.random_state))
         sparse = is_sparse(patches)
 
@@ -352,7 +352,7 @@ class PixelLabeler(ImageStep):
         if not labelled.all():
             # The classes were taught as equally common; these pixels lie anywhere.
             shares = softmax(scores_of(rows[~labelled]), axis=1).mean(axis=0)
-            self.class_offsets_ += np.log(shares + _LEAST_SHARE)
+            self.class_offsets_ += (1 - self.balance) * np.log(shares + _LEAST_SHARE)
 
     def _progress(self, items: Iterable[Any], stage: str, total: int) -> Iterator[Any]:
         if not self.verbose:
@@ -361,11 +361,10 @@ class PixelLabeler(ImageStep):
 
     def _maps(self, X: Any, probabilities: bool) -> Array:
         batch = self.check_batch(X)
-        tiles = side_by_side(
-            self._tile_tasks(batch.sources, probabilities), self.n_jobs
-        )
+        # A tile with its margins is as large as this, so dividing would save nothing.
+        tasks = self._tile_tasks(batch.sources, probabilities, 1.5 * self.tile_size)
         images: list[list[list[Array]]] = []
-        for (rows, columns), codes, missing, shares in tiles:
+        for (rows, columns), codes, missing, shares in side_by_side(tasks, self.n_jobs):
             if rows.start == columns.start == 0:
                 images.append([])
             if columns.start == 0:
@@ -384,7 +383,7 @@ class PixelLabeler(ImageStep):
         )
 
     def _tile_tasks(
-        self, sources: Iterable[Source], probabilities: bool
+        self, sources: Iterable[Source], probabilities: bool, whole_up_to: float = 0
     ) -> Iterator[Callable[[], Tile]]:
         """Read each tile with its margin, and bind it into a task.
 
@@ -395,9 +394,8 @@ class PixelLabeler(ImageStep):
         for source in sources:
             with source.open() as image:
                 self.filter_bank_.check_scale(source, image)
-                for window in tiles_of(
-                    whole(image.shape), self.tile_size, self.tile_size
-                ):
+                sides = (n if n <= whole_up_to else self.tile_size for n in image.shape)
+                for window in tiles_of(whole(image.shape), *sides):
                     outer = grown(window, margin, image.shape, GRID)
                     channels = self.filter_bank_.read(image, outer)
                     yield partial(self._label, channels, window, outer, probabilities)
@@ -412,16 +410,17 @@ class PixelLabeler(ImageStep):
         scores = self._scores(channels, scored)
         if self.second_pass_:
             scores = revise(scores, *self.second_pass_)
-        scores = scores[:, *within(inner, scored)] + self.class_offsets_[:, None, None]
-        missing = None if channels.missing is None else channels.missing[inner]
-        if missing is not None and not missing.any():
-            missing = None
+        scores += self.class_offsets_[:, None, None]
+        own = within(inner, scored)
+        missing = None
+        if channels.missing is not None and channels.missing[inner].any():
+            missing = channels.missing[inner].copy()
         shares = None
         if probabilities:
-            shares = np.moveaxis(softmax(scores, axis=0), 0, -1).copy()
+            shares = np.moveaxis(softmax(scores[:, *own], axis=0), 0, -1).copy()
             if missing is not None:
                 shares[missing] = 0
-        return Tile(window, best_classes(scores), missing, shares)
+        return Tile(window, best_classes(scores)[own].copy(), missing, shares)
 
     def _scores(self, channels: Channels, window: Window) -> Array:
         """Return the first pass's (n_classes, h, w) scores in a window."""

@@ -16,7 +16,7 @@ from sklearn_segclass.neural._perceptron import (
 _CONTEXT_UNITS = 64
 _HIDDEN_UNITS = (16, 64)  # at least and at most; four for each class
 _FOR_MASKS = Schedule(4000, 256, rate=0.006, decay=0.5, dropout=0.3), 0.9
-_FOR_SCRIBBLES = Schedule(500, 256, rate=0.008, decay=1, dropout=0.65), 0.45
+_FOR_SCRIBBLES = Schedule(500, 256, rate=0.008, decay=1, dropout=0.65), 0.42
 _SPARE_MASKS = 256  # dropout masks are slices of one table, this much longer
 
 
