@@ -92,3 +92,15 @@ def test_angles_wrap(cls):
     model = cls(circular_features=[0], random_state=0)
     model.fit([[5], [15], [200], [220]], ["red", "red", "blue", "blue"])
     assert model.predict([[355], [-150]]).tolist() == ["red", "blue"]
+
+
+def test_few_rows_with_many_inputs_get_more_dropout():
+    rng = np.random.default_rng(0)
+    y = np.arange(40) % 2
+    X = rng.normal(size=(40, 200)) + 0.25 * y[:, None]
+    for table, dropout in ((X, 0.8), (X[:, :10], 0.2)):
+        auto, fixed = (
+            NeuralSegmentClassifier(dropout=d, random_state=0).fit(table, y)
+            for d in ("auto", dropout)
+        )
+        assert np.array_equal(auto.coefs_[0], fixed.coefs_[0])

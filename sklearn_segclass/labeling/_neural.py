@@ -13,7 +13,12 @@ from sklearn_segclass._nested import fixed_seed
 from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.labeling._base import RowClassifier
-from sklearn_segclass.neural._perceptron import Perceptron, Schedule, train_perceptron
+from sklearn_segclass.neural._perceptron import (
+    REDUNDANT_INPUTS,
+    Perceptron,
+    Schedule,
+    train_perceptron,
+)
 
 _BATCH = 256
 _LEAST_STEPS = (100, 600)  # for a table of no rows, and of 500 or more
@@ -34,9 +39,11 @@ class NeuralSegmentClassifier(RowClassifier):
     learning_rate : float, default=0.003
         The peak of AdamW's rate, which then falls to zero.
     weight_decay : float, default=0.1
-    dropout : float, default=0.2
+    dropout : float or "auto", default="auto"
         The share of hidden units dropped in training, and of inputs if there are 64
-        or more.
+        or more. "auto" is 0.2; with that many inputs it rises to 0.8 as the table
+        shrinks from 150 rows for each input to 10. Like the trees of a forest, the
+        network then cannot lean on a few inputs that fit some scribbles by chance.
     circular_features : array-like of int or bool, default=None
         Columns that hold angles in degrees; they enter as cosine and sine.
     random_state : int, RandomState or None, default=None
@@ -73,7 +80,7 @@ class NeuralSegmentClassifier(RowClassifier):
         n_epochs: int = 12,
         learning_rate: float = 0.003,
         weight_decay: float = 0.1,
-        dropout: float = 0.2,
+        dropout: float | str = "auto",
         circular_features: ArrayLike | None = None,
         random_state: Seed = None,
     ) -> None:
@@ -95,7 +102,8 @@ class NeuralSegmentClassifier(RowClassifier):
         check_count(self.n_epochs, "n_epochs")
         check_number(self.learning_rate, "learning_rate", positive=True)
         check_number(self.weight_decay, "weight_decay")
-        check_number(self.dropout, "dropout", most=0.9)
+        if self.dropout != "auto":
+            check_number(self.dropout, "dropout", most=0.9)
         rows, codes, weights = self._samples(X, y, sample_weight)
         self.data_min_, self.data_max_ = rows.min(axis=0), rows.max(axis=0)
         targets = np.zeros((len(rows), len(self.classes_)), np.float32)
@@ -106,7 +114,9 @@ class NeuralSegmentClassifier(RowClassifier):
             min(_BATCH, len(rows)),
             self.learning_rate,
             self.weight_decay,
-            self.dropout,
+            _dropout_for(*rows.shape)
+            if self.dropout == "auto"
+            else float(self.dropout),
         )
         rng = np.random.default_rng(fixed_seed(self.random_state))
         self.coefs_, self.intercepts_ = train_perceptron(
@@ -133,3 +143,8 @@ class NeuralSegmentClassifier(RowClassifier):
         parts = (rows[part] for part in gen_batches(len(rows), _BATCH))
         low, high = self.data_min_, self.data_max_
         return np.concatenate([network.logits(part.clip(low, high)) for part in parts])
+
+
+def _dropout_for(n_rows: int, n_inputs: int) -> float:
+    rows_per_input = n_rows / n_inputs if n_inputs >= REDUNDANT_INPUTS else np.inf
+    return float(np.interp(np.log(rows_per_input), np.log([10, 150]), [0.8, 0.2]))

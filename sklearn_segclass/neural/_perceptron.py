@@ -13,7 +13,7 @@ from sklearn_segclass.neural._adam import AdamW
 from sklearn_segclass.neural._arrays import named, numbered
 
 _MOMENT_ROWS = 20_000  # rows from which the inputs' means and spreads are estimated
-_REDUNDANT_INPUTS = 64  # with fewer, dropping some would lose too much
+REDUNDANT_INPUTS = 64  # with fewer, dropping some would lose too much
 
 
 class Perceptron(NamedTuple):
@@ -120,7 +120,7 @@ def _gradients(
     for weights, bias in zip(network.weights, network.biases, strict=True):
         if inputs:
             np.maximum(X, 0, out=X)
-        if dropout and (inputs or X.shape[1] >= _REDUNDANT_INPUTS):
+        if dropout and (inputs or X.shape[1] >= REDUNDANT_INPUTS):
             noise = np.frombuffer(rng.bytes(X.size), np.uint8).reshape(X.shape)
             X *= noise >= round(256 * dropout)
             X *= boost
