@@ -24,12 +24,13 @@ Describer = Callable[[Channels, Array, Array], Array]  # the rows of pixels (y, 
 UNLABELLED = -1
 _WHOLE_PIXELS = 2**21  # a larger image is visited by windows
 _WINDOW_SIDE, _WINDOW_MARGIN = 512, 128
-_PIXELS_PER_LABEL = 1000
+_PIXELS_PER_LABEL = 3000
+_QUICK_PIXELS = 2**20
 _LEAST_COST = 2**13  # of a visit, in pixels
 _MOST_COPIES = 8
 _SPARSE_SHARE = 0.2
 _N_UNLABELLED = 4000
-_CROWD_RADIUS, _CROWD_POWER = 6, 0.7
+_CROWD_RADIUS, _CROWD_POWER = 6, 0.85
 _LEAST_SHARE = 0.002  # of the weight; a class with less would hardly ever be drawn
 _GAIN, _OFFSET, _TINT = 0.08, 0.1, 0.02  # the spreads of a copy's changes
 
@@ -177,6 +178,8 @@ def plan_visits(
 
     costs = np.array([patch.cost for patch in patches])
     budget = min(_PIXELS_PER_LABEL * counts.sum(), most_pixels)
+    if (sparse := is_sparse(patches)) and len(patches) == 1:
+        budget = min(budget, _QUICK_PIXELS)  # such a fit is repeated with each stroke
     expected = demand * budget / (demand @ costs)
     expected = expected.clip(costs.sum() <= most_pixels, _MOST_COPIES if augment else 1)
     best = table.argmax(axis=0)
@@ -187,7 +190,6 @@ def plan_visits(
     n_pixels = np.array([patch.n_pixels for patch in patches]) * (visits > 0)
     n_unlabelled = np.ceil(_N_UNLABELLED * n_pixels / n_pixels.sum()).astype(int)
     rates = rates / np.where(expected < 1, expected, visits)[:, None]
-    sparse = is_sparse(patches)
     return Plan(classes, counts, visits, rates, sparse * n_unlabelled, sparse)
 
 

@@ -54,8 +54,9 @@ from sklearn_segclass.labeling._second_pass import (
 from sklearn_segclass.metrics import pixel_accuracy_scorer
 from sklearn_segclass.neural._perceptron import draw_rows
 from sklearn_segclass.neural._pixel_network import (
+    FOR_MASKS,
+    FOR_SCRIBBLES,
     PixelNetwork,
-    recipe_for,
     train_pixel_network,
 )
 
@@ -334,8 +335,8 @@ class PixelLabeler(ImageStep):
         labelled = codes != UNLABELLED
         if self.classifier is None:
             n_detail = self.filter_bank_.count(_DETAIL_SIGMA)
-            recipe = recipe_for(np.count_nonzero(labelled), sparse)
-            network = train_pixel_network(rows, n_detail, codes, weights, *recipe, rng)
+            recipe = FOR_SCRIBBLES if sparse else FOR_MASKS
+            network = train_pixel_network(rows, n_detail, codes, weights, recipe, rng)
             self.classifier_ = None
             self.coefs_ = list(network.for_raw(self.mean_, self.scale_))
             scores_of = network.logits

@@ -14,9 +14,7 @@ from sklearn_segclass.neural._perceptron import (
 )
 
 _CONTEXT_UNITS = 64
-_HIDDEN_UNITS = (16, 64)  # at least and at most; four for each class
-_FOR_MASKS = Schedule(4000, 256, rate=0.006, decay=0.5, dropout=0.3), 0.9
-_FOR_SCRIBBLES = Schedule(500, 256, rate=0.008, decay=1, dropout=0.65), 0.42
+_UNITS_PER_CLASS, _MOST_HIDDEN_UNITS = 4, 64
 _SPARE_MASKS = 256  # dropout masks are slices of one table, this much longer
 
 
@@ -64,12 +62,24 @@ class PixelNetwork(NamedTuple):
         )
 
 
-def recipe_for(n_rows: int, sparse: bool) -> tuple[Schedule, float]:
-    """Return the schedule and the trust in context, for scribbles or for masks."""
-    schedule, trust = _FOR_SCRIBBLES if sparse else _FOR_MASKS
-    n_steps = min(50 + n_rows // 10, schedule.n_steps)
-    batch_size = min(max(n_rows, 16), schedule.batch_size)
-    return schedule._replace(n_steps=n_steps, batch_size=batch_size), trust
+class Recipe(NamedTuple):
+    """How to train, how far to trust the context, and the least hidden units."""
+
+    schedule: Schedule
+    trust: float
+    n_hidden: int
+
+    def for_rows(self, n_rows: int) -> "Recipe":
+        """Return the recipe, shortened for a small table."""
+        schedule = self.schedule._replace(
+            n_steps=min(50 + n_rows // 10, self.schedule.n_steps),
+            batch_size=min(max(n_rows, 16), self.schedule.batch_size),
+        )
+        return self._replace(schedule=schedule)
+
+
+FOR_MASKS = Recipe(Schedule(4000, 256, rate=0.006, decay=0.5, dropout=0.3), 0.9, 16)
+FOR_SCRIBBLES = Recipe(Schedule(500, 256, rate=0.008, decay=1, dropout=0.65), 0.42, 24)
 
 
 def train_pixel_network(
@@ -77,18 +87,18 @@ def train_pixel_network(
     n_detail: int,
     codes: Array,
     weights: Array,
-    schedule: Schedule,
-    trust: float,
+    recipe: Recipe,
     rng: np.random.Generator,
 ) -> PixelNetwork:
     """Minimise cross-entropy on standardised float32 (n_rows, n_features) rows.
 
     Context tells the few places that were labelled apart so easily that it would
-    crowd out the detail. So only a share `trust` of the rows sees it, and in the
-    end it counts by that share.
+    crowd out the detail. So only a share ``recipe.trust`` of the rows sees it, and
+    in the end it counts by that share.
     """
     n_classes, n_context = codes.max() + 1, X.shape[1] - n_detail
-    n_hidden = int(np.clip(4 * n_classes, *_HIDDEN_UNITS))
+    schedule, trust, n_hidden = recipe.for_rows(int(np.count_nonzero(weights)))
+    n_hidden = int(np.clip(_UNITS_PER_CLASS * n_classes, n_hidden, _MOST_HIDDEN_UNITS))
     slow = random_perceptron([n_context, _CONTEXT_UNITS, n_hidden], rng)
     fast = random_perceptron([n_detail, n_hidden, n_classes], rng)
     network = PixelNetwork(
