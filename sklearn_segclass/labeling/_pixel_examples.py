@@ -88,7 +88,7 @@ class TrainingSet(NamedTuple):
                 n_pixels = labelled.size
                 if (missing := self.bank.read(image, window).missing) is not None:
                     labelled &= ~missing
-                    n_pixels -= np.count_nonzero(missing)
+                    n_pixels -= int(np.count_nonzero(missing))
                 outer = grown(window, _WINDOW_MARGIN, image.shape)
                 cost = max(int(np.prod(shape_of(outer))), _LEAST_COST)
                 classes, counts = np.unique(values[labelled], return_counts=True)
