@@ -1,5 +1,6 @@
 """Training whichever labeler suits the data."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,7 +13,8 @@ from sklearn_segclass.image import Batch, reading_of
 from sklearn_segclass.image._batch import check_images, check_mask_sizes, is_table
 from sklearn_segclass.io import MAX_PIXELS, Source
 from sklearn_segclass.io._targets import MaskRules
-from sklearn_segclass.labeling._hold_out import LabelledImages, score, split
+from sklearn_segclass.labeling._hold_out import LabelledImages, Trial, score, split
+from sklearn_segclass.labeling._pixel_examples import SPARSE_SHARE
 from sklearn_segclass.pipelines import (
     make_block_labeler,
     make_pixel_labeler,
@@ -26,6 +28,7 @@ _FACTORIES: dict[str, Callable[..., Pipeline]] = {
 }
 METHODS = ("auto", *_FACTORIES)
 _MARGIN = 0.01  # of mean IoU, by which regions must beat pixels
+_LEAST_SCRIBBLED = 12  # images, so that three are held back
 
 
 class Trained(NamedTuple):
@@ -70,7 +73,7 @@ def train_labeler(
         :func:`make_pixel_labeler`, :func:`make_scene_labeler` or
         :func:`make_block_labeler`. "auto" tries the first two on a quarter of the data
         that it holds back, and trains the better one on all. It takes the pixel labeler
-        at once for images that only it can read.
+        at once for images that only it can read, and for under twelve with scribbles.
     n_jobs : int or None, default=None
         Images or tiles to work on at once.
     verbose : bool, default=False
@@ -161,7 +164,10 @@ def _train(
     classes = data.classes()
     _check_classes(set().union(*classes))
     reason = "it was asked for" if method != "auto" else "only it has those parameters"
-    if len(models) > 1 and (obstacle := _obstacle_to_regions(data.sources)):
+    if len(models) > 1 and (
+        obstacle := _obstacle_to_regions(data.sources)
+        or _obstacle_to_trial(data, classes)
+    ):
         models, reason = {"pixels": models["pixels"]}, obstacle
 
     scores = {}
@@ -177,7 +183,9 @@ def _train(
         (method,) = models
     model = models[method].fit(data.sources, data.targets)
     _check_classes(set(model.classes_.tolist()))
-    return Trained(model, method, reason, scores.get(method))
+    return Trained(
+        model, method, reason, scores[method].pooled if method in scores else None
+    )
 
 
 def _checked(model: Pipeline, images: Any, masks: Any) -> LabelledImages:
@@ -215,12 +223,29 @@ def _obstacle_to_regions(sources: list[Source]) -> str | None:
     return None
 
 
-def _better(scores: dict[str, dict[str, float]]) -> tuple[str, str]:
+def _obstacle_to_trial(data: LabelledImages, classes: list[Counter[Any]]) -> str | None:
+    """Say why a trial would mislead, if so: strokes mostly avoid the boundaries."""
+    labelled = [i for i, own in enumerate(classes) if own]
+    n_labelled = sum(own.total() for own in classes)
+    area = sum(np.prod(data.sources[i].shape()) for i in labelled)
+    if len(labelled) < _LEAST_SCRIBBLED and n_labelled < SPARSE_SHARE * area:
+        return "a few scribbled images cannot show whether regions are fine enough"
+    return None
+
+
+def _better(trials: dict[str, Trial]) -> tuple[str, str]:
     """Return the method that did better in the trial, and the reason."""
-    if len(scores) < 2:
+    if len(trials) < 2:
         return "pixels", "there is too little data to compare the labelers on"
-    pixels, scene = (scores[name]["mean_iou"] for name in ("pixels", "scene"))
-    return "scene" if scene > pixels + _MARGIN else "pixels", (
+    pixels, scene = (trials[name].pooled["mean_iou"] for name in ("pixels", "scene"))
+    reason = (
         f"on held-back data the pixel labeler reached a mean IoU of {pixels:.3f}, "
         f"and the scene labeler {scene:.3f}"
     )
+    if scene <= pixels + _MARGIN:
+        return "pixels", reason
+    # One odd image can decide a pooled score.
+    wins = np.greater(trials["scene"].mean_ious, trials["pixels"].mean_ious)
+    if wins.mean() < 0.5:
+        return "pixels", f"{reason}, but led on only {wins.sum()} of {len(wins)} images"
+    return "scene", reason

@@ -5,7 +5,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 from sklearn_segclass import FilterBank, PixelLabeler, SegmentLabeler, train_labeler
-from sklearn_segclass.choosing import choose_and_train
+from sklearn_segclass.choosing import _better, choose_and_train
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._targets import MaskRules
 from sklearn_segclass.labeling import _hold_out
@@ -89,6 +89,20 @@ def test_the_score_is_of_data_that_was_not_seen():
 def test_too_little_to_hold_back():
     trained = choose_and_train([[[0, 255], [0, 255]]], [[[0, 1], [0, 1]]])
     assert (trained.method, trained.held_out) == ("pixels", None)
+
+
+def test_a_few_scribbles_get_the_pixel_labeler():
+    image, mask = landscape(0)
+    scribbles = np.where(np.arange(80) % 10, -1, mask.astype(int))
+    trained = choose_and_train([image], [scribbles])
+    assert (trained.method, "scribbled" in trained.reason) == ("pixels", True)
+
+
+def test_one_odd_image_does_not_decide():
+    pixels = _hold_out.Trial({"mean_iou": 0.7}, [0.9, 0.9, 0.2])
+    for mean_ious, method in (([0.8] * 3, "pixels"), ([0.8, 0.95, 0.8], "scene")):
+        scene = _hold_out.Trial({"mean_iou": 0.8}, mean_ious)
+        assert _better({"pixels": pixels, "scene": scene})[0] == method
 
 
 def test_one_class_is_refused():

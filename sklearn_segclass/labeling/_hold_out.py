@@ -33,15 +33,17 @@ class LabelledImages(NamedTuple):
     targets: list[Any]
     rules: MaskRules
 
-    def classes(self) -> list[set[Any]]:
-        """Return the classes of each image."""
-        found: list[set[Any]] = []
+    def classes(self) -> list[Counter[Any]]:
+        """Count each image's pixels of each class."""
+        found: list[Counter[Any]] = []
         for source, target in zip(self.sources, self.targets, strict=True):
-            found.append(set())
+            found.append(Counter())
             with open_target(target, source, self.rules) as read:
                 for window in tiles_of(whole(source.shape()), *[_WINDOW_SIDE] * 2):
-                    values = np.unique(read(window))
-                    found[-1].update(values[self.rules.is_labelled(values)].tolist())
+                    values, counts = np.unique(read(window), return_counts=True)
+                    keep = self.rules.is_labelled(values)
+                    pairs = values[keep].tolist(), counts[keep].tolist()
+                    found[-1].update(dict(zip(*pairs, strict=True)))
         return found
 
     def take(self, indices: list[int]) -> Self:
@@ -66,8 +68,15 @@ class LabelledImages(NamedTuple):
         )
 
 
+class Trial(NamedTuple):
+    """How a labeler did on held-back data."""
+
+    pooled: dict[str, float]
+    mean_ious: list[float]  # of each image
+
+
 def split(
-    data: LabelledImages, classes: list[set[Any]]
+    data: LabelledImages, classes: list[Counter[Any]]
 ) -> tuple[LabelledImages, LabelledImages] | None:
     """Return what to train on and what to score on, or None if there is too little.
 
@@ -81,7 +90,7 @@ def split(
     for i in labelled[step // 2 :: step] if len(labelled) >= _PARTS else ():
         if n_pixels < _MOST_PIXELS and all(n_images[c] > 1 for c in classes[i]):
             held.append(i)
-            n_images.subtract(classes[i])
+            n_images.subtract(set(classes[i]))
             n_pixels += int(np.prod(data.sources[i].shape()))
     if held:
         return data.take(sorted(set(labelled) - set(held))), data.take(held)
@@ -90,10 +99,11 @@ def split(
     return (train, test) if is_enough else None
 
 
-def score(model: Pipeline, data: LabelledImages) -> dict[str, float] | None:
-    """Return the measures by name; None if no labelled pixel holds data."""
-    tables = []
+def score(model: Pipeline, data: LabelledImages) -> Trial | None:
+    """Score a fitted labeler; return None if no labelled pixel holds data."""
+    images = []
     for source, target in zip(data.sources, data.targets, strict=True):
+        tables = []
         with open_target(target, source, data.rules) as read:
             for window, found, missing in _predictions(model, source):
                 table = overlaps(
@@ -104,10 +114,12 @@ def score(model: Pipeline, data: LabelledImages) -> dict[str, float] | None:
                 )
                 if (keep := data.rules.is_labelled(table.first)).any():
                     tables.append(Overlaps(*(column[keep] for column in table)))
-    if not tables:
+        if tables:
+            images.append(Comparison(1, tables))
+    if not images:
         return None
-    pooled = [Comparison(1, tables)]
-    return {"pixel_accuracy": accuracy_of(pooled), "mean_iou": mean_iou_of(pooled)}
+    pooled = {"pixel_accuracy": accuracy_of(images), "mean_iou": mean_iou_of(images)}
+    return Trial(pooled, [mean_iou_of([image]) for image in images])
 
 
 def _predictions(

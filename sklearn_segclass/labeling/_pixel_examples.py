@@ -28,7 +28,7 @@ _PIXELS_PER_LABEL = 3000
 _QUICK_PIXELS = 2**20
 _LEAST_COST = 2**13  # of a visit, in pixels
 _MOST_COPIES = 8
-_SPARSE_SHARE = 0.2
+SPARSE_SHARE = 0.2
 _N_UNLABELLED = 4000
 _CROWD_RADIUS, _CROWD_POWER = 6, 0.85
 _LEAST_SHARE = 0.002  # of the weight; a class with less would hardly ever be drawn
@@ -150,7 +150,7 @@ def open_target(target: Any, source: Source, rules: MaskRules) -> Iterator[MaskR
 def is_sparse(patches: list[Patch]) -> bool:
     """Tell scribbles, which say nothing about how common each class is, from masks."""
     n_labelled = sum(patch.counts.sum() for patch in patches)
-    return bool(n_labelled < _SPARSE_SHARE * sum(patch.n_pixels for patch in patches))
+    return bool(n_labelled < SPARSE_SHARE * sum(patch.n_pixels for patch in patches))
 
 
 def plan_visits(
