@@ -8,10 +8,10 @@ import numpy as np
 
 from sklearn_segclass._rows import standardization
 from sklearn_segclass._typing import Array, Window
-from sklearn_segclass.image._tiles import shape_of, strips_of, within
 from sklearn_segclass.io import Samples, Source
 from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._samples import OpenImage, survey
+from sklearn_segclass.io._windows import shape_of, strips_of, within
 
 _VALUES_AT_ONCE = 2**24
 _MOST_IMAGES, _N_PIXELS = 64, 50_000  # from which the channels are learnt

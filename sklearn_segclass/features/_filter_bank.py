@@ -30,11 +30,11 @@ from sklearn_segclass.image._planes import (
     gaussian_taps,
     halve,
 )
-from sklearn_segclass.image._tiles import grown, shape_of, within
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._limits import check_whole
 from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._samples import OpenImage
+from sklearn_segclass.io._windows import grown, shape_of, within
 
 FILTERS = ("gaussian", "gradient", "hessian_high", "hessian_low")
 _WIDE = 2.5  # the least sigma that a grid of cells can carry

@@ -16,7 +16,7 @@ from sklearn_segclass.image._planes import (
     interpolate,
     mix,
 )
-from sklearn_segclass.image._tiles import grown, shape_of, strips_of, within
+from sklearn_segclass.io._windows import grown, shape_of, strips_of, within
 
 GRID = 64  # windows start at multiples of this, so that all share their cells
 _BACKBONE_REACH = 128

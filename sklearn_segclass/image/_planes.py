@@ -11,8 +11,8 @@ import numpy as np
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass._validation import for_kernel
-from sklearn_segclass.image._tiles import shape_of
 from sklearn_segclass.io._raster import whole
+from sklearn_segclass.io._windows import shape_of
 
 CELL = 4  # the stride of the finest grid that is coarser than the pixels
 _BINOMIAL = np.array([6, 4, 1], np.float32) / 16  # Burt and Adelson's, from its centre

@@ -1,4 +1,4 @@
-"""Dividing an image into windows, and working on them side by side."""
+"""Working on the tiles of an image side by side."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -6,10 +6,6 @@ from typing import TypeVar
 
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
-
-from sklearn_segclass.io._windows import grown, shape_of, strips_of, tiles_of, within
-
-__all__ = ["grown", "shape_of", "side_by_side", "strips_of", "tiles_of", "within"]
 
 _Result = TypeVar("_Result")
 _TASKS_PER_JOB = 2

@@ -10,11 +10,11 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.image._regions import Overlaps, overlaps
-from sklearn_segclass.image._tiles import tiles_of
 from sklearn_segclass.io import MAX_PIXELS, Source
 from sklearn_segclass.io._masks import with_value
 from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.io._windows import tiles_of
 from sklearn_segclass.labeling._pixel_examples import open_target
 from sklearn_segclass.labeling._pixel_labeler import PixelLabeler
 from sklearn_segclass.metrics._classes import accuracy_of, mean_iou_of

@@ -11,12 +11,12 @@ from scipy.spatial import KDTree
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.features._bands import Channels
 from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.image._tiles import grown, shape_of, tiles_of, within
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._masks import class_values
 from sklearn_segclass.io._raster import Turn, whole
 from sklearn_segclass.io._samples import OpenImage
 from sklearn_segclass.io._targets import MaskRules, is_mask
+from sklearn_segclass.io._windows import grown, shape_of, tiles_of, within
 
 MaskReader = Callable[[Window], Array]
 Describer = Callable[[Channels, Array, Array], Array]  # the rows of pixels (y, x)

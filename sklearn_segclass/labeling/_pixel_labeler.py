@@ -23,12 +23,13 @@ from sklearn_segclass.features._backbone import Backbone, BackboneName
 from sklearn_segclass.features._bands import Channels
 from sklearn_segclass.features._pixels import GRID, PixelFeatures, reach_of
 from sklearn_segclass.image import Batch, ImageStep, reading_of
-from sklearn_segclass.image._tiles import grown, side_by_side, tiles_of, within
+from sklearn_segclass.image._tiles import side_by_side
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._mask_colors import ColorTable
 from sklearn_segclass.io._masks import with_value
 from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.io._windows import grown, tiles_of, within
 from sklearn_segclass.labeling._pixel_examples import (
     UNLABELLED,
     Describer,
