@@ -101,6 +101,12 @@ def test_every_integer_type_gives_its_values(dtype, options, tmp_path):
         assert read_mask(tmp_path / name).tolist() == values.tolist()
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_a_value_that_a_png_shows_as_transparent_is_kept(dtype, tmp_path):
+    path = save(tmp_path / "m.png", MASK.astype(dtype), transparency=2)
+    assert_array_equal(read_mask(path), MASK)
+
+
 def test_a_boolean_tiff_is_not_inverted(tmp_path):
     tifffile.imwrite(tmp_path / "m.tif", MASK == 2)
     assert_array_equal(read_mask(tmp_path / "m.tif"), MASK == 2)

@@ -137,7 +137,8 @@ class OpenMask:
                 "each colour to its class: color_table, or a color column in the "
                 "command's --classes."
             )
-        if stored.shape[2] in (2, 4) and (clear := stored[..., -1] < 128).any():
+        is_layer = stored.shape[2] in (2, 4) and not self.image.raster.is_keyed
+        if is_layer and (clear := stored[..., -1] < 128).any():
             is_zero_painted = not values[~clear].all()
             return with_value(values, clear, unlabelled if is_zero_painted else 0)
         if values.dtype.kind == "f" and (no_data := self.no_data(window)) is not None:

@@ -42,6 +42,7 @@ class PictureRaster(Raster):
         self.full_scale = _PACKED_GREYS.get(packing[0])
         if self._codec.startswith("ppm") and picture.mode != "1":
             self.full_scale = int(packing[-1])
+        self.is_keyed = "transparency" in picture.info
         self._is_deep_png = picture.format == "PNG" and ";16" in packing[0]
 
     @classmethod

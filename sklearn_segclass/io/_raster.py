@@ -92,6 +92,7 @@ class Raster:
     palette: Array | None = None
     full_scale: int | None = None
     white_is_zero = False
+    is_keyed = False  # its transparency only marks one of the stored values
     has_gaps = False  # it was placed on another grid, which it need not cover
     no_data: float | None = None
     geotags: tuple[tuple[Any, ...], ...] = ()
