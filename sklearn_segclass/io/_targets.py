@@ -13,7 +13,7 @@ import numpy as np
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.io._limits import check_whole
 from sklearn_segclass.io._mask_colors import ColorTable
-from sklearn_segclass.io._masks import OpenMask, open_mask, with_value
+from sklearn_segclass.io._masks import OpenMask, class_values, open_mask, with_value
 from sklearn_segclass.io._names import (
     POLYGON_SUFFIXES,
     is_file,
@@ -36,6 +36,17 @@ def is_mask(target: Any) -> bool:
     if isinstance(target, str):
         return looks_like_path(target)
     return is_file(target) or np.ndim(target) >= 2
+
+
+def single_class(target: Any, image_name: str, shape: tuple[int, ...]) -> Array:
+    """Return, with shape (1,), the class of a target that is no mask."""
+    value = class_values(np.ravel(target), f"the target of {image_name}")
+    if len(value) != 1:
+        raise ValueError(
+            f"The target of {image_name} has shape {np.shape(target)}; expected a "
+            f"mask of shape {shape}, or one value."
+        )
+    return value
 
 
 def each_map(target: Any) -> list[Any]:

@@ -12,10 +12,9 @@ from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.features._bands import Channels
 from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._masks import class_values
 from sklearn_segclass.io._raster import Turn, whole
 from sklearn_segclass.io._samples import OpenImage
-from sklearn_segclass.io._targets import MaskRules, is_mask
+from sklearn_segclass.io._targets import MaskRules, is_mask, single_class
 from sklearn_segclass.io._windows import grown, shape_of, tiles_of, within
 
 MaskReader = Callable[[Window], Array]
@@ -138,12 +137,7 @@ def open_target(target: Any, source: Source, rules: MaskRules) -> Iterator[MaskR
         with rules.open(target, source, source.shape()) as mask:
             yield mask.read
         return
-    value = class_values(np.ravel(target), f"the target of {source.name}")
-    if len(value) != 1:
-        raise ValueError(
-            f"The target of {source.name} has shape {np.shape(target)}; expected a "
-            f"mask of shape {source.shape()}, or one value."
-        )
+    value = single_class(target, source.name, source.shape())
     yield lambda window: np.broadcast_to(value, shape_of(window))
 
 

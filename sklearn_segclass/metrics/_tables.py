@@ -13,9 +13,14 @@ from sklearn_segclass.image._batch import is_table
 from sklearn_segclass.image._regions import Overlaps, overlaps
 from sklearn_segclass.io import Source, read_mask
 from sklearn_segclass.io._mask_colors import ColorTable
-from sklearn_segclass.io._masks import class_values
 from sklearn_segclass.io._names import is_file
-from sklearn_segclass.io._targets import MaskRules, each_map, is_mask, one_per_image
+from sklearn_segclass.io._targets import (
+    MaskRules,
+    each_map,
+    is_mask,
+    one_per_image,
+    single_class,
+)
 
 
 class Comparison(NamedTuple):
@@ -32,12 +37,7 @@ def labelled_overlaps(
     if is_mask(target):
         table = overlaps(rules.read(target, image, labels.shape), labels)
     else:
-        value = class_values(np.ravel(target), f"the target of {image.name}")
-        if len(value) != 1:
-            raise ValueError(
-                f"The target of {image.name} has shape {np.shape(target)}; expected a "
-                f"mask of shape {labels.shape}, or one value."
-            )
+        value = single_class(target, image.name, labels.shape)
         table = overlaps(labels, labels)
         table = table._replace(first=value.repeat(len(table.counts)))
     keep = rules.is_labelled(table.first)
