@@ -36,7 +36,10 @@ def seeded_clone(estimator: BaseEstimator, seed: int) -> BaseEstimator:
 def pass_angles(
     estimator: BaseEstimator, X: Array, is_angle: Array, radius: float = 1.0
 ) -> Array:
-    """Tell the estimator which columns are angles or, if it cannot be told, embed."""
+    """Tell the estimator which columns are angles, and return the rows to fit it on.
+
+    `X` is (n_rows, n_columns), and `is_angle` (n_columns,) booleans.
+    """
     if is_angle.any() and hasattr(estimator, "circular_features"):
         estimator.set_params(circular_features=np.flatnonzero(is_angle).tolist())
     return rows_for(estimator, X, is_angle, radius)
@@ -45,7 +48,10 @@ def pass_angles(
 def rows_for(
     estimator: BaseEstimator, X: Array, is_angle: Array, radius: float = 1.0
 ) -> Array:
-    """Return the rows as `pass_angles` gave them to the estimator."""
+    """Return `X`, or (n_rows, n_columns + n_angles) if the estimator takes no angles.
+
+    Each angle then becomes a point on a circle of this `radius`.
+    """
     takes_angles = hasattr(estimator, "circular_features")
     return X if takes_angles else embed_angles(X, is_angle, radius)
 
@@ -53,7 +59,7 @@ def rows_for(
 def fit_nested(
     estimator: BaseEstimator, *data: Array, weights: Array, method: str = "fit"
 ) -> Any:
-    """Fit, with the weights if it takes any, whether or not metadata routing is on."""
+    """Fit, with the (n_rows,) weights if it takes any, with or without routing."""
     is_routing = get_config()["enable_metadata_routing"]
     arguments = dict.fromkeys(_weight_arguments(estimator, is_routing), weights)
     with config_context(enable_metadata_routing=False) if is_routing else nullcontext():
@@ -92,7 +98,7 @@ def cap_clusters(estimator: BaseEstimator, X: Array) -> None:
 
 
 def cluster_rows(clusterer: BaseEstimator, X: Array, weights: Array) -> Array:
-    """Fit any clusterer, and return its labels as int32 0..k-1 without gaps."""
+    """Fit any clusterer on (n_rows, n_columns); return int32 labels without gaps."""
     if len(X) == 1:
         return np.zeros(1, np.int32)
     cap_clusters(clusterer, X)

@@ -1,5 +1,6 @@
 """Measures of class masks, pooled over the labelled pixels of all images."""
 
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn_segclass.metrics._tables import Comparison, compare
 
 
 class ClassCounts(NamedTuple):
-    """For each class that is true or predicted somewhere, its numbers of pixels."""
+    """Each class that is true or predicted, and its pixels: all (n_classes,)."""
 
     classes: Array
     true: Array
@@ -30,8 +31,9 @@ class ClassCounts(NamedTuple):
         if (true.dtype.kind == "U") != (predicted.dtype.kind == "U"):
             raise ValueError("y_true and y_pred mix names and numbers as classes.")
         classes, (i, j) = np.unique(np.stack([true, predicted]), return_inverse=True)
-        pairs = (i, count), (j, count), (i, count * (i == j))
-        return cls(classes, *(np.bincount(k, n, len(classes)) for k, n in pairs))
+        total = partial(np.bincount, minlength=len(classes))
+        right = count * (i == j)
+        return cls(classes, total(i, count), total(j, count), total(i, right))
 
     def accuracy(self) -> float:
         """Return the share of pixels that are right."""
@@ -164,6 +166,13 @@ def class_mean_accuracy(y_true: Any, y_pred: Any, **options: Any) -> float:
 
 def mean_iou(y_true: Any, y_pred: Any, **options: Any) -> float:
     """Return the mean of :func:`class_iou`, which gets the `options`.
+
+    As in the PASCAL VOC challenge [1]_, a class's pixels are pooled over the images.
+
+    References
+    ----------
+    .. [1] M. Everingham, L. Van Gool, C. K. I. Williams, J. Winn and A. Zisserman, "The
+       PASCAL Visual Object Classes (VOC) challenge", IJCV 88(2), 2010.
 
     Examples
     --------

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import entr
 
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._regions import Overlaps
@@ -20,10 +21,13 @@ def covering(
     ignore_label: Any = -1,
     color_table: ColorTable | None = None,
 ) -> float:
-    """Return how well the predicted regions cover the true ones, from 0 to 1.
+    r"""Return how well the predicted regions cover the true ones, from 0 to 1.
 
-    Each true region counts by its area, with the best intersection over union that
-    any predicted region has with it. The sum is pooled over all people and images.
+    .. math:: \frac{1}{N} \sum_T |T| \max_P \frac{|T \cap P|}{|T \cup P|}
+
+    Each true region :math:`T` counts by its area, with the best intersection over union
+    that any predicted region :math:`P` has with it [1]_. The sum and the number of
+    pixels :math:`N` are pooled over all people and images.
 
     Parameters
     ----------
@@ -43,15 +47,19 @@ def covering(
     -------
     float
 
+    References
+    ----------
+    .. [1] P. Arbeláez, M. Maire, C. Fowlkes and J. Malik, "Contour detection and
+       hierarchical image segmentation", IEEE TPAMI 33(5), 2011.
+
     Examples
     --------
     >>> from sklearn_segclass.metrics import covering
     >>> covering([[1, 1, 2, 2]], [[1, 1, 1, 1]])
     0.5
     """
-    return covering_of(
-        compare(y_true, y_pred, sample_weight, ignore_label, color_table)
-    )
+    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    return covering_of(comparisons)
 
 
 def probabilistic_rand_index(
@@ -64,7 +72,12 @@ def probabilistic_rand_index(
 ) -> float:
     """Return the share of pixel pairs that both put together, or both apart.
 
-    It is averaged over people, then images. The parameters are :func:`covering`'s.
+    It is averaged over people [1]_, then images. The parameters are :func:`covering`'s.
+
+    References
+    ----------
+    .. [1] R. Unnikrishnan, C. Pantofaru and M. Hebert, "Toward objective evaluation of
+       image segmentation algorithms", IEEE TPAMI 29(6), 2007.
 
     Examples
     --------
@@ -86,8 +99,13 @@ def variation_of_information(
 ) -> float:
     """Return H(true | predicted) + H(predicted | true) in bits; lower is better.
 
-    It is averaged over people, then images, and its scorer negates it. The parameters
-    are :func:`covering`'s.
+    This distance [1]_ is averaged over people, then images, and its scorer negates it.
+    The parameters are :func:`covering`'s.
+
+    References
+    ----------
+    .. [1] M. Meilă, "Comparing clusterings: an information based distance", Journal of
+       Multivariate Analysis 98(5), 2007.
 
     Examples
     --------
@@ -128,20 +146,21 @@ def _average(measure: Callable[[Overlaps], float], images: list[Comparison]) -> 
     return float(np.average(means, weights=[image.weight for image in images]))
 
 
-def _areas(table: Overlaps) -> tuple[Array, Array]:
-    true, predicted = (marginal(values, table.counts)[1] for values in table[:2])
-    return true, predicted
+def _areas(table: Overlaps) -> tuple[Array, Array, Array]:
+    """Return the areas of the true regions, the predicted ones, and their overlaps."""
+    true, predicted, joint = table
+    return marginal(true, joint)[1], marginal(predicted, joint)[1], joint
 
 
 def _rand_index(table: Overlaps) -> float:
-    true, predicted = _areas(table)
+    """Count ordered pairs: a region of area a puts a² of them together."""
+    true, predicted, both = (areas @ areas for areas in _areas(table))
     n = table.counts.sum()
-    disagreements = (
-        true @ true + predicted @ predicted - 2 * table.counts @ table.counts
-    )
-    return float(1 - disagreements / max(n * (n - 1), 1))
+    return float(1 - (true + predicted - 2 * both) / max(n * (n - 1), 1))
 
 
 def _variation(table: Overlaps) -> float:
-    true, predicted, joint = (n @ np.log2(n) for n in (*_areas(table), table.counts))
-    return max(float((true + predicted - 2 * joint) / table.counts.sum()), 0.0)
+    """Return 2 H(true, predicted) - H(true) - H(predicted), in bits."""
+    n = table.counts.sum()
+    true, predicted, joint = (entr(areas / n).sum() for areas in _areas(table))
+    return max(float((2 * joint - true - predicted) / np.log(2)), 0.0)

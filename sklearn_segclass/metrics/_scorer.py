@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sklearn_segclass._typing import Array
 from sklearn_segclass.image import Batch, reading_of
 from sklearn_segclass.image._batch import check_images, is_table
 from sklearn_segclass.image._step import steps_of
+from sklearn_segclass.io import Source
 from sklearn_segclass.io._targets import MaskRules
 from sklearn_segclass.metrics._tables import Comparison, tabulate
 
@@ -28,22 +30,35 @@ class Scorer:
     def __call__(
         self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
     ) -> float:
-        reading, last = reading_of(estimator), steps_of(estimator)[-1]
-        if isinstance(X, Iterator):
-            X = check_images(X, reading)
-        predicted = estimator.predict(X)
-        is_strips = predicted.ndim == 2 and is_table(X)
-        maps = list(predicted[:, None] if is_strips else predicted)
-        images = [np.zeros((1, 1))] * len(maps) if is_table(X) else X
-        batch = Batch(check_images(images, reading), is_strips)
+        batch, maps = _predict(estimator, X)
         targets, sources = batch.targets(y), batch.sources
-        rules = MaskRules(
-            getattr(last, "color_table", None), getattr(last, "ignore_label", -1)
-        )
-        if hasattr(last, "classes_"):
-            names = getattr(last, "class_names", None) or {}
-            known = {c: names.get(c, str(c)) for c in last.classes_.tolist()}
-            rules = rules.settled(targets, sources, known)
-        return self.sign * self.measure(
-            tabulate(targets, maps, sources, sample_weight, rules)
-        )
+        rules = _rules_of(steps_of(estimator)[-1], targets, sources)
+        comparisons = tabulate(targets, maps, sources, sample_weight, rules)
+        return self.sign * self.measure(comparisons)
+
+
+def _predict(estimator: Any, X: Any) -> tuple[Batch, list[Array]]:
+    """Return the images as the estimator reads them, and its (H, W) map of each."""
+    reading = reading_of(estimator)
+    if isinstance(X, Iterator):  # it is needed twice
+        X = check_images(X, reading)
+    predicted = estimator.predict(X)
+    if not is_table(X):
+        return Batch(check_images(X, reading), strips=False), list(predicted)
+    # Rows have no file or orientation, so stand-ins carry just their names.
+    stand_ins = check_images([np.zeros((1, 1))] * len(predicted), reading)
+    is_strips = predicted.ndim == 2
+    maps = predicted[:, None] if is_strips else predicted
+    return Batch(stand_ins, is_strips), list(maps)
+
+
+def _rules_of(step: Any, targets: list[Any], sources: list[Source]) -> MaskRules:
+    """Return how the last step of a model reads masks."""
+    rules = MaskRules(
+        getattr(step, "color_table", None), getattr(step, "ignore_label", -1)
+    )
+    if not hasattr(step, "classes_"):
+        return rules
+    names = getattr(step, "class_names", None) or {}
+    known = {value: names.get(value, str(value)) for value in step.classes_.tolist()}
+    return rules.settled(targets, sources, known)

@@ -33,7 +33,10 @@ class Comparison(NamedTuple):
 def labelled_overlaps(
     target: Any, labels: Array, image: Source, rules: MaskRules
 ) -> Overlaps:
-    """Count the labelled pixels of a mask, or of one value for all, in each region."""
+    """Count each true value's labelled pixels in each region of the (H, W) `labels`.
+
+    `target` is a mask, or one value for the whole image.
+    """
     if is_mask(target):
         table = overlaps(rules.read(target, image, labels.shape), labels)
     else:
@@ -56,14 +59,13 @@ def compare(
         y_true, y_pred = [y_true], [y_pred]
     if len(y_pred) == 0:
         raise ValueError("The batch is empty: y_pred holds 0 images.")
+    # A plain map has no file or orientation, so a stand-in carries just its name.
     sources = [
         x.source if isinstance(x, Segmentation) else Source.of([[0]], f"image {i}")
         for i, x in enumerate(y_pred)
     ]
-    targets, rules = (
-        one_per_image(y_true, len(y_pred)),
-        MaskRules(color_table, ignore_label),
-    )
+    targets = one_per_image(y_true, len(y_pred))
+    rules = MaskRules(color_table, ignore_label)
     return tabulate(targets, y_pred, sources, sample_weight, rules)
 
 
@@ -89,6 +91,9 @@ def tabulate(
 
 
 def marginal(values: Array, counts: Array) -> tuple[Array, Array]:
-    """Return each entry's index among the distinct values, and their total counts."""
+    """Sum (n_entries,) `counts` by their `values`.
+
+    Returns each entry's index among the distinct values, and (n_distinct,) totals.
+    """
     index = np.unique(values, return_inverse=True)[1]
     return index, np.bincount(index, counts)
