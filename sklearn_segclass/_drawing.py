@@ -1,4 +1,7 @@
-"""Pictures of regions and classes as plain arrays, for `plot` and the command."""
+"""Pictures of regions and classes as plain arrays, for `plot` and the command.
+
+Images are (h, w, 3) uint8, maps of labels or codes (h, w), and colours (n, 3) uint8.
+"""
 
 import colorsys
 from collections.abc import Sequence
@@ -10,6 +13,7 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass.image._regions import paint
 
 _GOLDEN_TURN = 0.618034  # successive hues this far apart never crowd
+_SATURATIONS, _VALUES = (0.85, 0.55), (1.0, 0.8, 0.6)
 _OUTLINE = (255, 235, 0)
 _PIXELS_PER_LINE = 700  # outlines thicken with the image
 _NAMED_COLORS = {
@@ -28,15 +32,11 @@ _NAMED_COLORS = {
 
 def distinct_colors(n: int) -> Array:
     """Return `n` RGB colours, of which near ones differ most."""
-    hsv = (
-        (i * _GOLDEN_TURN % 1, 0.85 - 0.3 * (i % 2), 1 - 0.2 * (i % 3))
+    rgb = [
+        colorsys.hsv_to_rgb(i * _GOLDEN_TURN % 1, _SATURATIONS[i % 2], _VALUES[i % 3])
         for i in range(n)
-    )
-    return (
-        np.array([colorsys.hsv_to_rgb(*color) for color in hsv])
-        .dot(255)
-        .astype(np.uint8)
-    )
+    ]
+    return (255 * np.reshape(rgb, (n, 3))).astype(np.uint8)
 
 
 def class_colors(names: Sequence[str]) -> Array:
@@ -67,8 +67,5 @@ def mean_colors(image: Array, labels: Array) -> Array:
 
 def tinted(image: Array, codes: Array, colors: Array) -> Array:
     """Return the image half covered by each pixel's entry of `colors`, which repeat."""
-    return outlined(
-        image // 2 + (colors // 2).take(codes, axis=0, mode="wrap"),
-        codes,
-        (255, 255, 255),
-    )
+    tint = (colors // 2).take(codes, axis=0, mode="wrap")
+    return outlined(image // 2 + tint, codes, (255, 255, 255))

@@ -50,9 +50,8 @@ def plot_regions(
         image = Segmentation(image, labels)
     elif labels is not None:
         raise ValueError("Give either a Segmentation, or an image and its labels.")
-    return _show(
-        (mean_colors if fill else outlined)(image.image, image.working_labels), ax
-    )
+    draw = mean_colors if fill else outlined
+    return _show(draw(image.image, image.working_labels), ax)
 
 
 def plot_classes(
@@ -93,27 +92,8 @@ def plot_stages(pipeline: Pipeline, image: Any, *, ax: "Axes | None" = None) -> 
     -------
     Axes
     """
-    record = Segmentation(Source.of(image, reading=reading_of(pipeline)))
-    stages: list[tuple[str, Array]] = [("input", record.image)]
-    legend = None
-    for name, step in pipeline.steps:
-        if step in (None, "passthrough"):
-            continue
-        if hasattr(step, "transform"):
-            (record,) = step.transform([record])
-            picture = record.image
-            if not record.is_bare:
-                picture = mean_colors(picture, record.working_labels)
-                name += f"\n{record.n_regions:,} regions"
-        else:
-            mask = resize_nearest(step.predict([record])[0], record.image.shape[:2])
-            picture, legend = _class_picture(record.image, mask, step.class_names)
-        if picture.shape != stages[0][1].shape:
-            stages = [("input", picture)]
-        elif not np.array_equal(picture, stages[-1][1]):
-            stages.append((name, picture))
-
-    width = record.image.shape[1]
+    stages, legend = _stages(pipeline, image)
+    width = stages[0][1].shape[1]
     gap = round(_GAP * width)
     spaced = [
         np.pad(p, ((0, 0), (0, gap), (0, 0)), constant_values=255) for _, p in stages
@@ -124,22 +104,52 @@ def plot_stages(pipeline: Pipeline, image: Any, *, ax: "Axes | None" = None) -> 
     return ax
 
 
+def _stages(
+    pipeline: Pipeline, image: Any
+) -> tuple[list[tuple[str, Array]], dict[str, Array] | None]:
+    """Return each stage's title and (h, w, 3) picture, and a labeler's legend."""
+    record = Segmentation(Source.of(image, reading=reading_of(pipeline)))
+    stages, legend = [("input", record.image)], None
+    for title, step in pipeline.steps:
+        if step in (None, "passthrough"):
+            continue
+        if hasattr(step, "transform"):
+            (record,) = step.transform([record])
+            picture = record.image
+            if not record.is_bare:
+                picture = mean_colors(picture, record.working_labels)
+                title += f"\n{record.n_regions:,} regions"
+        else:
+            mask = resize_nearest(step.predict([record])[0], record.image.shape[:2])
+            picture, legend = _class_picture(record.image, mask, step.class_names)
+        if picture.shape != stages[0][1].shape:  # start again at the working size
+            stages = [("input", picture)]
+        elif not np.array_equal(picture, stages[-1][1]):
+            stages.append((title, picture))
+    return stages, legend
+
+
 def _class_picture(
     image: Array, mask: Array, names: _Names
 ) -> tuple[Array, dict[str, Array]]:
+    """Tint an (h, w, 3) image by an (h, w) mask; also return each name's colour."""
     check_mask_shape(mask.shape, image.shape[:2], "the image")
-    named = dict(names if isinstance(names, Mapping) else enumerate(names or ()))
-    present, codes = np.unique(mask, return_inverse=True)
-    named |= {value: str(value) for value in present.tolist() if value not in named}
+    if not isinstance(names, Mapping):
+        names = dict(enumerate(() if names is None else names))
+    values, codes = np.unique(mask, return_inverse=True)
+    present = values.tolist()
+    named = {**names, **{v: str(v) for v in present if v not in names}}
     color_of = dict(zip(named, class_colors(list(named.values())), strict=True))
-    colors = np.array([color_of[value] for value in present.tolist()])
-    legend = {named[value]: color_of[value] for value in present.tolist()}
-    return tinted(image, codes, colors), legend
+    # A value without a name, such as that of unlabelled pixels, changes no colour.
+    color_of.update(zip(names, class_colors(list(names.values())), strict=True))
+    legend = {named[value]: color_of[value] for value in present}
+    return tinted(image, codes, np.array([color_of[v] for v in present])), legend
 
 
 def _show(
     picture: Array, ax: "Axes | None", legend: dict[str, Array] | None = None
 ) -> "Axes":
+    """Draw an (h, w, 3) picture without a frame, and any legend to its right."""
     import matplotlib.pyplot as plt
     from matplotlib.patches import Patch
 
