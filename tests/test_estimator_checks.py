@@ -33,9 +33,3 @@ def test_a_pickle_from_another_version_warns(cls, monkeypatch):
         InconsistentVersionWarning, match="sklearn-segclass version 0.0.1"
     ):
         assert pickle.loads(old).get_params().keys() == cls().get_params().keys()
-
-
-@pytest.mark.parametrize("cls", ESTIMATORS)
-def test_the_docstring_has_every_parameter_and_an_example(cls):
-    assert ">>>" in cls.__doc__
-    assert [name for name in cls().get_params() if name not in cls.__doc__] == []

@@ -1,7 +1,10 @@
 """Imports run one way."""
 
 import ast
+from importlib.util import resolve_name
 from pathlib import Path
+
+import pytest
 
 import sklearn_segclass
 
@@ -10,19 +13,54 @@ LAYERS = """
     _nested cluster neural io image metrics features segmentation labeling objects
     persistence pipelines choosing _drawing plot cli __main__
 """.split()  # noqa: SIM905
+PACKAGE = sklearn_segclass.__name__
+
+
+def names_used(source, package):
+    """Yield the dotted names that a module imports, or reads off the bare package."""
+    nodes, aliases = list(ast.walk(ast.parse(source))), set()
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+            aliases |= {a.asname or a.name for a in node.names if a.name == PACKAGE}
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value) in aliases:
+            yield f"{PACKAGE}.{node.attr}"
+
+
+def layers_used(source, package):
+    stub = Path(sklearn_segclass.__file__).with_suffix(".pyi").read_text("utf-8")
+    paths = [name.split(".") for name in names_used(stub, PACKAGE)]
+    home = {path[-1]: path[1] for path in paths}  # the layer of each public name
+    paths = [name.split(".") for name in names_used(source, package)]
+    used = {path[1] for path in paths if path[0] == PACKAGE and len(path) > 1}
+    return {home.get(name, name) for name in used - {"__version__"}}
 
 
 def test_each_layer_imports_only_lower_ones():
     root, upward = Path(sklearn_segclass.__file__).parent, []
     for path in root.rglob("*.py"):
-        layer = LAYERS.index(path.relative_to(root).parts[0].removesuffix(".py"))
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                for alias in node.names:
-                    package, *inner = (start + alias.name).split(".")
-                    if package == root.name and set(inner[:1]) & set(
-                        LAYERS[layer + 1 :]
-                    ):
-                        upward.append((path.name, inner[0]))
+        parts = path.relative_to(root).with_suffix("").parts
+        used = layers_used(path.read_text("utf-8"), ".".join([PACKAGE, *parts[:-1]]))
+        allowed = LAYERS[: LAYERS.index(parts[0]) + 1]
+        upward += [(parts, layer) for layer in used.difference(allowed)]
     assert upward == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import sklearn_segclass.labeling._svm",
+        "from sklearn_segclass.labeling._svm import Machines",
+        "from sklearn_segclass import labeling",
+        "from sklearn_segclass import PixelLabeler",
+        "from ..labeling import PixelLabeler",
+        "import sklearn_segclass as sc; sc.PixelLabeler()",
+        "def late(): from .. import labeling",
+    ],
+)
+def test_every_way_to_import_is_seen(source):
+    assert layers_used(source, f"{PACKAGE}.io") == {"labeling"}

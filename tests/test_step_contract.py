@@ -5,13 +5,21 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 
-from sklearn_segclass import ColorSegmenter, HSVBlockFeatures, Segmentation
+from sklearn_segclass import (
+    ColorSegmenter,
+    HSVBlockFeatures,
+    PixelLabeler,
+    Rescale,
+    Segmentation,
+)
 from tests.helpers import ESTIMATORS, is_numbered
 
 STEPS = [cls for cls in ESTIMATORS if "image_shape" in cls().get_params()]
+QUICKER = {PixelLabeler: {"max_samples": 1500}}  # the same stages, on fewer rows
 
 
 def masks_of(photos):
@@ -33,17 +41,22 @@ def assert_same(first, second):
 
 
 @pytest.fixture(scope="module", params=["bare", "blocks"])
-def batch(request, photos):
-    return (
-        photos
-        if request.param == "bare"
-        else list(HSVBlockFeatures().transform(photos))
-    )
+def prepare(request):
+    """What comes before the step: nothing, or a grid of described blocks."""
+    if request.param == "bare":
+        return list
+    return lambda images: list(HSVBlockFeatures().transform(images))
+
+
+@pytest.fixture(scope="module")
+def batch(prepare, photos):
+    return prepare(photos)
 
 
 @pytest.fixture(scope="module", params=STEPS)
 def step(request, batch, photos):
-    return request.param().fit(batch, masks_of(photos))
+    cls = request.param
+    return cls(**QUICKER.get(cls, {})).fit(batch, masks_of(photos))
 
 
 @pytest.fixture(scope="module")
@@ -80,11 +93,31 @@ def test_input_is_left_unchanged(step, batch):
     assert pickle.dumps(copies) == before
 
 
-def test_labels_have_the_photos_size_and_no_gaps(step, photos, expected):
-    for photo, parts in zip(photos, expected, strict=True):
-        if len(parts) == 3:
-            assert parts[1].shape == photo.shape[:2]
-            assert is_numbered(parts[1])
+def test_what_becomes_of_a_shrunk_photo(step, prepare, photos, expected):
+    """Steps for colour see the working image alone; the others, the whole photo."""
+    shrunk = Rescale(1500).transform(photos)
+    small = [record.image for record in shrunk]
+    assert all(s.size < photo.size / 4 for s, photo in zip(small, photos, strict=True))
+    if not step.works_on_color:
+        assert_same(outputs(step, prepare(shrunk)), expected)
+        return
+    method = step.transform if hasattr(step, "transform") else step.predict
+    for photo, found, alone in zip(
+        photos, method(prepare(shrunk)), method(prepare(small)), strict=True
+    ):
+        if isinstance(found, Segmentation):
+            assert found.labels.shape == photo.shape[:2]
+            assert is_numbered(found.labels) and found.labels.max() == alone.n_regions
+            assert_array_equal(found.working_labels, alone.labels)
+            assert_array_equal(found.image, alone.image)
+            assert_array_equal(found.features, alone.features)
+        elif hasattr(step, "classes_"):
+            assert found.shape == photo.shape[:2]
+            mask = Image.fromarray(found.astype(np.uint8))
+            back = mask.resize(alone.shape[::-1], Image.Resampling.NEAREST)
+            assert_array_equal(back, alone)
+        else:
+            assert_array_equal(found, alone)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 37), (37, 1), (2, 3), (25, 30)])

@@ -1,0 +1,53 @@
+"""The reference says what the code does."""
+
+import inspect
+import re
+from inspect import Parameter
+from itertools import cycle
+from pathlib import Path
+
+import pytest
+from numpydoc.docscrape import NumpyDocString
+
+import sklearn_segclass as sc
+from tests.helpers import ESTIMATORS
+
+PUBLIC = {
+    name: value
+    for module in (sc, sc.metrics, sc.plot)
+    for name in module.__all__
+    if inspect.isclass(value := getattr(module, name)) or inspect.isfunction(value)
+}
+PASS_THEIR_OPTIONS_ON = {"class_mean_accuracy", "mean_iou"}
+
+
+def sections(value):
+    return NumpyDocString(inspect.getdoc(value))
+
+
+def documented_defaults(value):
+    """Return the default of each parameter that has an entry, here or by reference."""
+    if other := re.search(r"parameters\s+are\s+:func:`(\w+)`", value.__doc__):
+        return documented_defaults(PUBLIC[other[1]])
+    defaults = {}
+    for names, kind, _ in sections(value)["Parameters"]:
+        stated = kind.partition("default=")[2]
+        values = map(eval, stated.split(" and ")) if stated else [Parameter.empty]
+        defaults.update(zip(names.strip("*").split(", "), cycle(values)))
+    return defaults
+
+
+@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - PASS_THEIR_OPTIONS_ON))
+def test_each_parameter_is_documented_with_its_default(name):
+    parameters = inspect.signature(PUBLIC[name]).parameters.values()
+    assert documented_defaults(PUBLIC[name]) == {p.name: p.default for p in parameters}
+
+
+@pytest.mark.parametrize("cls", ESTIMATORS)
+def test_each_estimator_has_an_example(cls):
+    assert any(line.startswith(">>>") for line in sections(cls)["Examples"])
+
+
+def test_the_reference_lists_every_public_name():
+    page = (Path(__file__).parents[1] / "doc/api.rst").read_text("utf-8")
+    assert set(PUBLIC) <= set(re.findall(r"^   (\w+)$", page, re.MULTILINE))
