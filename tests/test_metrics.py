@@ -3,9 +3,13 @@ import pytest
 from hypothesis import given
 from skimage.metrics import variation_of_information as conditional_entropies
 from sklearn.metrics import accuracy_score, jaccard_score, rand_score, recall_score
+from sklearn.model_selection import GridSearchCV
 
-from sklearn_segclass import metrics
+from sklearn_segclass import FunctionSegmenter, SegmentLabeler, metrics
 from tests.helpers import label_maps, save
+
+MEASURES = [n.removesuffix("_scorer") for n in metrics.__all__ if n.endswith("_scorer")]
+BY_GREY = FunctionSegmenter(lambda image: image[..., 0])
 
 
 def other_map(labels):
@@ -76,7 +80,58 @@ def test_a_wrong_size_names_the_image():
 def test_every_measure_has_a_scorer(labeler, landscapes):
     images, masks = landscapes
     predicted = labeler.predict(images)
-    for name in (name for name in metrics.__all__ if name.endswith("_scorer")):
-        value = getattr(metrics, name.removesuffix("_scorer"))(masks, predicted)
+    for name in MEASURES:
+        value = getattr(metrics, name)(masks, predicted)
         sign = -1 if name.startswith("variation") else 1
-        assert getattr(metrics, name)(labeler, images, masks) == sign * value
+        assert (
+            getattr(metrics, f"{name}_scorer")(labeler, images, masks) == sign * value
+        )
+
+
+def test_people_are_averaged_within_their_image():
+    halves, whole = np.array([[1, 1, 2, 2]]), np.ones((1, 4), int)
+    truths, found = [[halves, whole], whole], [whole, whole]
+    assert metrics.variation_of_information(truths, found) == (1 / 2 + 0) / 2
+
+
+@pytest.mark.parametrize("name", MEASURES)
+def test_a_weight_repeats_an_image(name):
+    measure, scorer = getattr(metrics, name), getattr(metrics, f"{name}_scorer")
+    truths, found = np.random.default_rng(0).integers(1, 4, (2, 3, 9, 11))
+    expected = measure(truths[[0, 2, 2, 2]], found[[0, 2, 2, 2]])
+    assert expected != pytest.approx(measure(truths, found))
+    assert measure(truths, found, sample_weight=[1, 0, 3]) == pytest.approx(expected)
+    score = scorer(BY_GREY, found, truths, sample_weight=[1, 0, 3])
+    assert score == pytest.approx(scorer.sign * expected)
+
+
+def test_a_segmenters_score_takes_weights_and_an_iterator():
+    truths, images = np.random.default_rng(0).integers(1, 4, (2, 2, 4, 5))
+    expected = metrics.covering(truths[1], images[1])
+    assert BY_GREY.score(iter(images), truths, [0, 1]) == pytest.approx(expected)
+
+
+def test_labels_only_in_an_image_without_weight_give_no_score():
+    truths, found = [[[1, 2]], [[-1, -1]]], [np.ones((1, 2))] * 2
+    with pytest.raises(ValueError, match="not one labelled pixel"):
+        metrics.covering(np.array(truths), found, sample_weight=[0, 1])
+
+
+def test_names_are_not_compared_with_numbers():
+    with pytest.raises(ValueError, match="mix names and numbers"):
+        metrics.pixel_accuracy([np.array([["1", "2"]])], [np.array([[1, 2]])])
+
+
+def test_one_file_against_a_truth_in_colour(tmp_path):
+    table = {(255, 0, 0): 1, (0, 0, 255): 2}
+    truth = save(tmp_path / "truth.png", np.uint8([list(table) * 2]))
+    found = save(tmp_path / "found.png", np.uint8([[1, 2, 1, 1]]))
+    assert metrics.class_recall(truth, found, color_table=table) == {1: 1, 2: 0.5}
+
+
+def test_a_scorer_takes_the_unlabelled_value_from_the_model_or_search():
+    images = [np.full((6, 6), 0, np.uint8), np.full((6, 6), 255, np.uint8)] * 2
+    masks = [np.where(np.eye(6), 9, image // 255) for image in images]
+    search = GridSearchCV(SegmentLabeler(ignore_label=9), {}, cv=2).fit(images, masks)
+    for model in (search, search.best_estimator_):
+        assert metrics.pixel_accuracy_scorer(model, images, masks) == 1

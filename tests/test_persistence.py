@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 
 import sklearn_segclass as sc
 from sklearn_segclass import load_model, persistence, save_model
+from sklearn_segclass.image._levels import rescue_exposure
 from tests.helpers import ESTIMATORS
 from tests.model_files.write import probes, restored
 
@@ -168,7 +169,9 @@ def test_cut_off_and_foreign_files(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 2', '"version": 999', "newer than this release"),
+        ('"version": 2', '"version": 3', "newer than this release"),
+        ('"model": {', '"model": [], "unread": {', "holds no estimator"),
+        ('"tuple"', '"set"', "unknown kind of value"),
         ("NeuralGas", "subprocess.Popen", "not one of this package's estimators"),
         ("sklearn-segclass model", "something else", "its format is"),
     ],
@@ -197,3 +200,50 @@ def test_a_file_that_unpacks_too_large_is_refused_unread(path):
 def test_shipped_files_are_small():
     files = Path(sc.__file__).parent.glob("_weights/*.*")
     assert 10**6 < sum(file.stat().st_size for file in files) < 15 * 10**6
+
+
+def test_a_description_that_is_too_large_is_neither_read_nor_written(path):
+    padding = "x" * 2**24
+    with pytest.raises(ValueError, match="This model is too large"):
+        save_model(sc.SegmentLabeler(class_names={0: padding}), path)
+    rewrite(path, '"format"', f'"padding": "{padding}", "format"')
+    with pytest.raises(ValueError, match="too large"):
+        load_model(path)
+
+
+def test_only_deflate_is_unpacked(path):
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("notes", b"")
+    with pytest.raises(ValueError, match="unknown compression"):
+        load_model(path)
+
+
+def test_a_subclass_is_not_saved_as_its_base(path):
+    class Rescale(sc.Rescale):
+        pass
+
+    with pytest.raises(ValueError, match="joblib or skops"):
+        save_model(Rescale(), path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda state: state.pop("intercept_"), "lacks intercept_"),
+        (lambda state: state.update(extra_=1), "unknown attribute extra_"),
+        (lambda state: state.update(classes_=np.array([1, 0])), "sorted array"),
+    ],
+)
+def test_a_state_must_be_whole_and_in_order(change, message):
+    state = sc.OneVsAllSegmentClassifier().fit([[0], [1]], [0, 1]).saved_state()
+    change(state)
+    with pytest.raises(ValueError, match=message):
+        sc.OneVsAllSegmentClassifier().restore_state(state)
+
+
+def test_the_merger_of_format_1_still_brightens_a_dark_photo(photo):
+    network, dark = load_model(FILES / "v1-merger.model")[-1].backbone_, photo // 3
+    brightened = rescue_exposure(dark)
+    assert brightened.max() > 2 * int(dark.max())
+    (found,), (expected,) = (network.maps(x, 1).values() for x in (dark, brightened))
+    assert_array_equal(found[0], expected[0])

@@ -1,10 +1,21 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.pipeline import make_pipeline
 
-from sklearn_segclass import Segmentation, make_color_segmenter
+from sklearn_segclass import (
+    SCENE_CLASSES,
+    ColorSegmenter,
+    Rescale,
+    Segmentation,
+    make_block_labeler,
+    make_color_segmenter,
+)
 from sklearn_segclass.plot import plot_classes, plot_regions, plot_stages
 from tests.helpers import landscape
+
+SKY = np.array([120, 200, 255])
 
 
 @pytest.fixture
@@ -38,3 +49,37 @@ def test_stages_stand_side_by_side(ax, photo):
 def test_a_labelers_last_stage_has_a_legend(ax, labeler):
     plot_stages(labeler, landscape(0, 600, 800)[0], ax=ax)
     assert len(ax.get_legend().texts) == 3
+
+
+def test_a_labelers_stage_shows_its_class_names(ax, landscapes):
+    model = make_block_labeler().set_params(label__class_names=dict(enumerate("abc")))
+    plot_stages(model.fit(*landscapes), landscapes[0][0], ax=ax)
+    assert [text.get_text() for text in ax.get_legend().texts] == ["a", "b", "c"]
+
+
+def test_a_step_that_changes_nothing_is_left_out(ax, photo):
+    plot_stages(make_pipeline(Rescale(), "passthrough", ColorSegmenter()), photo, ax=ax)
+    names = [tick.get_text().split()[0] for tick in ax.get_xticklabels()]
+    assert names == ["input", "colorsegmenter"]
+
+
+def test_an_outline_lies_above_and_left_of_each_boundary(ax):
+    labels = np.pad([[2, 2], [2, 2]], (2, 0), constant_values=1)
+    plot_regions(np.zeros((4, 4)), labels, ax=ax)
+    drawn = np.argwhere(ax.images[0].get_array().any(axis=2))
+    assert drawn.tolist() == [[1, 2], [1, 3], [2, 1], [3, 1]]
+
+
+def test_labels_cannot_be_given_twice(ax):
+    with pytest.raises(ValueError, match="either a Segmentation"):
+        plot_regions(Segmentation([[0]]), [[1]], ax=ax)
+
+
+@pytest.mark.parametrize("names", [SCENE_CLASSES, np.array(SCENE_CLASSES)])
+@pytest.mark.parametrize("other", [2, -1])
+def test_the_sky_is_blue_in_picture_and_legend(ax, names, other):
+    plot_classes(np.zeros((1, 4)), [[0, 0, 0, other]], names, ax=ax)
+    legend = ax.get_legend()
+    sky = [text.get_text() for text in legend.texts].index("sky")
+    assert_allclose(legend.get_patches()[sky].get_facecolor()[:3], SKY / 255)
+    assert_array_equal(ax.images[0].get_array()[0, 0], SKY // 2)
