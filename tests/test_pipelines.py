@@ -1,3 +1,6 @@
+import doctest
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -12,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sklearn_segclass as sc
-from tests.helpers import components, save
+from tests.helpers import components, landscape, save
 
 GRIDS = {
     sc.make_block_labeler: {"segment__clusterer__init__max_error": [1.0, 0.1]},
@@ -113,3 +116,32 @@ def test_label_scene_on_photos_it_never_saw():
     assert names[sc.label_scene(data.astronaut())[120, 225]] == "skin"
     for photo in (data.chelsea(), data.coffee()):
         assert np.mean(names[sc.label_scene(photo)] == "other") > 0.95
+
+
+@pytest.mark.parametrize("factory", [*GRIDS, sc.make_pixel_labeler])
+def test_n_jobs_reaches_every_step(factory):
+    assert {step.n_jobs for step in factory(n_jobs=3)} == {3}
+
+
+def test_the_other_class_needs_no_examples(landscapes):
+    assert sc.make_block_labeler(7).fit(*landscapes).classes_.tolist() == [0, 1, 2, 7]
+
+
+def test_the_manuals_call_for_the_published_method():
+    page = (Path(__file__).parents[1] / "doc/papers.rst").read_text("utf-8")
+    names = {}
+    exec(doctest.script_from_examples(page), names)
+    image, mask = landscape(0, 120, 160)
+    classes = np.array(["sky", "grass", "other"])
+    crops = [image[mask == k][:1296].reshape(36, 36, 3) for k in range(3)]
+    model = names["published"].fit(crops, classes)
+    assert model.score([image], [classes[mask]]) > 0.8
+
+    svms, k_means = model["label"].classifier_, model["segment"].clusterer
+    assert (svms.search, svms.solver) == (True, "exact")
+    assert svms.dual_coef_.any(axis=0).tolist() == [True, False, True]  # no "other"
+    assert (k_means.max_iter, k_means.tol) == (250, 0)
+    assert model["rescale"].max_pixels == 640 * 480
+    assert model["features"].block_size == 6
+    assert model["label"].max_samples_per_class == 3000
+    assert model["label"].smoothing == "median"
