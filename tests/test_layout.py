@@ -1,10 +1,13 @@
-"""Imports run one way."""
+"""Imports run one way, and the lowest versions that are tried are the declared ones."""
 
 import ast
+import tomllib
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 import sklearn_segclass
 
@@ -64,3 +67,19 @@ def test_each_layer_imports_only_lower_ones():
 )
 def test_every_way_to_import_is_seen(source):
     assert layers_used(source, f"{PACKAGE}.io") == {"labeling"}
+
+
+def test_the_lowest_versions_are_the_lower_bounds():
+    root = Path(__file__).parents[1]
+    project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    for_users = [x for name in ("plot", "geo", "heic", "dask") for x in extras[name]]
+    for_users += project["dependencies"]
+
+    def versions(lines):
+        found = [Requirement(line) for line in lines if not line.startswith("#")]
+        return {r.name: Version(s.version) for r in found for s in r.specifier}
+
+    pins = versions((root / ".ci/lowest.txt").read_text("utf-8").splitlines())
+    assert pins.keys() >= versions(for_users).keys()
+    assert pins.items() <= versions(for_users + extras["test"]).items()
