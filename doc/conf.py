@@ -32,7 +32,7 @@ sphinx_gallery_conf = {
 html_static_path = ["_static"]
 html_css_files = ["tables.css"]
 html_theme_options = {
-    "description": "Segmentation and scene labelling as scikit-learn estimators",
+    "description": "Image segmentation and labelling as scikit-learn estimators",
     "page_width": "1200px",
     "show_powered_by": False,
 }
