@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
@@ -37,6 +38,8 @@ class Estimator(BaseEstimator):
         n_features_in_=optional(size("features")),
         feature_names_in_=optional(names("features")),
     )
+    # For each parameter that older files lack, the value that does what they did.
+    former_defaults: ClassVar[Mapping[str, Any]] = MappingProxyType({})
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -68,13 +71,13 @@ class Estimator(BaseEstimator):
     @classmethod
     def _all_saved(cls) -> dict[str, Saved]:
         tables = (vars(base).get("saved", {}) for base in reversed(cls.__mro__))
-        return {name: saved for table in tables for name, saved in table.items()}
+        return {name: saved for own in tables for name, saved in own.items()}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), _VERSION_KEY: sklearn_segclass.__version__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
+        state = {**self.former_defaults, **state}
         version = state.pop(_VERSION_KEY, "unknown")
         if version != sklearn_segclass.__version__:
             warning = PickleVersionWarning(

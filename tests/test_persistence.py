@@ -247,3 +247,13 @@ def test_the_merger_of_format_1_still_brightens_a_dark_photo(photo):
     assert brightened.max() > 2 * int(dark.max())
     (found,), (expected,) = (network.maps(x, 1).values() for x in (dark, brightened))
     assert_array_equal(found[0], expected[0])
+
+
+def test_a_parameter_that_a_file_lacks_gets_its_former_default(path, monkeypatch):
+    monkeypatch.setattr(sc.FisherRegionMerger, "former_defaults", {"min_size": 7})
+    merger = load_model(path)["merge"]
+    assert merger.min_size == pickle.loads(pickle.dumps(merger)).min_size == 100
+    rewrite(path, '["min_size", 100], ', "")
+    del merger.min_size
+    assert load_model(path)["merge"].min_size == 7
+    assert pickle.loads(pickle.dumps(merger)).min_size == 7

@@ -64,8 +64,9 @@ def test_a_nearly_flat_image_is_stretched_at_most_fourfold():
 
 
 def test_a_table_is_clipped_to_the_range_met_in_fit():
-    step = sc.Rescale(image_shape=(1, 2)).fit([[10.0, 20.0]])
-    assert step.transform([[-50.0, 90.0]])[0].image[0, :, 0].tolist() == [0, 255]
+    step = sc.Rescale(image_shape=(1, 3)).fit([[10.0, 15.0, 20.0]])
+    (record,) = step.transform([[-50.0, 12.0, 90.0]])
+    assert record.image[0, :, 0].tolist() == [0, 51, 255]
 
 
 def test_a_second_fit_forgets_the_first():

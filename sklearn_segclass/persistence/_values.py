@@ -135,7 +135,8 @@ class Decoder:
             return Pipeline(parameters["steps"])
         if name not in _ESTIMATORS:
             raise ValueError(f"{name!r} is not one of this package's estimators")
-        estimator = _ESTIMATORS[name](**parameters)
+        cls = _ESTIMATORS[name]
+        estimator = cls(**{**cls.former_defaults, **parameters})
         for migrate in self._migrations:
             state = migrate(estimator, state)
         estimator.restore_state(state)
