@@ -80,8 +80,8 @@ def run_python(code, **options):
         [sys.executable, "-c", code],
         capture_output=True,
         text=True,
-        timeout=400,
+        timeout=800,
         **options,
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr
     return done.stdout

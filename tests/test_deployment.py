@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,10 +11,6 @@ from sklearn.model_selection import GridSearchCV
 
 import sklearn_segclass as sc
 from tests.helpers import run_python
-
-KERNEL_TESTS = (
-    "color cluster features metrics segmentation_record segmenters mergers neural"
-)
 
 
 def test_eight_threads_at_once(photos):
@@ -79,25 +73,7 @@ def test_a_change_in_a_called_kernel_reaches_its_callers(tmp_path):
         assert int(run_python(f"{code}; print(o.g())")) == value
 
 
-def test_the_kernels_stay_in_bounds(tmp_path):
-    files = [
-        Path(__file__).with_name(f"test_{name}.py") for name in KERNEL_TESTS.split()
-    ]
-    files += [Path(__file__).with_name("test_classifiers.py")]
-    environment = os.environ | {
-        "NUMBA_BOUNDSCHECK": "1",
-        "NUMBA_CACHE_DIR": str(tmp_path),
-    }
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-qx",
-        "-m",
-        "hypothesis",
-        "-p",
-        "no:cacheprovider",
-        *files,
-    ]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-3000:]
+def test_every_kernel_stays_in_bounds(tmp_path):
+    checks = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    code = "from tests.bounds_checked import main; main()"
+    run_python(code, env=os.environ | checks, cwd=Path(__file__).parents[1])

@@ -1,0 +1,36 @@
+"""The run under ``NUMBA_BOUNDSCHECK=1``, which needs a new process and an empty cache.
+
+It takes the property tests, backpropagation, and tests marked ``hypothesis`` by hand.
+A kernel that none of them reaches fails it: give that one a case in `test_odd_sizes`.
+"""
+
+import importlib
+import pkgutil
+
+import numpy as np
+import pytest
+from numba.extending import is_jitted
+
+import sklearn_segclass
+from sklearn_segclass._jit import kernel
+
+
+@kernel
+def _past_the_end(values):
+    return values[len(values)]
+
+
+def uncompiled_kernels():
+    found = pkgutil.walk_packages(sklearn_segclass.__path__, "sklearn_segclass.")
+    modules = [importlib.import_module(module.name) for module in found]
+    kernels = {x for module in modules for x in vars(module).values() if is_jitted(x)}
+    assert kernels
+    return sorted(f"{k.__module__}.{k.__name__}" for k in kernels if not k.signatures)
+
+
+def main():
+    with pytest.raises(IndexError):
+        _past_the_end(np.zeros(9)[:3])
+    chosen = ["-k", "hypothesis or backpropagation", "tests"]
+    assert pytest.main(["-qx", "-p", "no:cacheprovider", *chosen]) == 0
+    assert not (missed := uncompiled_kernels()), f"No test reached {missed}."
