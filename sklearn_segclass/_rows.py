@@ -10,7 +10,7 @@ from sklearn_segclass._validation import for_kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / golden ratio: Fibonacci hashing
 _HALF_WORD = np.uint64(32)
-_FIRST_TABLE_SIZE = 1 << 15
+_HASHED_TOGETHER = 16  # rows, so that the processor overlaps their multiplications
 
 
 class Groups(NamedTuple):
@@ -28,11 +28,14 @@ class WeightedRows(NamedTuple):
     inverse: Array  # -1 for a row that only ever had weight 0
 
 
-def group_rows(table: Array) -> Groups:
-    """Group the rows, of 4- or 8-byte numbers, that are equal bit for bit."""
+def group_rows(table: Array, n_expected: int = 8000) -> Groups:
+    """Group the (n_rows, n_columns) rows, of 4- or 8-byte numbers, equal bit for bit.
+
+    The hash table starts with room for `n_expected` groups, and grows if need be.
+    """
     words = for_kernel(table).view(np.uint32)
     groups = Groups(np.empty(len(words), np.int32), np.empty(len(words), np.int32))
-    n_slots = min(_FIRST_TABLE_SIZE, 4 << len(words).bit_length())
+    n_slots = 4 << min(n_expected, len(words)).bit_length()
     while (n := _group(words, np.full(n_slots, -1, np.int32), groups)) < 0:
         n_slots *= 8
     return Groups(groups.of_row, groups.first_row[:n].copy())
@@ -43,21 +46,40 @@ def distinct_rows(X: Array, weights: Array) -> WeightedRows:
 
     A fit on the result cannot tell a weight from a repetition, even if it is random.
     """
-    groups = group_rows(X + 0.0)  # adding zero turns -0.0 into 0.0
+    hashes = _hashes(X, np.arange(len(X), dtype=np.int32))
+    groups = group_rows(hashes[:, None], n_expected=len(X))
+    if len(groups.first_row) < len(X):
+        firsts = X.take(groups.first_row.take(groups.of_row), axis=0)
+        if not np.array_equal(X, firsts):  # two rows share a hash
+            groups = group_rows(X + 0.0)  # adding zero turns -0.0 into 0.0
     totals = np.bincount(groups.of_row, weights)
-    order, position = canonical_order(X, groups, totals)
-    rows = X.take(groups.first_row[order], axis=0)
-    return WeightedRows(rows, totals[order], position[groups.of_row])
+    order, position = _order_by(hashes.take(groups.first_row), totals)
+    rows = X.take(groups.first_row.take(order), axis=0)
+    return WeightedRows(rows, totals.take(order), position.take(groups.of_row))
 
 
 def canonical_order(X: Array, groups: Groups, totals: Array) -> tuple[Array, Array]:
-    """Order the groups that have weight by a hash; give each its place, or -1."""
-    hashes = np.empty(len(totals), np.uint64)
-    _hash_rows(for_kernel(X).view(np.uint32), groups.first_row, hashes)
+    """Order the groups that have weight by a hash; give each its place, or -1.
+
+    `X` is the (n_rows, n_columns) table, and `totals` the (n_groups,) weights.
+    """
+    return _order_by(_hashes(X, groups.first_row), totals)
+
+
+def _hashes(X: Array, rows: Array) -> Array:
+    """Return a uint64 for each of the (n,) int32 indices into the table."""
+    hashes = np.full(len(rows), _GOLDEN)
+    _hash_rows(for_kernel(X).view(np.uint32), rows, hashes)
+    return hashes
+
+
+def _order_by(hashes: Array, totals: Array) -> tuple[Array, Array]:
+    """Do what `canonical_order` does, given the groups' (n_groups,) hashes."""
     order = np.argsort(hashes)
-    order = order[totals[order] > 0]
+    if not totals.all():
+        order = order[totals[order] > 0]
     position = np.full(len(totals), -1, np.int32)
-    position[order] = np.arange(len(order))
+    position[order] = np.arange(len(order), dtype=np.int32)
     return order, position
 
 
@@ -139,11 +161,12 @@ def _group(words: Array, slots: Array, groups: Groups) -> int:
 @kernel
 def _hash_rows(words: Array, rows: Array, hashes: Array) -> None:
     """Hash the given rows, with the same result for -0.0 as for 0.0."""
-    for i in range(len(rows)):
-        state = _GOLDEN
-        for word in words[rows[i]]:
-            state = mix(state, word if word & 0x7FFFFFFF else np.uint32(0))
-        hashes[i] = state
+    for start in range(0, len(rows), _HASHED_TOGETHER):
+        part, states = rows[start : start + _HASHED_TOGETHER], hashes[start:]
+        for j in range(words.shape[1]):
+            for i in range(len(part)):
+                word = words[np.uint32(part[i]), j]
+                states[i] = mix(states[i], word if word & 0x7FFFFFFF else np.uint32(0))
 
 
 @kernel

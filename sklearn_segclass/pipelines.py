@@ -11,9 +11,9 @@ from sklearn_segclass._validation import check_count
 from sklearn_segclass.cluster import (
     AdaptiveWard,
     L1KMeans,
-    NeuralGas,
     VarianceSplitInit,
 )
+from sklearn_segclass.cluster._neural_gas import coarse_neural_gas
 from sklearn_segclass.color import CMCQuantizer
 from sklearn_segclass.features import FilterBank, HSVBlockFeatures, RegionFeatures
 from sklearn_segclass.image._batch import one_image
@@ -100,7 +100,7 @@ def make_color_segmenter(*, n_jobs: int | None = None) -> Pipeline:
         n_jobs,
         filter=VectorMedianFilter(),
         segment=ColorSegmenter(
-            CMCQuantizer(), AdaptiveWard(count_estimator=NeuralGas())
+            CMCQuantizer(), AdaptiveWard(count_estimator=coarse_neural_gas())
         ),
         merge=FisherRegionMerger(),
     )

@@ -3,23 +3,32 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist
-from sklearn.cluster import KMeans
+from sklearn.base import clone
+from sklearn.cluster import DBSCAN, KMeans
 from sklearn.datasets import make_blobs
 
 from sklearn_segclass import (
     AdaptiveWard,
+    HSVBlockFeatures,
     L1KMeans,
     NeuralGas,
+    RegionClusterer,
     VarianceSplitInit,
     hue_distance,
+    load_model,
 )
-from sklearn_segclass.cluster._neural_gas import _adapt
-from tests.helpers import same_partition, seeds
+from sklearn_segclass._rows import distinct_rows
+from sklearn_segclass.cluster._distances import Metric, nearest
+from sklearn_segclass.cluster._l1_labels import L1Labels
+from sklearn_segclass.cluster._medians import ClusterMedians
+from sklearn_segclass.cluster._screening import nearest_labels
+from tests.helpers import landscape, same_partition, seeds
+from tests.model_files.write import FOLDER, restored
 
 CLUSTERERS = [AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit]
 
@@ -27,6 +36,17 @@ CLUSTERERS = [AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit]
 def table(seed, least=12):
     rng = np.random.default_rng(seed)
     return rng.normal(size=(rng.integers(least, 400), rng.integers(1, 10)))
+
+
+def awkward_table(seed, n_rows, n_columns):
+    """Clusters with an offset, a scale, ties or outliers, in either precision."""
+    rng = np.random.default_rng(seed)
+    X, _ = make_blobs(n_rows, n_columns, centers=6, cluster_std=3, random_state=seed)
+    X = X.round() if rng.random() < 0.3 else X
+    X[rng.integers(n_rows, size=rng.integers(3))] *= rng.choice([1e3, 1e9])
+    dtype, offset, power = [("f4", 1e4, 4), ("f8", 1e13, 80)][rng.integers(2)]
+    X = (X + rng.choice([0, offset])) * 10.0 ** rng.choice([0, 0, power, -power])
+    return X.astype(dtype)
 
 
 def seeded(cls, *arguments):
@@ -50,6 +70,64 @@ def test_l1_kmeans_equals_naive_lloyd(seed, center):
     model = L1KMeans(4, init=X[:4], center=center, max_iter=30, tol=0).fit(X)
     assert_allclose(model.cluster_centers_, centers, atol=1e-12)
     assert_allclose(model.transform(X), cdist(X, centers, "cityblock"), atol=1e-12)
+
+
+@given(seeds, st.integers(1, 20), st.booleans())
+def test_l1_labels_follow_the_centres_exactly(seed, n_columns, circular):
+    X, rng = awkward_table(seed, 1500, n_columns), np.random.default_rng(seed)
+    metric = Metric(circular * (np.arange(n_columns) % 9 == 0), squared=False)
+    X[:, metric.is_angle] = rng.integers(360, size=(len(X), metric.is_angle.sum()))
+    found = L1Labels(X, X[:8].copy(), metric)
+    for share in (0, 0.01, 0.3, 0.3, 0.001, 1, 0.1):
+        found.move_to(found.centers + share * (X[rng.choice(1500, 8)] - found.centers))
+        assert_array_equal(found.labels, nearest(X, found.centers, metric).labels)
+        if share == 0:
+            found.regroup()
+
+
+@given(seeds, st.integers(1, 12))
+def test_medians_follow_the_labels(seed, n_columns):
+    X, rng = awkward_table(seed, 300, n_columns), np.random.default_rng(seed)
+    X[::2] = np.nextafter(X[1::2], rng.choice([-1, 1], X[::2].shape).astype(X.dtype))
+    repeats, labels = rng.integers(1, 4, 300), np.arange(300, dtype=np.int32) % 5
+    medians_of = ClusterMedians(X, repeats / 10, np.zeros(n_columns, bool), 5)
+    for n_moves in (0, 3, 40, 300, 1, 20):
+        labels[rng.integers(5, 300, n_moves)] = rng.integers(5, size=n_moves)
+        members = (X[labels == k].repeat(repeats[labels == k], 0) for k in range(5))
+        assert_array_equal(medians_of(labels), [np.median(m, axis=0) for m in members])
+
+
+@given(seeds, st.integers(8, 20))
+def test_the_matrix_product_finds_the_same_centres(seed, n_columns):
+    X, rng = awkward_table(seed, 2100, n_columns), np.random.default_rng(seed)
+    centers, metric = X[:30].copy(), Metric(np.zeros(n_columns, bool), squared=True)
+    share = (0.5 + 1e-7 * rng.normal(size=(300, 1))).astype(X.dtype)
+    X[-300:] = share * centers[0] + (1 - share) * centers[rng.integers(30, size=300)]
+    X[100] = 1e14 if X.dtype == "f4" else 1e99
+    expected = nearest(X, centers, metric).labels
+    assert_array_equal(nearest_labels(X, centers, metric), expected)
+
+
+@pytest.mark.parametrize("cls", CLUSTERERS)
+@pytest.mark.parametrize("n_clusters", [3, 25])
+def test_predict_score_and_inertia_equal_scipys(cls, n_clusters):
+    X = np.random.default_rng(0).normal(1e9, 1, (2100, 9))
+    weights = np.arange(len(X)) % 3
+    model = seeded(cls, n_clusters).fit(X, sample_weight=weights)
+    metric = "cityblock" if cls is L1KMeans else "sqeuclidean"
+    distances = cdist(X, model.cluster_centers_, metric)
+    assert_array_equal(model.predict(X), distances.argmin(axis=1))
+    assert_array_equal(model.labels_[::3], model.predict(X[::3]))
+    assert model.score(X, None, weights) == pytest.approx(-weights @ distances.min(1))
+    own = distances[np.arange(len(X)), model.labels_]
+    assert model.inertia_ == pytest.approx(weights @ own)
+
+
+def test_rows_that_share_a_hash_stay_apart():
+    X = np.array([[1.0], [1 + 2**-21], [1.0], [-0.0], [0.0]])
+    rows, weights, inverse = distinct_rows(X, np.ones(5))
+    assert_array_equal(rows[inverse], X)
+    assert sorted(weights) == [1, 2, 2]
 
 
 @given(seeds, st.booleans())
@@ -146,15 +224,32 @@ def test_adaptive_ward_finds_the_count():
 
 @given(seeds)
 def test_neural_gas_equals_its_formula(seed):
-    X = table(seed)
-    centers, columns = X[:5].copy(), X[:5].T.copy()
-    for t, x in enumerate(X):
-        rate, reach = 0.5 * 0.01 ** (t / len(X)), 2.5 * 0.004 ** (t / len(X))
+    X, n_steps = table(seed), 300
+    rows = distinct_rows(X, np.ones(len(X))).rows
+    numbers = np.random.RandomState(seed).random_sample(5 + n_steps)
+    centers, samples = np.split(rows[(numbers * len(X)).astype(int)], [5])
+    assume(len(np.unique(centers, axis=0)) == 5)
+    for t, x in enumerate(samples):
+        rate, reach = 0.5 * 0.01 ** (t / n_steps), 2.5 * 0.004 ** (t / n_steps)
         ranks = np.linalg.norm(x - centers, axis=1).argsort().argsort()
         pull = np.exp(-ranks / reach)
         centers += rate * np.where(pull < 1e-4, 0, pull)[:, None] * (x - centers)
-    _adapt(columns, X, (0.5, 0.005), (2.5, 0.01), np.empty(5))
-    assert_allclose(columns.T, centers, atol=1e-9)
+    rates = {"initial_rate": 0.5, "final_rate": 0.005}
+    ranges = {"initial_range": 2.5, "final_range": 0.01}
+    gas = NeuralGas(5, n_steps=n_steps, **rates, **ranges, random_state=seed)
+    assert_allclose(gas.fit(X).cluster_centers_, centers, atol=1e-9)
+
+
+@pytest.mark.parametrize("gas", [NeuralGas(), NeuralGas(n_steps=99, random_state=5)])
+def test_the_error_curve_holds_the_errors_of_separate_fits(gas):
+    X = table(3, least=200)
+    weights = 1 + np.arange(len(X)) % 4
+    ward = AdaptiveWard(count_estimator=gas, max_clusters=24, random_state=1)
+    for count, error in ward.fit(X, sample_weight=weights).error_curve_:
+        alone = clone(gas).set_params(
+            n_clusters=int(count), random_state=gas.random_state or 1
+        )
+        assert error == alone.fit(X, sample_weight=weights).inertia_ / weights.sum()
 
 
 @pytest.mark.parametrize("cls", CLUSTERERS)
@@ -180,3 +275,38 @@ def test_memory_is_linear(cls):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 15 * X.nbytes
+
+
+@pytest.mark.parametrize("n_clusters", [32, 100])
+def test_neural_gas_gives_nearly_every_blob_a_centre(n_clusters):
+    X, _ = make_blobs(
+        100 * n_clusters, 20, centers=n_clusters, cluster_std=3, random_state=0
+    )
+    least_error = X.size * 3**2
+    assert NeuralGas(n_clusters, random_state=0).fit(X).inertia_ < 1.1 * least_error
+
+
+def test_many_regions_are_clustered_by_a_sample(monkeypatch):
+    image, mask = landscape(0)
+    blocks, sizes, fit = HSVBlockFeatures(1).transform([image]), [], KMeans.fit
+
+    def counting_fit(self, X, y=None, sample_weight=None):
+        sizes.append(len(X))
+        return fit(self, X, y, sample_weight)
+
+    monkeypatch.setattr(KMeans, "fit", counting_fit)
+    colors = [blocks[0].with_features(image.reshape(-1, 3), "rgb")]
+    for max_regions in (200, None):
+        step = RegionClusterer(KMeans(3), max_regions=max_regions)
+        assert same_partition(step.predict(colors)[0], mask)
+    assert sizes == [200, mask.size]
+    without_predict = RegionClusterer(DBSCAN(30, min_samples=1), max_regions=200)
+    assert same_partition(without_predict.predict(colors)[0], mask)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_older_files_cluster_all_regions(version, tmp_path):
+    (path := tmp_path / "old.model").write_bytes(
+        restored(FOLDER / f"v{version}-blocks.model")
+    )
+    assert load_model(path)["segment"].max_regions is None

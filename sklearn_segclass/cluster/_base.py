@@ -1,6 +1,6 @@
 """What the clusterers share: validation, weights as repetition, and `predict`."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,16 +10,29 @@ from sklearn_segclass import _state
 from sklearn_segclass._base import Estimator
 from sklearn_segclass._rows import distinct_rows
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_table, check_weights
-from sklearn_segclass.cluster._distances import Metric, fill_empty_clusters, nearest
-from sklearn_segclass.color._hue import angle_mask, wrap
+from sklearn_segclass._validation import (
+    check_magnitude,
+    check_table,
+    check_weights,
+    magnitude,
+)
+from sklearn_segclass.cluster._distances import Metric, move_empty_centers
+from sklearn_segclass.cluster._screening import assign, nearest_labels
+from sklearn_segclass.color._hue import angle_mask, wrap_columns
+
+
+class Partition(NamedTuple):
+    """The result of clustering."""
+
+    centers: Array  # (n_clusters, n_features)
+    labels: Array  # (n_rows,)
+    distances: Array  # (n_rows,): to the row's own centre
 
 
 class CenterClusterer(ClusterMixin, Estimator):
     """A clusterer that describes each cluster by one centre.
 
-    Subclasses give `_find_centers` or, if rows may lie off their nearest centre,
-    `_partition`.
+    Subclasses give `_find_centers` or, if they find the labels too, `_partition`.
     """
 
     circular_features: ArrayLike | None = None
@@ -34,20 +47,15 @@ class CenterClusterer(ClusterMixin, Estimator):
     )
 
     def _find_centers(self, rows: Array, weights: Array, metric: Metric) -> Array:
-        """Return the centres of distinct rows with positive weights."""
+        """Return the (n_clusters, n_features) centres.
+
+        `rows`, (n_rows, n_features), are distinct, and their `weights` positive.
+        """
         raise NotImplementedError
 
-    def _partition(
-        self, rows: Array, weights: Array, metric: Metric
-    ) -> tuple[Array, Array, Array]:
-        """Return the centres, and each row's label and distance."""
-        centers = np.array(
-            self._find_centers(rows, weights, metric), rows.dtype, order="C"
-        )
-        found = fill_empty_clusters(
-            rows, centers, metric, nearest(rows, centers, metric)
-        )
-        return centers, found.labels, found.distance
+    def _partition(self, rows: Array, weights: Array, metric: Metric) -> Partition:
+        """Cluster such rows."""
+        return partition_by(self._find_centers(rows, weights, metric), rows, metric)
 
     def fit(
         self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
@@ -62,34 +70,41 @@ class CenterClusterer(ClusterMixin, Estimator):
         self.inertia_ = float((weights * distances).sum())
         self.labels_ = labels[inverse]
         if (weightless := inverse < 0).any():
-            self.labels_[weightless] = nearest(
+            self.labels_[weightless] = nearest_labels(
                 table[weightless], centers, metric
-            ).labels
+            )
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         """Return the index of the centre nearest to each row."""
         table, metric = self._validate(X, reset=False)
-        return nearest(table, self.cluster_centers_, metric).labels
+        return nearest_labels(table, self.cluster_centers_, metric)
 
     def score(
         self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return minus the error of `X` against its nearest centres."""
         table, metric = self._validate(X, reset=False)
-        distances = nearest(table, self.cluster_centers_, metric).distance
+        distances = assign(table, self.cluster_centers_, metric).distance
         return -float(check_weights(sample_weight, len(table)) @ distances)
 
     def _validate(self, X: ArrayLike, reset: bool) -> tuple[Array, Metric]:
+        """Return the (n_rows, n_features) table with its angles wrapped."""
         table = check_table(self, X, reset)
+        if not reset:  # the centres may have been edited, and kernels check nothing
+            centers = self.cluster_centers_
+            if centers.shape[1:] != table.shape[1:]:
+                raise ValueError(
+                    f"Centres of shape {centers.shape} do not fit X, of {table.shape}."
+                )
+            check_magnitude(magnitude(centers), table.dtype, "the centres", False)
         is_angle = angle_mask(self.circular_features, table.shape[1])
         return wrap_columns(table, is_angle), Metric(is_angle, self._squared_distances)
 
 
-def wrap_columns(table: Array, is_angle: Array) -> Array:
-    """Return the table with its angles in [0, 360), as the distances need them."""
-    angles = table[:, is_angle]
-    if angles.size and not np.array_equal(wrapped := wrap(angles), angles):
-        table = table.copy()
-        table[:, is_angle] = wrapped
-    return table
+def partition_by(centers: Array, rows: Array, metric: Metric) -> Partition:
+    """Give each row to its nearest centre, and move any centre that gets none."""
+    centers = np.array(centers, rows.dtype, order="C")
+    while move_empty_centers(rows, centers, found := assign(rows, centers, metric)):
+        pass
+    return Partition(centers, *found)

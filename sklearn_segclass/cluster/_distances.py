@@ -4,126 +4,125 @@ Rows are transposed a block at a time, so that the inner loop runs over rows and
 vectorises whatever the number of columns or centres.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array, Scalar
-from sklearn_segclass._validation import check_magnitude, for_kernel, magnitude
+from sklearn_segclass._validation import for_kernel
 from sklearn_segclass.color._hue import FULL_TURN
 
-_BLOCK = 256
+_BLOCK = 256  # rows
 _LANES = 32  # a partial block is rounded up to this, as a loop's remainder is slow
-_COLUMNS = 4  # in one pass, which saves three loads and stores of the sums
+_GROUP = 4  # columns in one pass, which saves three loads and stores of the sums
+_STAGGER = 16  # keeps columns of a round length from competing for one cache set
 
 
 class Metric(NamedTuple):
     """L1 or squared Euclidean distance, the shorter way round on angle columns."""
 
-    is_angle: Array
+    is_angle: Array  # (n_features,)
     squared: bool
+
+    def turns(self, dtype: Any) -> Array | None:
+        """Return each padded column's period, infinite but for angles; None if none."""
+        if not self.is_angle.any():
+            return None
+        turns = np.full(padded_width(len(self.is_angle)), np.inf, dtype)
+        turns[self.is_angle.nonzero()] = FULL_TURN
+        return turns
 
 
 class Nearest(NamedTuple):
-    """Each row's nearest centre, and its distance to that and to the next."""
+    """Each row's nearest centre, and its distance to it."""
 
-    labels: Array
-    distance: Array
-    runner_up: Array
+    labels: Array  # (n_rows,)
+    distance: Array  # (n_rows,)
 
 
 def nearest(X: Array, centers: Array, metric: Metric) -> Nearest:
-    """Find the nearest centre of every row."""
-    n = len(X)
-    found = Nearest(np.empty(n, np.int32), np.empty(n, X.dtype), np.empty(n, X.dtype))
-    update_nearest(X, np.arange(n), centers, metric, found)
+    """Find, for (n_rows, n_features) `X`, the first of the nearest `centers`."""
+    found = Nearest(np.empty(len(X), np.int32), np.empty(len(X), X.dtype))
+    scratch = np.zeros((3, _BLOCK), X.dtype)
+    _nearest(*_operands(X, centers, metric), scratch, found.labels, found.distance)
     return found
-
-
-def update_nearest(
-    X: Array, rows: Array, centers: Array, metric: Metric, found: Nearest
-) -> None:
-    """Search again for the given rows only."""
-    scratch = np.zeros((4, _BLOCK), X.dtype)
-    _nearest(for_kernel(X), rows, _pad(X, centers, metric), scratch, found)
 
 
 def all_distances(X: Array, centers: Array, metric: Metric) -> Array:
     """Return the distances as an array of shape (n_centers, n_rows)."""
     out = np.empty((len(centers), len(X)), X.dtype)
-    _all_distances(for_kernel(X), np.arange(len(X)), _pad(X, centers, metric), out)
+    _all_distances(*_operands(X, centers, metric), out)
     return out
 
 
-def fill_empty_clusters(
-    rows: Array, centers: Array, metric: Metric, found: Nearest
-) -> Nearest:
-    """Move centres that have no row, in place, onto the worst-served rows."""
-    while len(
-        empty := np.flatnonzero(np.bincount(found.labels, None, len(centers)) == 0)
-    ):
-        worst = np.argsort(-found.distance, kind="stable")[: len(empty)]
-        if found.distance[worst[0]] == 0:  # rows so close that distances underflow
-            break
-        centers[empty] = rows[worst]
-        found = nearest(rows, centers, metric)
-    return found
+def own_distances(X: Array, centers: Array, labels: Array, metric: Metric) -> Array:
+    """Return the (n_rows,) distances from ``X[i]`` to ``centers[labels[i]]``."""
+    out = np.empty(len(X))
+    arrays = for_kernel(X), for_kernel(centers, X.dtype), for_kernel(labels, np.int32)
+    _own_distances(*arrays, metric.turns(X.dtype), metric.squared, out)
+    return out
 
 
-class _Padded(NamedTuple):
-    """The centres, and room for a block of rows, in whole groups of columns."""
-
-    centers: Array
-    block: Array  # (n_columns, _BLOCK)
-    turns: Array  # a full turn for an angle, and infinity for any other column
-    squared: bool
-
-
-def _pad(X: Array, centers: Array, metric: Metric) -> _Padded:
-    if centers.shape[1:] != X.shape[1:]:
-        raise ValueError(
-            f"Centres of shape {centers.shape} do not fit X, of {X.shape}."
-        )
-    check_magnitude(magnitude(centers), X.dtype, "the centres", tiny_too=False)
-    width = X.shape[1] + -X.shape[1] % _COLUMNS
-    padded, turns = (
-        np.zeros((len(centers), width), X.dtype),
-        np.full(width, np.inf, X.dtype),
-    )
-    padded[:, : X.shape[1]], turns[metric.is_angle.nonzero()] = centers, FULL_TURN
-    return _Padded(padded, np.zeros((width, _BLOCK), X.dtype), turns, metric.squared)
+def move_empty_centers(rows: Array, centers: Array, found: Nearest) -> bool:
+    """Move centres that have no row onto the worst-served rows; tell if any moved."""
+    sizes = np.bincount(found.labels, minlength=len(centers))
+    # Distances can all be 0 if rows are so close that they underflow.
+    if sizes.all() or not found.distance.any():
+        return False
+    empty = np.flatnonzero(sizes == 0)
+    centers[empty] = rows[np.argsort(-found.distance, kind="stable")[: len(empty)]]
+    return True
 
 
-@inline_kernel
-def _transpose(X: Array, rows: Array, block: Array) -> None:
-    for i in range(len(rows)):
-        row = X[rows[i]]
-        for j in range(len(row)):
-            block[j, i] = row[j]
+def padded_width(n_features: int) -> int:
+    """Round up to whole groups of columns, which `column_distances` needs."""
+    return n_features + -n_features % _GROUP
+
+
+def as_columns(points: Array) -> Array:
+    """Lay out (n, n_features) points for `column_distances`, as float64."""
+    n, n_features = points.shape
+    columns = np.zeros((padded_width(n_features), n + _STAGGER))
+    columns[:n_features, :n] = points.T
+    return columns
+
+
+def _operands(
+    X: Array, centers: Array, metric: Metric
+) -> tuple[Array, Array, Array | None, bool, Array]:
+    """Return the rows, the padded centres, the metric, and room for a block."""
+    width = padded_width(X.shape[1])
+    padded = np.zeros((len(centers), width), X.dtype)
+    padded[:, : X.shape[1]] = centers
+    block = np.zeros((width, _BLOCK + _STAGGER), X.dtype)
+    return for_kernel(X), padded, metric.turns(X.dtype), metric.squared, block
 
 
 @inline_kernel
-def _arc(difference: Scalar, turn: Scalar) -> Scalar:
-    return min(abs(difference), turn - abs(difference))
-
-
-@inline_kernel
-def _block_distances(
-    block: Array, center: Array, turns: Array, squared: bool, out: Array
+def column_distances(
+    columns: Array, point: Array, turns: Array | None, squared: bool, out: Array
 ) -> None:
+    """Write the distances from a (width,) point to the first n of other points.
+
+    Those are given as `columns`, (width, n or more), and `out` is (n,). The width is
+    padded with zeros to `padded_width`.
+    """
     for i in range(len(out)):
         out[i] = 0
-    for j in range(0, len(center), _COLUMNS):
-        c0, c1, c2, c3 = center[j], center[j + 1], center[j + 2], center[j + 3]
-        x0, x1, x2, x3 = block[j], block[j + 1], block[j + 2], block[j + 3]
-        t0, t1, t2, t3 = turns[j], turns[j + 1], turns[j + 2], turns[j + 3]
-        if min(t0, t1, t2, t3) == FULL_TURN:
-            for i in range(len(out)):
-                a, b = _arc(x0[i] - c0, t0), _arc(x1[i] - c1, t1)
-                c, d = _arc(x2[i] - c2, t2), _arc(x3[i] - c3, t3)
-                out[i] += a * a + b * b + c * c + d * d if squared else a + b + c + d
-        elif squared:
+    for j in range(0, len(point), _GROUP):
+        c0, c1, c2, c3 = point[j], point[j + 1], point[j + 2], point[j + 3]
+        x0, x1, x2, x3 = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
+        if turns is not None:  # decided when compiling
+            t0, t1, t2, t3 = turns[j], turns[j + 1], turns[j + 2], turns[j + 3]
+            if min(t0, t1, t2, t3) < np.inf:
+                for i in range(len(out)):
+                    a, b = _arc(x0[i] - c0, t0), _arc(x1[i] - c1, t1)
+                    c, d = _arc(x2[i] - c2, t2), _arc(x3[i] - c3, t3)
+                    squares = a * a + b * b + c * c + d * d
+                    out[i] += squares if squared else a + b + c + d
+                continue
+        if squared:
             for i in range(len(out)):
                 a, b, c, d = x0[i] - c0, x1[i] - c1, x2[i] - c2, x3[i] - c3
                 out[i] += a * a + b * b + c * c + d * d
@@ -133,53 +132,99 @@ def _block_distances(
                 out[i] += abs(a) + abs(b) + abs(c) + abs(d)
 
 
-@kernel
-def _nearest(
-    X: Array, rows: Array, padded: _Padded, scratch: Array, found: Nearest
-) -> None:
-    centers, block, turns, squared = padded
-    label, best, second = scratch[1], scratch[2], scratch[3]
-    for start in range(0, len(rows), _BLOCK):
-        part = rows[start : start + _BLOCK]
-        distance = scratch[0, : len(part) + -len(part) % _LANES]
-        _transpose(X, part, block)
-        for i in range(len(part)):
-            label[i], best[i], second[i] = 0, np.inf, np.inf
-        for k in range(len(centers)):
-            _block_distances(block, centers[k], turns, squared, distance)
-            index = label.dtype.type(k)
-            for i in range(len(distance)):
-                new, old, old_label = distance[i], best[i], label[i]
-                second[i] = min(second[i], max(new, old))
-                best[i] = min(new, old)
-                label[i] = max(old_label, index * (new < old))
-        for i in range(len(part)):
-            found.labels[part[i]] = label[i]
-            found.distance[part[i]] = best[i]
-            found.runner_up[part[i]] = second[i]
-
-
-@kernel
-def _all_distances(X: Array, rows: Array, padded: _Padded, out: Array) -> None:
-    centers, block, turns, squared = padded
-    for start in range(0, len(rows), _BLOCK):
-        _transpose(X, rows[start : start + _BLOCK], block)
-        for k in range(len(centers)):
-            _block_distances(
-                block, centers[k], turns, squared, out[k, start : start + _BLOCK]
-            )
+@inline_kernel
+def row_distance(a: Array, b: Array, turns: Array | None, squared: bool) -> float:
+    """Return the distance between two (n_features,) points."""
+    total = 0.0
+    for j in range(len(a)):
+        apart = np.float64(abs(a[j] - b[j]))
+        if turns is not None:
+            apart = _arc(apart, np.float64(turns[j]))
+        total += apart * apart if squared else apart
+    return total
 
 
 @inline_kernel
 def argmin(values: Array) -> int:
-    """Return the index of the first least of non-negative float64 values."""
-    bits = values.view(
-        np.int64
-    )  # ordered like the values, and their minimum vectorises
-    least = bits[0]
+    """Return the index of the first least of (n,) non-negative float64 values.
+
+    Their bits are ordered like them, and a minimum of integers vectorises. The index
+    rides in the last bits, so values that differ only there count as equal.
+    """
+    bits, index_bits = values.view(np.int64), 0xFF
+    while index_bits < len(bits):
+        index_bits = 2 * index_bits + 1
+    least = bits[0] & ~index_bits
     for i in range(len(bits)):
-        least = min(least, bits[i])
-    index = 0
-    while bits[index] != least:
-        index += 1
-    return index
+        least = min(least, bits[i] & ~index_bits | i)
+    return least & index_bits
+
+
+@inline_kernel
+def _arc(difference: Scalar, turn: Scalar) -> Scalar:
+    return min(abs(difference), turn - abs(difference))
+
+
+@inline_kernel
+def _transpose(rows: Array, block: Array) -> None:
+    """Copy (n, n_features) rows into the corner of a (width, n or more) block."""
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            block[j, i] = rows[i, j]
+
+
+@kernel
+def _nearest(
+    X: Array,  # (n_rows, n_features)
+    centers: Array,  # (n_centers, width)
+    turns: Array | None,  # (width,)
+    squared: bool,
+    block: Array,  # (width, _BLOCK or more)
+    scratch: Array,  # (3, _BLOCK)
+    labels: Array,  # (n_rows,)
+    distances: Array,  # (n_rows,)
+) -> None:
+    label, least = scratch[1], scratch[2]
+    for start in range(0, len(X), _BLOCK):
+        rows = X[start : start + _BLOCK]
+        distance = scratch[0, : len(rows) + -len(rows) % _LANES]
+        _transpose(rows, block)
+        for i in range(len(rows)):
+            label[i], least[i] = 0, np.inf
+        for k in range(len(centers)):
+            column_distances(block, centers[k], turns, squared, distance)
+            index = label.dtype.type(k)
+            for i in range(len(distance)):  # a branch would not vectorise
+                new, old, old_label = distance[i], least[i], label[i]
+                least[i], label[i] = min(new, old), max(old_label, index * (new < old))
+        for i in range(len(rows)):
+            labels[start + i], distances[start + i] = label[i], least[i]
+
+
+@kernel
+def _all_distances(
+    X: Array,  # (n_rows, n_features)
+    centers: Array,  # (n_centers, width)
+    turns: Array | None,  # (width,)
+    squared: bool,
+    block: Array,  # (width, _BLOCK or more)
+    out: Array,  # (n_centers, n_rows)
+) -> None:
+    for start in range(0, len(X), _BLOCK):
+        _transpose(X[start : start + _BLOCK], block)
+        for k in range(len(centers)):
+            part = out[k, start : start + _BLOCK]
+            column_distances(block, centers[k], turns, squared, part)
+
+
+@kernel
+def _own_distances(
+    X: Array,  # (n_rows, n_features)
+    centers: Array,  # (n_centers, n_features)
+    labels: Array,  # (n_rows,)
+    turns: Array | None,  # (width,)
+    squared: bool,
+    out: Array,  # (n_rows,)
+) -> None:
+    for i in range(len(X)):
+        out[i] = row_distance(X[i], centers[labels[i]], turns, squared)

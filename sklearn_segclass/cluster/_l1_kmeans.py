@@ -1,7 +1,7 @@
 """K-means under the L1 distance, also known as k-medians."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,6 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
 
 from sklearn_segclass import _state
-from sklearn_segclass._jit import kernel
 from sklearn_segclass._nested import (
     fit_nested,
     fixed_seed,
@@ -25,18 +24,13 @@ from sklearn_segclass._validation import (
     check_option,
     magnitude,
 )
-from sklearn_segclass.cluster._base import CenterClusterer, wrap_columns
-from sklearn_segclass.cluster._distances import (
-    Metric,
-    Nearest,
-    all_distances,
-    fill_empty_clusters,
-    nearest,
-    update_nearest,
-)
+from sklearn_segclass.cluster._base import CenterClusterer, Partition
+from sklearn_segclass.cluster._distances import Metric, all_distances
+from sklearn_segclass.cluster._l1_labels import L1Labels
 from sklearn_segclass.cluster._medians import ClusterMedians
-from sklearn_segclass.color._hue import embed_angles, hue_distance, recover_angles
+from sklearn_segclass.color._hue import embed_angles, recover_angles, wrap_columns
 
+_REGROUP_AT = 2  # the iteration by which most rows have found their cluster
 _SEEDING_ROWS = 20_000  # k-means++ looks at no more rows than this
 
 
@@ -76,6 +70,14 @@ default="k-means++"
     inertia_ : float
         The weighted sum of L1 distances to the nearest centre.
     n_iter_ : int
+
+    References
+    ----------
+    P. S. Bradley, O. L. Mangasarian and W. N. Street, "Clustering via concave
+    minimization", NIPS 1996.
+
+    D. Arthur and S. Vassilvitskii, "k-means++: the advantages of careful seeding",
+    SODA 2007.
 
     Examples
     --------
@@ -120,33 +122,39 @@ default="k-means++"
     def _n_features_out(self) -> int:
         return self.n_clusters_
 
-    def _find_centers(self, rows: Array, weights: Array, metric: Metric) -> Array:
+    def _partition(self, rows: Array, weights: Array, metric: Metric) -> Partition:
         check_count(self.n_clusters, "n_clusters", optional=True)
         check_count(self.n_init, "n_init")
         check_count(self.max_iter, "max_iter")
         check_number(self.tol, "tol")
         check_option(self.center, "center", ("median", "mean"))
         rng = check_random_state(self.random_state)
-        runs = []
-        for _ in range(self.n_init):
-            start = self._start(rows, weights, metric, rng)[: len(rows)]
-            check_magnitude(magnitude(start), rows.dtype, "init", tiny_too=False)
-            start = wrap_columns(start.astype(rows.dtype), metric.is_angle)
-            rule = ClusterMedians if self.center == "median" else _cluster_means
-            centers_of = rule(rows, weights, metric.is_angle, len(start))
-            runs.append(
-                _lloyd(
-                    rows, weights, start, metric, centers_of, self.max_iter, self.tol
-                )
-            )
-        if len(runs) > 1:
-            runs.sort(key=lambda r: weights @ nearest(rows, r.centers, metric).distance)
-        self.n_iter_ = runs[0].n_iter
-        return runs[0].centers
+        runs = (self._run(rows, weights, metric, rng) for _ in range(self.n_init))
+        best, self.n_iter_ = min(runs, key=lambda run: weights @ run[0].distances)
+        return best
 
-    def _start(
+    def _run(
+        self, rows: Array, weights: Array, metric: Metric, rng: np.random.RandomState
+    ) -> tuple[Partition, int]:
+        """Alternate centres and labels from one start; count the iterations too."""
+        centers = self._centers_init(rows, weights, metric, rng)[: len(rows)]
+        check_magnitude(magnitude(centers), rows.dtype, "init", tiny_too=False)
+        centers = wrap_columns(centers.astype(rows.dtype), metric.is_angle)
+        rule = ClusterMedians if self.center == "median" else _cluster_means
+        centers_of = rule(rows, weights, metric.is_angle, len(centers))
+        nearest = L1Labels(rows, centers, metric)
+        least_shift = self.tol * (weights @ nearest.distances()) / weights.sum()
+        for n_iter in range(1, self.max_iter + 1):
+            if nearest.move_to(centers_of(nearest.labels)) <= least_shift:
+                break
+            if n_iter == _REGROUP_AT:
+                nearest.regroup()
+        return Partition(nearest.centers, nearest.labels, nearest.distances()), n_iter
+
+    def _centers_init(
         self, rows: Array, weights: Array, metric: Metric, rng: np.random.RandomState
     ) -> Array:
+        """Return the (n_clusters, n_features) centres that `init` stands for."""
         n_clusters = self.n_clusters and min(self.n_clusters, len(rows))
         if hasattr(self.init, "fit"):
             return _centers_from(self.init, rows, weights, metric, n_clusters, rng)
@@ -173,12 +181,8 @@ default="k-means++"
         return tags
 
 
-class _Run(NamedTuple):
-    centers: Array
-    n_iter: int
-
-
 def _check_centers(init: ArrayLike, n_clusters: int | None, n_features: int) -> Array:
+    """Return `init` as an array, if its shape is (n_clusters, n_features)."""
     centers: Array = check_array(init, input_name="init")
     if centers.shape != (expected := (n_clusters or len(centers), n_features)):
         raise ValueError(f"init has shape {centers.shape}; expected {expected}.")
@@ -193,6 +197,7 @@ def _centers_from(
     n_clusters: int | None,
     rng: np.random.RandomState,
 ) -> Array:
+    """Return the (n_clusters, n_features) centres that another clusterer finds."""
     clusterer = seeded_clone(clusterer, fixed_seed(rng))
     if n_clusters is not None:
         clusterer.set_params(n_clusters=n_clusters)
@@ -208,7 +213,10 @@ def _plus_plus(
     n_clusters: int,
     rng: np.random.RandomState,
 ) -> Array:
-    """Greedy k-means++: draw a few rows by their error, and keep the best."""
+    """Return (n_clusters, n_features) rows, chosen by greedy k-means++.
+
+    For each, a few rows are drawn by their error, and the one that helps most is kept.
+    """
     if len(rows) > (n_draws := max(_SEEDING_ROWS, 20 * n_clusters)):
         drawn = rng.choice(len(rows), n_draws, p=weights / weights.sum())
         rows, weights = rows[drawn], np.ones(n_draws)
@@ -230,6 +238,7 @@ def _plus_plus(
 def _cluster_means(
     rows: Array, weights: Array, is_angle: Array, n_clusters: int
 ) -> Callable[[Array], Array]:
+    """Return a function from (n_rows,) labels to (n_clusters, n_features) means."""
     embedded = embed_angles(rows, is_angle)
 
     def means(labels: Array) -> Array:
@@ -237,59 +246,3 @@ def _cluster_means(
         return recover_angles(centers.astype(rows.dtype), is_angle)
 
     return means
-
-
-def _lloyd(
-    rows: Array,
-    weights: Array,
-    centers: Array,
-    metric: Metric,
-    centers_of: Callable[[Array], Array],
-    max_iter: int,
-    tol: float,
-) -> _Run:
-    """Alternate centres and labels, searching only where Hamerly's bounds overlap."""
-    found = fill_empty_clusters(rows, centers, metric, nearest(rows, centers, metric))
-    still = tol * np.average(found.distance, weights=weights)
-    unsure, has_angles = np.empty(len(rows), np.int64), metric.is_angle.any()
-    for n_iter in range(1, max_iter + 1):
-        old, centers = centers, centers_of(found.labels)
-        steps = abs(old - centers)
-        if has_angles:
-            steps = np.where(metric.is_angle, hue_distance(old, centers), steps)
-        shifts = steps.sum(axis=1)
-        if shifts.max() <= still:
-            return _Run(centers, n_iter)
-        n_unsure = _loosen_bounds(found, shifts, unsure)
-        update_nearest(rows, unsure[:n_unsure], centers, metric, found)
-        if not _all_occur(found.labels, np.zeros(len(centers), bool)):
-            exact = nearest(rows, centers, metric)
-            found = fill_empty_clusters(rows, centers, metric, exact)
-    return _Run(centers, max_iter)
-
-
-@kernel
-def _loosen_bounds(found: Nearest, shifts: Array, unsure: Array) -> int:
-    """Widen the distances by what the centres moved; list the rows now in doubt."""
-    largest = second = 0.0
-    for shift in shifts:
-        largest, second = max(largest, shift), max(second, min(largest, shift))
-    n_unsure = 0
-    for i in range(len(found.labels)):
-        own = shifts[np.uint32(found.labels[i])]
-        found.distance[i] += own
-        found.runner_up[i] -= second if own == largest else largest
-        unsure[n_unsure] = i
-        n_unsure += found.distance[i] >= found.runner_up[i]
-    return n_unsure
-
-
-@kernel
-def _all_occur(labels: Array, seen: Array) -> bool:
-    n_seen = 0
-    for label in labels:
-        n_seen += not seen[label]
-        seen[label] = True
-        if n_seen == len(seen):
-            return True
-    return False

@@ -10,187 +10,233 @@ import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array
+from sklearn_segclass._validation import for_kernel
 from sklearn_segclass.color._hue import FULL_TURN
 
 _TIE = 1e-10  # share of a cluster's weight within which two halves count as equal
-_COLUMNS_PER_COPY = 8  # a cache line of each row
+_COLUMNS_PER_SORT = 8  # a cache line of each row
 _STEPS_PER_MOVE = 0.125  # rough cursor steps for one moved row, per cluster
+_MAGNITUDE_BITS = 2**63 - 1
+
+
+class _Table(NamedTuple):
+    rows: Array  # (n_rows, n_columns)
+    weights: Array  # (n_rows,)
+    order: Array  # (n_columns, n_rows): the rows by rising value, and then index
+
+
+class _Clusters(NamedTuple):
+    labels: Array  # (n_rows,)
+    weights: Array  # (n_clusters,)
+    has_changed: Array  # (n_clusters,)
 
 
 class _Cursors(NamedTuple):
-    order: Array  # (n_columns, n_rows): the rows by rising value
-    rank: Array  # (n_columns, n_rows): the inverse of `order`
-    position: Array  # (n_columns, n_clusters)
-    weight_below: Array  # (n_columns, n_clusters): of members before the position
+    """Each array is (n_clusters, n_columns)."""
+
+    position: Array  # in the column's order
+    row: Array  # the row at that position
+    value: Array  # and its value
+    weight_below: Array  # of the cluster's members before that position
 
 
 class ClusterMedians:
-    """Call with labels that leave no cluster empty, to get each cluster's median."""
+    """Call with (n_rows,) labels that leave no cluster empty, to get the medians."""
 
     def __init__(
         self, rows: Array, weights: Array, is_angle: Array, n_clusters: int
     ) -> None:
-        self._rows, self._weights = rows, weights
+        rows, shape = for_kernel(rows), (n_clusters, rows.shape[1])
+        self._table = _Table(rows, for_kernel(weights), _sort_columns(rows))
+        self._clusters = _Clusters(
+            np.full(len(rows), -1, np.int32),
+            np.zeros(n_clusters),
+            np.zeros(n_clusters, bool),
+        )
+        self._cursors = _Cursors(
+            np.zeros(shape, np.intp),
+            np.zeros(shape, np.intp),
+            np.zeros(shape, rows.dtype),
+            np.zeros(shape),
+        )
         self._angles = np.flatnonzero(is_angle).tolist()
-        self._moved, self._totals = np.empty(len(rows), int), np.zeros(n_clusters)
-        self._labels = np.full(len(rows), -1, np.int32)
-        order = np.empty(rows.T.shape, np.int32)
-        rank = np.empty_like(order)
-        for j in range(0, len(order), _COLUMNS_PER_COPY):
-            columns = slice(j, j + _COLUMNS_PER_COPY)
-            order[columns] = rows[:, columns].T.copy().argsort()
-        _invert(order, rank)
-        shape = (len(order), n_clusters)
-        self._cursors = _Cursors(order, rank, np.zeros(shape, int), np.zeros(shape))
-        self._medians = np.empty(shape[::-1], rows.dtype)
+        self._moved = np.empty(len(rows), np.intp)
+        self._medians = np.empty(shape, rows.dtype)
 
     def __call__(self, labels: Array) -> Array:
-        rows, weights, cursors = self._rows, self._weights, self._cursors
-        totals = self._totals
-        changed = np.zeros(len(self._medians), bool)
-        moved = self._moved[: _find_moves(self._labels, labels, self._moved, changed)]
-        walk = len(moved) * (1 + _STEPS_PER_MOVE * len(changed))
-        if walk >= len(rows):
-            totals[:] = np.bincount(labels, weights)
-            _sweep(labels, weights, totals, cursors)
+        table, clusters, cursors = self._table, self._clusters, self._cursors
+        n_moved = _find_moves(clusters.labels, labels, self._moved)
+        n_clusters = len(clusters.weights)
+        if n_moved * (1 + _STEPS_PER_MOVE * n_clusters) < len(labels):
+            _book_moves(self._moved[:n_moved], labels, table, clusters, cursors)
         else:
-            _book_moves(moved, self._labels, labels, weights, totals, cursors)
-        _settle(rows, labels, weights, totals, changed, cursors, self._medians)
+            clusters.labels[:], clusters.has_changed[:] = labels, True
+            clusters.weights[:] = np.bincount(labels, table.weights, n_clusters)
+            _sweep(table, clusters, cursors, np.empty(n_clusters))
+        _settle(table, clusters, cursors, self._medians)
         for j in self._angles:
-            ends = np.cumsum(np.bincount(labels))
-            grouped = np.empty((2, len(rows)))
-            _group_sorted(rows, j, cursors.order[j], labels, weights, ends, grouped)
-            _circular_medians(grouped, ends, self._medians, j)
-        self._labels[moved] = labels[moved]
+            bounds = np.cumsum(np.bincount(labels, minlength=n_clusters + 1))
+            grouped = np.empty((2, len(labels)))
+            _circular_medians(table, j, labels, bounds, grouped, self._medians)
         return self._medians.copy()
 
 
-@kernel
-def _invert(order: Array, rank: Array) -> None:
-    for j in range(len(order)):
-        for i in range(order.shape[1]):
-            rank[j, np.uint32(order[j, i])] = i
+def _sort_columns(rows: Array) -> Array:
+    """Return ``rows.T.argsort(kind="stable")`` as int32, several times as fast.
+
+    NumPy sorts values faster than indices, so each row's index replaces the last bits
+    of its value. Values that differ only in those bits are put right afterwards.
+    """
+    order = np.empty(rows.T.shape, np.int32)
+    index_bits = (1 << len(rows).bit_length()) - 1
+    room = np.empty((min(_COLUMNS_PER_SORT, len(order)), len(rows)), np.int64)
+    for first in range(0, len(order), len(room)):
+        keys = room[: len(order) - first]
+        _pack_keys(rows, first, index_bits, keys)
+        keys.sort()
+        for j, column in enumerate(keys, first):
+            if not _unpack_keys(column, index_bits, rows, j, order[j]):
+                order[j] = order[j, rows[order[j], j].argsort(kind="stable")]
+    return order
 
 
 @kernel
-def _find_moves(old: Array, new: Array, moved: Array, changed: Array) -> int:
-    """List the rows that changed cluster, and mark those clusters."""
+def _pack_keys(rows: Array, first: int, index_bits: int, keys: Array) -> None:
+    """Write (n, n_rows) integers that are ordered like n columns from the `first`."""
+    for i in range(len(rows)):
+        for j in range(len(keys)):
+            bits = np.float64(rows[i, first + j]).view(np.int64)
+            signed = bits if bits >= 0 else -(bits & _MAGNITUDE_BITS)
+            keys[j, i] = signed & ~index_bits | i
+
+
+@kernel
+def _unpack_keys(
+    keys: Array, index_bits: int, rows: Array, column: int, order: Array
+) -> bool:
+    """Write the indices in (n_rows,) sorted keys; tell whether they sort the column."""
+    for i in range(len(keys)):
+        order[i] = keys[i] & index_bits
+    for i in range(1, len(keys)):
+        is_close = keys[i] | index_bits == keys[i - 1] | index_bits
+        if is_close and rows[order[i], column] < rows[order[i - 1], column]:
+            return False
+    return True
+
+
+@kernel
+def _find_moves(old: Array, new: Array, moved: Array) -> int:
+    """List and count the rows whose labels differ. All arrays are (n_rows,)."""
     n_moved = 0
     for row in range(len(new)):
         if old[row] != new[row]:
-            changed[old[row]] = changed[new[row]] = True
             moved[n_moved] = row
             n_moved += 1
     return n_moved
 
 
 @kernel
-def _sweep(labels: Array, weights: Array, totals: Array, cursors: _Cursors) -> None:
-    """Place all cursors from scratch, in one pass over each column."""
-    for j in range(len(cursors.order)):
-        order, position = cursors.order[j], cursors.position[j]
-        below = cursors.weight_below[j]
-        for k in range(len(totals)):
-            position[k] = below[k] = 0
-        for i in range(len(order)):
-            row = np.uint32(order[i])
-            cluster = np.uint32(labels[row])
-            if 2 * below[cluster] < totals[cluster]:
-                below[cluster] += weights[row]
-                position[cluster] = i + 1
+def _sweep(table: _Table, clusters: _Clusters, cursors: _Cursors, seen: Array) -> None:
+    """Place all cursors a little below their medians, in one pass over each column."""
+    stride = 4 * len(seen)
+    for j in range(len(table.order)):
+        for k in range(len(seen)):
+            seen[k] = 0
+        for start in range(0, len(table.rows), stride):
+            for k in range(len(seen)):
+                if 2 * seen[k] <= clusters.weights[k]:
+                    cursors.position[k, j], cursors.weight_below[k, j] = start, seen[k]
+            rows = table.order[j, start : start + stride]
+            for i in range(len(rows)):
+                row = np.uint32(rows[i])
+                seen[np.uint32(clusters.labels[row])] += table.weights[row]
 
 
 @kernel
 def _book_moves(
-    moved: Array,
-    old: Array,
-    new: Array,
-    weights: Array,
-    totals: Array,
-    cursors: _Cursors,
+    moved: Array, labels: Array, table: _Table, clusters: _Clusters, cursors: _Cursors
 ) -> None:
+    """Hand the rows listed in `moved` to the clusters in the (n_rows,) `labels`."""
     for row in moved:
-        totals[old[row]] -= weights[row]
-        totals[new[row]] += weights[row]
-    for j in range(len(cursors.rank)):
-        position, below = cursors.position[j], cursors.weight_below[j]
-        for row in moved:
-            rank = cursors.rank[j, row]
-            below[old[row]] -= weights[row] * (rank < position[old[row]])
-            below[new[row]] += weights[row] * (rank < position[new[row]])
+        values, weight = table.rows[row], table.weights[row]
+        for k, change in ((clusters.labels[row], -weight), (labels[row], weight)):
+            clusters.weights[k] += change
+            clusters.has_changed[k] = True
+            at_row, at_value = cursors.row[k], cursors.value[k]
+            below = cursors.weight_below[k]
+            for j in range(len(values)):
+                is_tied = (values[j] == at_value[j]) & (row < at_row[j])
+                below[j] += change * ((values[j] < at_value[j]) | is_tied)
+        clusters.labels[row] = labels[row]
 
 
 @inline_kernel
 def _next_member(order: Array, labels: Array, cluster: int, at: int) -> int:
-    while at < len(order) and labels[np.uint32(order[at])] != cluster:
+    """Return the first position from `at` whose row is in the cluster, or the end."""
+    while at < len(order) and labels[np.uint32(order[np.uint64(at)])] != cluster:
         at += 1
     return at
 
 
 @kernel
 def _settle(
-    rows: Array,
-    labels: Array,
-    weights: Array,
-    totals: Array,
-    changed: Array,
-    cursors: _Cursors,
-    medians: Array,
+    table: _Table, clusters: _Clusters, cursors: _Cursors, medians: Array
 ) -> None:
-    """Walk each cursor to the first member that brings the weight to one half."""
-    for j in range(len(cursors.order)):
-        order = cursors.order[j]
-        for k in range(len(totals)):
-            if not changed[k]:
-                continue
-            half, slack = totals[k] / 2, totals[k] * _TIE
-            at, below = cursors.position[j, k], cursors.weight_below[j, k]
+    """Walk each cursor to the first member that brings the weight to one half.
+
+    Write the (n_clusters, n_columns) medians: that member's value or, at exactly one
+    half, the midpoint between it and the next.
+    """
+    rows, weights, labels = table.rows, table.weights, clusters.labels
+    for k in range(len(medians)):
+        if not clusters.has_changed[k]:
+            continue
+        clusters.has_changed[k] = False
+        half, slack = clusters.weights[k] / 2, clusters.weights[k] * _TIE
+        for j in range(len(table.order)):
+            order = table.order[j]
+            at, below = cursors.position[k, j], cursors.weight_below[k, j]
             while below >= half - slack and at > 0:
                 at -= 1
-                if labels[np.uint32(order[at])] == k:
-                    below -= weights[order[at]]
-            at = min(_next_member(order, labels, k, at), len(order) - 1)
-            above = at
+                row = np.uint32(order[np.uint64(at)])
+                if labels[row] == k:
+                    below -= weights[row]
+            at = above = min(_next_member(order, labels, k, at), len(order) - 1)
             while below + weights[order[at]] <= half + slack:
                 above = _next_member(order, labels, k, at + 1)
                 if above == len(order) or below + weights[order[at]] >= half - slack:
                     break
                 below += weights[order[at]]
                 at = above
-            cursors.position[j, k], cursors.weight_below[j, k] = at, below
             low, high = order[at], order[min(above, len(order) - 1)]
+            cursors.position[k, j], cursors.weight_below[k, j] = at, below
+            cursors.row[k, j], cursors.value[k, j] = low, rows[low, j]
             medians[k, j] = rows[low, j] / 2 + rows[high, j] / 2
 
 
 @kernel
-def _group_sorted(
-    rows: Array,
+def _circular_medians(
+    table: _Table,
     column: int,
-    order: Array,
-    labels: Array,
-    weights: Array,
-    ends: Array,
-    grouped: Array,
+    labels: Array,  # (n_rows,)
+    bounds: Array,  # (n_clusters + 1,): the running sum of the clusters' sizes
+    grouped: Array,  # (2, n_rows): room for angles and weights, by cluster
+    medians: Array,  # (n_clusters, n_columns)
 ) -> None:
-    """List values and weights by cluster, then by value; turn `ends` into starts."""
-    for i in range(len(order) - 1, -1, -1):
-        row = order[i]
-        ends[labels[row]] -= 1
-        slot = ends[labels[row]]
-        grouped[0, slot], grouped[1, slot] = rows[row, column], weights[row]
+    angles, weights = grouped[0], grouped[1]
+    for row in table.order[column, ::-1]:
+        bounds[labels[row]] -= 1  # in the end, it is where the cluster starts
+        slot = bounds[labels[row]]
+        angles[slot], weights[slot] = table.rows[row, column], table.weights[row]
+    for k in range(len(medians)):
+        start, end = bounds[k], bounds[k + 1]
+        if start < end:
+            medians[k, column] = _circular_median(angles[start:end], weights[start:end])
 
 
-@kernel
-def _circular_medians(grouped: Array, starts: Array, out: Array, column: int) -> None:
-    for k in range(len(starts)):
-        end = starts[k + 1] if k + 1 < len(starts) else grouped.shape[1]
-        angles, weights = grouped[0, starts[k] : end], grouped[1, starts[k] : end]
-        out[k, column] = _circular_median(angles, weights)
-
-
-@kernel
+@inline_kernel
 def _circular_median(angles: Array, weights: Array) -> float:
-    """Return the one of the sorted angles with the least summed arc to the others.
+    """Return the one of (n,) sorted angles with the least summed arc to the others.
 
     The candidate goes once round the circle. Angles up to half a turn ahead are
     reached forwards, the rest backwards, and both sums are kept up as it moves.

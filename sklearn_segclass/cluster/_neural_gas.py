@@ -1,17 +1,25 @@
 """Martinetz and Schulten's neural gas."""
 
+import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number
-from sklearn_segclass.cluster._base import CenterClusterer
-from sklearn_segclass.cluster._distances import Metric, argmin
+from sklearn_segclass._validation import check_count, check_number, for_kernel
+from sklearn_segclass.cluster._base import CenterClusterer, partition_by
+from sklearn_segclass.cluster._distances import (
+    Metric,
+    argmin,
+    as_columns,
+    column_distances,
+)
 
-_STEPS_PER_CLUSTER = 60
+_AUTO_STEPS = (300, 1000)  # the fewest and the most, for each cluster
+_COARSE_STEPS = 60  # for each cluster
 _LEAST_STEPS = 1000
 _NEGLIGIBLE_PULL = 1e-4  # of the winner's
 
@@ -24,17 +32,24 @@ class NeuralGas(CenterClusterer):
     Both schedules decay as :math:`g_i (g_f/g_i)^{t/t_{max}}`. The result depends less
     on the start than that of k-means.
 
+    The default schedules suit short runs: a high rate lets a spare centre jump to rows
+    that lack one, and a short range keeps the centres from collapsing into each other.
+    Martinetz et al.'s schedules, which need more steps, are ``initial_rate=0.5,
+    final_rate=0.005, initial_range=10, final_range=0.01``.
+
     Parameters
     ----------
     n_clusters : int, default=8
         Capped at the number of distinct rows.
-    n_steps : int or None, default=None
-        Rows to draw. None takes 60 a cluster, and at least 1,000.
-    initial_rate, final_rate : float, default=0.5 and 0.005
+    n_steps : int, "auto" or None, default="auto"
+        Rows to draw. "auto" takes half as many as there are distinct rows, but from
+        300 to 1,000 a cluster. None takes 60 a cluster, for coarse centres. Both take
+        at least 1,000.
+    initial_rate, final_rate : float, default=1.0 and 0.01
         The schedule of :math:`\epsilon`.
-    initial_range : float or None, default=None
+    initial_range : float or None, default=1.0
         Where :math:`\lambda` starts. None takes half the clusters, and at most 10.
-    final_range : float, default=0.01
+    final_range : float, default=0.05
         Where it ends.
     random_state : int, RandomState or None, default=None
         Seeds the start and the draws.
@@ -46,6 +61,15 @@ class NeuralGas(CenterClusterer):
     n_clusters_ : int
     inertia_ : float
         The weighted sum of squared distances to the nearest centre.
+
+    References
+    ----------
+    T. Martinetz and K. Schulten, "A 'neural-gas' network learns topologies",
+    Artificial Neural Networks, 1991.
+
+    T. Martinetz, S. Berkovich and K. Schulten, "'Neural-gas' network for vector
+    quantization and its application to time-series prediction", IEEE Transactions on
+    Neural Networks 4(4), 1993.
 
     Examples
     --------
@@ -59,11 +83,11 @@ class NeuralGas(CenterClusterer):
         self,
         n_clusters: int = 8,
         *,
-        n_steps: int | None = None,
-        initial_rate: float = 0.5,
-        final_rate: float = 0.005,
-        initial_range: float | None = None,
-        final_range: float = 0.01,
+        n_steps: int | str | None = "auto",
+        initial_rate: float = 1.0,
+        final_rate: float = 0.01,
+        initial_range: float | None = 1.0,
+        final_range: float = 0.05,
         random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -76,61 +100,120 @@ class NeuralGas(CenterClusterer):
 
     def _find_centers(self, rows: Array, weights: Array, metric: Metric) -> Array:
         check_count(self.n_clusters, "n_clusters")
-        check_count(self.n_steps, "n_steps", optional=True)
-        initial_range = self.initial_range
-        if initial_range is None:
-            initial_range = min(self.n_clusters / 2, 10)
-        check_number(initial_range, "initial_range", positive=True, most=1e9)
-        check_number(self.final_range, "final_range", positive=True, most=1e9)
-        check_number(self.initial_rate, "initial_rate", positive=True, most=1)
-        check_number(self.final_rate, "final_rate", positive=True, most=1)
+        _check_schedules(self)
         if len(rows) <= self.n_clusters:
-            return rows.copy()
-
+            return rows
         rng = check_random_state(self.random_state)
-        n_steps = self.n_steps or max(
-            _LEAST_STEPS, _STEPS_PER_CLUSTER * self.n_clusters
-        )
-        cumulative = np.cumsum(weights)
-        targets = rng.random_sample(self.n_clusters + n_steps) * cumulative[-1]
-        drawn = rows[cumulative.searchsorted(targets)].astype(np.float64)
-        columns = drawn[: self.n_clusters].T.copy()
-        _adapt(
-            columns,
-            drawn[self.n_clusters :],
-            (float(self.initial_rate), float(self.final_rate)),
-            (float(initial_range), float(self.final_range)),
-            np.empty(self.n_clusters),
-        )
-        return columns.T
+        n_draws = _n_draws(self, len(rows), self.n_clusters)
+        draws = _draw(weights, rng.random_sample(n_draws))
+        return _run(self, rows, draws, self.n_clusters)
+
+
+def coarse_neural_gas() -> NeuralGas:
+    """Return the short run whose errors :class:`AdaptiveWard`'s rule was tuned on."""
+    return NeuralGas(
+        n_steps=None,
+        initial_rate=0.5,
+        final_rate=0.005,
+        initial_range=None,
+        final_range=0.01,
+    )
+
+
+def inertia_by_count(
+    gas: NeuralGas, rows: Array, weights: Array, most: int, seed: int
+) -> Callable[[int], float]:
+    """Return the `inertia_` that `gas` would have, as a function of `n_clusters`.
+
+    The (n_rows, n_features) rows are as `distinct_rows` gives them. All counts, up to
+    `most`, share their checks and draws, which on a photo's palette take longer than
+    the steps do.
+    """
+    _check_schedules(gas)
+    draws = _draw(weights, _uniform_numbers(seed, _n_draws(gas, len(rows), most)))
+    metric = Metric(np.zeros(rows.shape[1], bool), squared=True)
+
+    def inertia(n_clusters: int) -> float:
+        if len(rows) <= n_clusters:
+            return 0.0
+        n_draws = _n_draws(gas, len(rows), n_clusters)
+        centers = _run(gas, rows, draws[:n_draws], n_clusters)
+        return float((weights * partition_by(centers, rows, metric).distances).sum())
+
+    return inertia
+
+
+def _check_schedules(gas: NeuralGas) -> None:
+    if gas.n_steps != "auto":
+        check_count(gas.n_steps, "n_steps", optional=True)
+    if gas.initial_range is not None:
+        check_number(gas.initial_range, "initial_range", positive=True, most=1e9)
+    check_number(gas.final_range, "final_range", positive=True, most=1e9)
+    check_number(gas.initial_rate, "initial_rate", positive=True, most=1)
+    check_number(gas.final_rate, "final_rate", positive=True, most=1)
+
+
+def _n_draws(gas: NeuralGas, n_rows: int, n_clusters: int) -> int:
+    """Return how many rows to draw: the first centres, and one for each step."""
+    if gas.n_steps is None:
+        return n_clusters + max(_COARSE_STEPS * n_clusters, _LEAST_STEPS)
+    if gas.n_steps == "auto":
+        fewest, most = (n * n_clusters for n in _AUTO_STEPS)
+        return n_clusters + max(min(n_rows // 2, most), fewest, _LEAST_STEPS)
+    return n_clusters + int(gas.n_steps)
+
+
+@functools.lru_cache(maxsize=1)  # each photo asks for the same, and seeding is slow
+def _uniform_numbers(seed: int, n: int) -> Array:
+    return np.random.RandomState(seed).random_sample(n)
+
+
+def _draw(weights: Array, uniform: Array) -> Array:
+    """Turn (n,) numbers in [0, 1) into indices, each as likely as its weight."""
+    cumulative = np.cumsum(weights)
+    return cumulative.searchsorted(uniform * cumulative[-1])
+
+
+def _run(gas: NeuralGas, rows: Array, draws: Array, n_clusters: int) -> Array:
+    """Return (n_clusters, n_features) centres, started on the first rows drawn."""
+    initial_range = gas.initial_range or min(n_clusters / 2, 10)
+    columns = as_columns(rows[draws[:n_clusters]])
+    _adapt(
+        columns,
+        for_kernel(rows),
+        draws[n_clusters:],
+        (float(gas.initial_rate), float(gas.final_rate)),
+        (float(initial_range), float(gas.final_range)),
+        np.zeros(len(columns)),
+        np.empty(n_clusters),
+    )
+    return columns[: rows.shape[1], :n_clusters].T
 
 
 @kernel
 def _adapt(
-    columns: Array,
-    samples: Array,
+    columns: Array,  # (width, n_clusters or more): the centres
+    rows: Array,  # (n_rows, n_features)
+    draws: Array,  # (n_steps,)
     rates: tuple[float, float],
     ranges: tuple[float, float],
-    distances: Array,
+    sample: Array,  # (width,) zeros
+    distances: Array,  # (n_clusters,)
 ) -> None:
-    """Move the centres, given as (n_features, n_clusters), towards each sample."""
-    n_features, n_clusters = columns.shape
-    for t in range(len(samples)):
-        progress = t / len(samples)
-        rate = rates[0] * (rates[1] / rates[0]) ** progress
-        decay = math.exp(-1 / (ranges[0] * (ranges[1] / ranges[0]) ** progress))
-        for k in range(n_clusters):
-            distances[k] = 0
-        for j in range(n_features):
-            column, value = columns[j], samples[t, j]
-            for k in range(n_clusters):
-                distances[k] += (value - column[k]) ** 2
-        pull = 1.0
-        for _ in range(n_clusters):
-            winner = argmin(distances)
-            distances[winner] = np.inf
-            for j in range(n_features):
-                columns[j, winner] += rate * pull * (samples[t, j] - columns[j, winner])
-            pull *= decay
+    """Move the centres towards each row drawn."""
+    rate, rate_decay = rates[0], (rates[1] / rates[0]) ** (1 / len(draws))
+    range_, range_decay = ranges[0], (ranges[1] / ranges[0]) ** (1 / len(draws))
+    for drawn in draws:
+        for j in range(rows.shape[1]):
+            sample[j] = rows[drawn, j]
+        column_distances(columns, sample, None, True, distances)
+        pull, per_rank = 1.0, math.exp(-1 / range_)
+        for _ in range(len(distances)):
+            k = np.uint64(argmin(distances))
+            distances[k] = np.inf
+            for j in range(rows.shape[1]):
+                columns[j, k] += rate * pull * (sample[j] - columns[j, k])
+            pull *= per_rank
             if pull < _NEGLIGIBLE_PULL:
                 break
+        rate, range_ = rate * rate_decay, range_ * range_decay

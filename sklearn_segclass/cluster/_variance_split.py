@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn_segclass._jit import kernel
 from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass._validation import check_count, check_number
-from sklearn_segclass.cluster._base import CenterClusterer, wrap_columns
+from sklearn_segclass.cluster._base import CenterClusterer
 from sklearn_segclass.cluster._distances import Metric
-from sklearn_segclass.color._hue import FULL_TURN
+from sklearn_segclass.color._hue import FULL_TURN, wrap_columns
 
 _N_ARCS = 72  # places at which the circle of an angle may be opened
 
@@ -44,6 +44,13 @@ class VarianceSplitInit(CenterClusterer):
     n_clusters_ : int
     inertia_ : float
         The weighted sum of squared distances to the nearest centre.
+
+    References
+    ----------
+    S. Deelers and S. Auwatanamongkol, "Enhancing k-means algorithm with initial cluster
+    centers derived from data partitioning along the data axis with the highest
+    variance", Proceedings of World Academy of Science, Engineering and Technology 26,
+    2007.
 
     Examples
     --------
@@ -89,81 +96,57 @@ class VarianceSplitInit(CenterClusterer):
 def split_centers(
     rows: Array, weights: Array, is_angle: Array, most: int, max_error: float = 0.0
 ) -> Array:
-    """Split until there are `most` cells or the error is small; return their means."""
-    most, n_columns = min(most, len(rows)), rows.shape[1]
-    table = np.ascontiguousarray(np.column_stack([rows, weights]), np.float64)
-    cells = _Cells(
-        np.zeros((most, 2), int),
-        np.zeros((most, n_columns)),
-        np.zeros(most, int),
-        np.zeros(most),
-    )
-    scratch = _Scratch(np.empty_like(table), np.empty(n_columns), np.empty(_N_ARCS))
-    _describe(table, 0, len(rows), is_angle, cells, 0, scratch)
-    enough, n_cells = max_error * cells.error[0], 1
-    while n_cells < most and cells.error.sum() > enough:
-        worst = int(cells.error.argmax())
-        order = table[slice(*cells.span[worst]), cells.axis[worst]].argsort()
-        _split(table, order, is_angle, cells, worst, n_cells, scratch)
-        n_cells += 1
-    return wrap_columns(cells.mean[:n_cells].astype(rows.dtype), is_angle)
+    """Split until there are `most` cells or the error is small; return their means.
+
+    `rows` is (n_rows, n_features), `weights` (n_rows,) and `is_angle` (n_features,).
+    """
+    table = np.empty((len(rows), rows.shape[1] + 1))
+    table[:, :-1], table[:, -1] = rows, weights
+    angles, scratch = np.flatnonzero(is_angle).tolist(), np.empty(rows.shape[1])
+
+    def cell_of(span: Array) -> _Cell:
+        for column in angles:
+            _unroll(span, column, np.zeros(_N_ARCS))
+        mean = np.zeros(len(scratch))
+        return _Cell(span, mean, *_describe(span, mean, scratch))
+
+    cells = [cell_of(table)]
+    errors = [cells[0].error]
+    enough = max_error * errors[0]
+    while len(cells) < most and sum(errors) > enough:
+        worst = errors.index(max(errors))
+        span, mean, axis, _ = cells[worst]
+        span[:] = span.take(span[:, axis].argsort(), axis=0)
+        cut = _best_cut(span, mean, axis, scratch)
+        left, right = cell_of(span[:cut]), cell_of(span[cut:])
+        cells[worst], errors[worst] = left, left.error
+        cells.append(right)
+        errors.append(right.error)
+    return wrap_columns(np.array([cell.mean for cell in cells], rows.dtype), is_angle)
 
 
-class _Cells(NamedTuple):
-    """Each cell is a span of one table, whose last column holds the weights."""
-
-    span: Array
-    mean: Array
-    axis: Array  # of highest variance
-    error: Array
-
-
-class _Scratch(NamedTuple):
-    table: Array
-    columns: Array
-    arcs: Array
-
-
-@kernel
-def _split(
-    table: Array,
-    order: Array,
-    is_angle: Array,
-    cells: _Cells,
-    old: int,
-    new: int,
-    scratch: _Scratch,
-) -> None:
-    """Sort a cell's rows along its axis, and cut off a new cell."""
-    start, end = cells.span[old]
-    rows = table[start:end]
-    for i in range(len(rows)):
-        for j in range(rows.shape[1]):
-            scratch.table[i, j] = rows[np.uint64(order[i]), j]
-    for i in range(len(rows)):
-        for j in range(rows.shape[1]):
-            rows[i, j] = scratch.table[i, j]
-    cut = start + _best_cut(rows, cells.mean[old], cells.axis[old], scratch.columns)
-    _describe(table, start, cut, is_angle, cells, old, scratch)
-    _describe(table, cut, end, is_angle, cells, new, scratch)
+class _Cell(NamedTuple):
+    rows: Array  # (n, n_features + 1): a span of one table, with the weights last
+    mean: Array  # (n_features,)
+    axis: int  # of highest variance
+    error: float
 
 
 @kernel
 def _unroll(rows: Array, column: int, arcs: Array) -> None:
-    """Lay the angles on a line, opening the circle where their variance is least."""
+    """Lay a cell's angles on a line, opening the circle where their variance is least.
+
+    `arcs`, (_N_ARCS,) zeros, gets the weight in each arc of the circle.
+    """
     per_degree, weights = len(arcs) / FULL_TURN, rows[:, -1]
-    for k in range(len(arcs)):
-        arcs[k] = 0
     for i in range(len(rows)):
         rows[i, column] -= FULL_TURN * np.floor(rows[i, column] / FULL_TURN)
         arcs[min(int(rows[i, column] * per_degree), len(arcs) - 1)] += weights[i]
     total = first = second = 0.0
     for k in range(len(arcs)):
-        total, first, second = (
-            total + arcs[k],
-            first + k * arcs[k],
-            second + k * k * arcs[k],
-        )
+        total += arcs[k]
+        first += k * arcs[k]
+        second += k * k * arcs[k]
     opening, least = 0, np.inf
     for k in range(len(arcs)):
         if second - first * first / total < least:
@@ -175,21 +158,11 @@ def _unroll(rows: Array, column: int, arcs: Array) -> None:
 
 
 @kernel
-def _describe(
-    table: Array,
-    start: int,
-    end: int,
-    is_angle: Array,
-    cells: _Cells,
-    cell: int,
-    scratch: _Scratch,
-) -> None:
-    """Make a span of the table a cell."""
-    rows, mean, errors = table[start:end], cells.mean[cell], scratch.columns
-    for j in range(len(mean)):
-        mean[j] = errors[j] = 0
-        if is_angle[j]:
-            _unroll(rows, j, scratch.arcs)
+def _describe(rows: Array, mean: Array, errors: Array) -> tuple[int, float]:
+    """Return a cell's axis of highest variance, and its squared error.
+
+    `mean`, (n_features,) zeros, gets the mean, and `errors` each axis's error.
+    """
     total = error = 0.0
     for i in range(len(rows)):
         weight = rows[i, -1]
@@ -197,7 +170,7 @@ def _describe(
         for j in range(len(mean)):
             mean[j] += weight * rows[i, j]
     for j in range(len(mean)):
-        mean[j] /= total
+        mean[j], errors[j] = mean[j] / total, 0
     for i in range(len(rows)):
         weight = rows[i, -1]
         for j in range(len(mean)):
@@ -206,16 +179,15 @@ def _describe(
     for j in range(len(mean)):
         error += errors[j]
         axis = j if errors[j] > errors[axis] else axis
-    cells.span[cell, 0], cells.span[cell, 1] = start, end
-    cells.axis[cell], cells.error[cell] = axis, error * (len(rows) > 1)
+    return axis, error if len(rows) > 1 else 0.0
 
 
 @kernel
 def _best_cut(rows: Array, mean: Array, axis: int, left: Array) -> int:
-    """Return how many of the sorted rows go left.
+    """Return how many rows of a cell, sorted along `axis`, go left.
 
     If the centred rows on the left sum to s, a cut removes |s|² (1/w_left +
-    1/w_right) of the squared error.
+    1/w_right) of the squared error. `left`, (n_features,), is room for s.
     """
     total = weight_left = 0.0
     weights = rows[:, -1]

@@ -36,6 +36,16 @@ def wrap(angles: Array) -> Array:
     return angles % FULL_TURN % FULL_TURN  # -1e-20 % 360 rounds to 360
 
 
+def wrap_columns(table: Array, is_angle: Array) -> Array:
+    """Return a (n_rows, n_features) table with its angles in [0, 360)."""
+    if is_angle.any():
+        angles = table[:, is_angle]
+        if angles.min() < 0 or angles.max() >= FULL_TURN:
+            table = table.copy()
+            table[:, is_angle] = wrap(angles)
+    return table
+
+
 def direction(cosines: Array, sines: Array) -> Array:
     """Return the angles of vectors."""
     angles = np.degrees(np.arctan2(sines, cosines))

@@ -1,12 +1,14 @@
 """Sopovska and Ivanovski's segments: clusters of blocks."""
 
+from types import MappingProxyType
+
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from sklearn_segclass._nested import cluster_rows, fixed_seed, pass_angles, seeded_clone
-from sklearn_segclass._rows import group_means
+from sklearn_segclass._rows import group_means, priority_sample
 from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_number
+from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.cluster import L1KMeans, VarianceSplitInit
 from sklearn_segclass.color._hue import embed_angles, recover_angles
 from sklearn_segclass.features._hsv import described
@@ -28,12 +30,21 @@ class RegionClusterer(Segmenter):
     position_weight : float, default=0.0
         How far apart, in the features' units, the two ends of the image's longer side
         are. Around 200 makes segments of HSV blocks clearly more compact.
+    max_regions : int or None, default=50_000
+        Past this many blocks or regions, a `clusterer` that has ``predict`` is fitted
+        on a sample of this size, drawn by area, and then labels them all. That is
+        about 1.8 megapixels in blocks of 6. None always fits on all.
     random_state : int, RandomState or None, default=0
-        Seeds `clusterer`, afresh for each image.
+        Seeds that sample and `clusterer`, afresh for each image.
     image_shape : tuple or None, default=None
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+
+    References
+    ----------
+    I. Lj. Sopovska and Z. A. Ivanovski, "Fast image segmentation and classification",
+    section II.B.
 
     Examples
     --------
@@ -46,37 +57,42 @@ class RegionClusterer(Segmenter):
     2
     """
 
+    former_defaults = MappingProxyType({"max_regions": None})
+
     def __init__(
         self,
         clusterer: BaseEstimator | None = None,
         *,
         position_weight: float = 0.0,
+        max_regions: int | None = 50_000,
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.clusterer = clusterer
         self.position_weight = position_weight
+        self.max_regions = max_regions
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
     def check_parameters(self) -> None:
         check_number(self.position_weight, "position_weight")
+        check_count(self.max_regions, "max_regions", least=2, optional=True)
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         record, features = described(record)
         areas, is_angle = record.areas.astype(np.float64), record.circular_features
-        clusterer = self.clusterer
+        clusterer, seed = self.clusterer, fixed_seed(self.random_state)
         if clusterer is None:
             clusterer = L1KMeans(n_clusters=None, init=VarianceSplitInit())
-        clusterer = seeded_clone(clusterer, fixed_seed(self.random_state))
+        clusterer = seeded_clone(clusterer, seed)
 
         # On a circle of this radius, a short chord is as long as its arc in degrees.
         rows = pass_angles(clusterer, features, is_angle, radius=np.degrees(1))
         if self.position_weight:
             rows = np.hstack([rows, self.position_weight * _positions(record)])
-        clusters = cluster_rows(clusterer, rows.astype(np.float32), areas / areas.max())
+        clusters = self._cluster(clusterer, rows.astype(np.float32), areas, seed)
 
         embedded = embed_angles(features, is_angle)
         centroids, _ = group_means(embedded, clusters, areas, clusters.max() + 1)
@@ -84,9 +100,20 @@ class RegionClusterer(Segmenter):
             recover_angles(centroids, is_angle), record.feature_names, is_angle
         )
 
+    def _cluster(
+        self, clusterer: BaseEstimator, rows: Array, areas: Array, seed: int
+    ) -> Array:
+        """Label (n_regions, n_features) rows from 0, without gaps."""
+        size = self.max_regions or len(rows)
+        if len(rows) <= size or not hasattr(clusterer, "predict"):
+            return cluster_rows(clusterer, rows, areas / areas.max())
+        kept, weights = priority_sample(areas, size, seed)
+        cluster_rows(clusterer, rows[kept], weights / weights.max())
+        return np.unique(clusterer.predict(rows), return_inverse=True)[1]
+
 
 def _positions(record: Segmentation) -> Array:
-    """Return each region's centre, in units of the image's longer side."""
+    """Return the (n_regions, 2) centres, in units of the image's longer side."""
     height, width, _ = record.image.shape
     area, x, y, _, _ = position_sums(record.working_labels, record.n_regions).T
     return np.column_stack([x * width, y * height]) / area[:, None] / max(height, width)
