@@ -100,9 +100,9 @@ def test_medians_follow_the_labels(seed, n_columns):
 @given(seeds, st.integers(8, 20))
 def test_the_matrix_product_finds_the_same_centres(seed, n_columns):
     X, rng = awkward_table(seed, 2100, n_columns), np.random.default_rng(seed)
-    centers, metric = X[:30].copy(), Metric(np.zeros(n_columns, bool), squared=True)
+    centers, metric = X[:60].copy(), Metric(np.zeros(n_columns, bool), squared=True)
     share = (0.5 + 1e-7 * rng.normal(size=(300, 1))).astype(X.dtype)
-    X[-300:] = share * centers[0] + (1 - share) * centers[rng.integers(30, size=300)]
+    X[-300:] = share * centers[0] + (1 - share) * centers[rng.integers(60, size=300)]
     X[100] = 1e14 if X.dtype == "f4" else 1e99
     expected = nearest(X, centers, metric).labels
     assert_array_equal(nearest_labels(X, centers, metric), expected)
@@ -111,7 +111,7 @@ def test_the_matrix_product_finds_the_same_centres(seed, n_columns):
 @pytest.mark.parametrize("cls", CLUSTERERS)
 @pytest.mark.parametrize("n_clusters", [3, 25])
 def test_predict_score_and_inertia_equal_scipys(cls, n_clusters):
-    X = np.random.default_rng(0).normal(1e9, 1, (2100, 9))
+    X = np.random.default_rng(0).normal(1e9, 1, (2100, 18))
     weights = np.arange(len(X)) % 3
     model = seeded(cls, n_clusters).fit(X, sample_weight=weights)
     metric = "cityblock" if cls is L1KMeans else "sqeuclidean"

@@ -162,6 +162,7 @@ def argmin(values: Array) -> int:
 
 @inline_kernel
 def _arc(difference: Scalar, turn: Scalar) -> Scalar:
+    """Return the shorter way round a circle, which may be infinitely long."""
     return min(abs(difference), turn - abs(difference))
 
 

@@ -223,6 +223,7 @@ def _circular_medians(
     grouped: Array,  # (2, n_rows): room for angles and weights, by cluster
     medians: Array,  # (n_clusters, n_columns)
 ) -> None:
+    """Write the medians of one column of angles."""
     angles, weights = grouped[0], grouped[1]
     for row in table.order[column, ::-1]:
         bounds[labels[row]] -= 1  # in the end, it is where the cluster starts
@@ -240,6 +241,7 @@ def _circular_median(angles: Array, weights: Array) -> float:
 
     The candidate goes once round the circle. Angles up to half a turn ahead are
     reached forwards, the rest backwards, and both sums are kept up as it moves.
+    Between two angles that are equally good, rounding decides.
     """
     n = len(angles)
     weight_ahead = sum_ahead = weight_behind = sum_behind = 0.0

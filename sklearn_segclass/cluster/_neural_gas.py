@@ -20,7 +20,7 @@ from sklearn_segclass.cluster._distances import (
 
 _AUTO_STEPS = (300, 1000)  # the fewest and the most, for each cluster
 _COARSE_STEPS = 60  # for each cluster
-_LEAST_STEPS = 1000
+_LEAST_STEPS, _MOST_PASSES = 1000, 10
 _NEGLIGIBLE_PULL = 1e-4  # of the winner's
 
 
@@ -43,8 +43,8 @@ class NeuralGas(CenterClusterer):
         Capped at the number of distinct rows.
     n_steps : int, "auto" or None, default="auto"
         Rows to draw. "auto" takes half as many as there are distinct rows, but from
-        300 to 1,000 a cluster. None takes 60 a cluster, for coarse centres. Both take
-        at least 1,000.
+        300 to 1,000 a cluster, and at most 10 a row. None takes 60 a cluster, for
+        coarse centres. Both take at least 1,000.
     initial_rate, final_rate : float, default=1.0 and 0.01
         The schedule of :math:`\epsilon`.
     initial_range : float or None, default=1.0
@@ -159,7 +159,8 @@ def _n_draws(gas: NeuralGas, n_rows: int, n_clusters: int) -> int:
         return n_clusters + max(_COARSE_STEPS * n_clusters, _LEAST_STEPS)
     if gas.n_steps == "auto":
         fewest, most = (n * n_clusters for n in _AUTO_STEPS)
-        return n_clusters + max(min(n_rows // 2, most), fewest, _LEAST_STEPS)
+        n_steps = min(max(n_rows // 2, fewest), most, _MOST_PASSES * n_rows)
+        return n_clusters + max(n_steps, _LEAST_STEPS)
     return n_clusters + int(gas.n_steps)
 
 

@@ -13,7 +13,8 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import for_kernel, magnitude
 from sklearn_segclass.cluster._distances import Metric, Nearest, nearest, own_distances
 
-_PRODUCT_ROWS, _EXACT_ROWS = 512, 4096  # in one batch
+_PRODUCT_SIZE = 2**17  # numbers in one batch, to stay in the cache
+_EXACT_ROWS = 4096  # in one batch
 _LEAST_NORM, _MOST_NORM = 1e-25, 1e30  # squared, lest float32 underflow or overflow
 
 
@@ -56,7 +57,7 @@ def nominate(
 
 
 def _product_pays(X: Array, centers: Array, metric: Metric) -> bool:
-    is_large = len(X) >= 2000 and X.shape[1] >= 8 and len(centers) >= 24
+    is_large = len(X) >= 2000 and min(centers.shape) >= 8 and centers.size >= 450
     return is_large and metric.squared and not metric.is_angle.any()
 
 
@@ -76,14 +77,14 @@ def _labels_by_product(X: Array, centers: Array, metric: Metric) -> Array:
     tolerance = (X.shape[1] + 5) * np.finfo(np.float32).eps
 
     X, (counts, labels) = for_kernel(X), np.zeros((2, len(X)), np.int32)
-    room = np.empty((_PRODUCT_ROWS, left.shape[1]), np.float32)
-    for part in gen_batches(len(X), _PRODUCT_ROWS):
+    room = np.empty((max(_PRODUCT_SIZE // sum(left.shape), 256), left.shape[1]), "f4")
+    for part in gen_batches(len(X), len(room)):
         right = room[: part.stop - part.start]
         _extend_rows(X[part], origin, scale, right)
         distances, norms = left @ right.T, right[:, -1]
         least = distances.min(axis=0)
         limits = least + tolerance * (8 * norms + 4 * abs(least) + _LEAST_NORM)
-        limits[norms >= _MOST_NORM / 2] = np.inf
+        limits[norms > _MOST_NORM / 2] = np.inf  # which leaves the row unsure
         _nominate_all(distances, limits, counts[part], labels[part])
     search_again(X, np.flatnonzero(counts != 1), centers, metric, labels)
     return labels.copy()
@@ -92,13 +93,16 @@ def _labels_by_product(X: Array, centers: Array, metric: Metric) -> Array:
 @kernel
 def _extend_rows(rows: Array, origin: Array, scale: float, out: Array) -> None:
     """Move and scale (n, n_features) rows x, and write each as (x, 1, |x|²)."""
-    largest = _MOST_NORM**0.5
     for i in range(len(rows)):
         row, extended, norm = rows[i], out[i], 0.0
         for j in range(len(row)):
-            value = min(max((row[j] - origin[j]) * scale, -largest), largest)
+            value = (row[j] - origin[j]) * scale
             extended[j] = value
             norm += value * value
+        if norm > _MOST_NORM:
+            norm = _MOST_NORM
+            for j in range(len(row)):
+                extended[j] = 0
         extended[-2], extended[-1] = 1, norm
 
 
