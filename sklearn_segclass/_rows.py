@@ -16,16 +16,16 @@ _HASHED_TOGETHER = 16  # rows, so that the processor overlaps their multiplicati
 class Groups(NamedTuple):
     """Which rows are equal. Groups are numbered in order of appearance."""
 
-    of_row: Array
-    first_row: Array
+    of_row: Array  # (n_rows,)
+    first_row: Array  # (n_groups,)
 
 
 class WeightedRows(NamedTuple):
     """Distinct rows, their summed weights, and where each original row went."""
 
-    rows: Array
-    weights: Array
-    inverse: Array  # -1 for a row that only ever had weight 0
+    rows: Array  # (n_distinct, n_columns)
+    weights: Array  # (n_distinct,)
+    inverse: Array  # (n_rows,): -1 for a row that only ever had weight 0
 
 
 def group_rows(table: Array, n_expected: int = 8000) -> Groups:
@@ -97,7 +97,10 @@ def look_up(values: Array, indices: Array, first: int = 0) -> Array:
 def group_means(
     X: Array, groups: Array, weights: Array, n_groups: int
 ) -> tuple[Array, Array]:
-    """Return the weighted mean row of each group, and the group's weight."""
+    """Return the (n_groups, n_columns) weighted means, and the (n_groups,) weights.
+
+    `groups`, from 0, and `weights` hold one value for each row of `X`.
+    """
     sums, totals = np.zeros((n_groups, X.shape[1])), np.zeros(n_groups)
     _sum_groups(
         for_kernel(X), for_kernel(groups, np.int32), for_kernel(weights), sums, totals
@@ -106,7 +109,15 @@ def group_means(
 
 
 def priority_sample(weights: Array, size: int, seed: int) -> tuple[Array, Array]:
-    """Choose `size` rows, with new weights that keep all sums unbiased (Duffield)."""
+    """Choose `size` of (n_rows,) weights; return indices, and weights that stand in.
+
+    Any sum over the sample is an unbiased estimate of that over all rows.
+
+    References
+    ----------
+    N. Duffield, C. Lund and M. Thorup, "Priority sampling for estimation of arbitrary
+    subset sums", Journal of the ACM 54(6), 2007.
+    """
     if len(weights) <= size:
         return np.arange(len(weights)), weights
     priority = weights / (1 - np.random.default_rng(seed).random(len(weights)))
@@ -116,7 +127,7 @@ def priority_sample(weights: Array, size: int, seed: int) -> tuple[Array, Array]
 
 
 def standardization(X: Array, weights: Array | None = None) -> tuple[Array, Array]:
-    """Return the columns' means and inverse spreads; a constant one is scaled by 0."""
+    """Return the (n_columns,) means and inverse spreads; 0 for a constant column."""
     weights = np.ones(len(X)) if weights is None else weights
     mean = weights @ X / weights.sum()
     spread = np.sqrt(weights @ (X - mean) ** 2 / weights.sum())
@@ -133,7 +144,10 @@ def mix(state: np.uint64, word: Scalar) -> np.uint64:
 
 @kernel
 def _group(words: Array, slots: Array, groups: Groups) -> int:
-    """Return the number of groups, or -1 if they fill half of the slots."""
+    """Group (n_rows, n_words) uint32 rows, in a hash table of (2**k,) `slots` at -1.
+
+    Return the number of groups, or -1 if they fill half of the slots.
+    """
     n_groups, last_slot = 0, np.uint64(len(slots) - 1)
     for i in range(len(words)):
         state = _GOLDEN
@@ -160,7 +174,7 @@ def _group(words: Array, slots: Array, groups: Groups) -> int:
 
 @kernel
 def _hash_rows(words: Array, rows: Array, hashes: Array) -> None:
-    """Hash the given rows, with the same result for -0.0 as for 0.0."""
+    """Fold (n,) rows of the uint32 table into (n,) hashes; -0.0 counts as 0.0."""
     for start in range(0, len(rows), _HASHED_TOGETHER):
         part, states = rows[start : start + _HASHED_TOGETHER], hashes[start:]
         for j in range(words.shape[1]):
@@ -173,6 +187,7 @@ def _hash_rows(words: Array, rows: Array, hashes: Array) -> None:
 def _sum_groups(
     X: Array, groups: Array, weights: Array, sums: Array, totals: Array
 ) -> None:
+    """Add the rows to their (n_groups, n_columns) sums and (n_groups,) totals."""
     for i in range(len(X)):
         group, weight = np.uint32(groups[i]), weights[i]
         totals[group] += weight
@@ -182,7 +197,7 @@ def _sum_groups(
 
 @kernel
 def _look_up(values: Array, indices: Array, first: int, out: Array) -> bool:
-    """Return whether all indices were in range."""
+    """Fill (n,) `out` from (n,) indices; return whether all were in range."""
     last, highest = np.uint32(len(values) - 1), np.uint32(0)
     for i in range(len(indices)):
         index = np.uint32(indices[i] - first)

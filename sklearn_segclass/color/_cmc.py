@@ -34,6 +34,12 @@ def delta_e_cmc(
     ndarray
         One difference for each pair of colours, after broadcasting.
 
+    References
+    ----------
+    F. J. J. Clarke, R. McDonald and B. Rigg, "Modification to the JPC79
+    colour-difference formula", Journal of the Society of Dyers and Colourists 100(4),
+    1984.
+
     Examples
     --------
     >>> from sklearn_segclass import delta_e_cmc
@@ -52,7 +58,10 @@ def delta_e_cmc(
 
 
 def paired_cmc(references: Array, samples: Array, l: float, c: float) -> Array:
-    """Return the difference of each pair of rows: lightness, then any chroma axes."""
+    """Return the (n,) differences of two (n, n_channels) tables, row by row.
+
+    The first channel is lightness, and any others are chroma axes.
+    """
     _check_colors(references, samples)
     out = np.empty(len(references))
     _paired(_doubles(references), _doubles(samples), float(l), float(c), out)
@@ -60,7 +69,7 @@ def paired_cmc(references: Array, samples: Array, l: float, c: float) -> Array:
 
 
 def nearest_by_cmc(references: Array, palette: Array, l: float, c: float) -> Array:
-    """Return the index of the palette colour nearest to each reference."""
+    """Return the (n,) indices of the colours in `palette` nearest to n references."""
     _check_colors(references, palette)
     out = np.empty(len(references), np.int32)
     _nearest(_doubles(references), _doubles(palette), float(l), float(c), out)
@@ -86,14 +95,14 @@ def _doubles(colors: Array) -> Array:
 
 @inline_kernel
 def _tolerances(color: Array, l: float, c: float) -> _Tolerances:
-    """Return the half-axes l S_L, c S_C and S_H of the ellipsoid around a colour."""
+    """Return the half-axes l S_L, c S_C and S_H around a (n_channels,) colour."""
     lightness = color[0]
     a = color[1] if len(color) > 1 else 0.0
     b = color[2] if len(color) > 2 else 0.0
     chroma, hue = math.sqrt(a * a + b * b), math.degrees(math.atan2(b, a))
     s_l = 0.511 if lightness < 16 else 0.040975 * lightness / (1 + 0.01765 * lightness)
     s_c = 0.0638 * chroma / (1 + 0.0131 * chroma) + 0.638
-    if hue >= 164 or hue <= 345 - 360:
+    if hue >= 164 or hue <= 345 - 360:  # atan2 runs from -180 to 180
         t = 0.56 + abs(0.2 * math.cos(math.radians(hue + 168)))
     else:
         t = 0.36 + abs(0.4 * math.cos(math.radians(hue + 35)))
@@ -103,6 +112,7 @@ def _tolerances(color: Array, l: float, c: float) -> _Tolerances:
 
 @inline_kernel
 def _squared_difference(reference: Array, sample: Array, axes: _Tolerances) -> float:
+    """Return ΔE² between two (n_channels,) colours."""
     reference_chroma2 = sample_chroma2 = distance2 = 0.0
     for j in range(1, len(reference)):
         reference_chroma2 += reference[j] ** 2
@@ -116,6 +126,7 @@ def _squared_difference(reference: Array, sample: Array, axes: _Tolerances) -> f
 
 @kernel
 def _paired(references: Array, samples: Array, l: float, c: float, out: Array) -> None:
+    """Write the (n,) differences of two (n, n_channels) tables."""
     for i in range(len(out)):
         axes = _tolerances(references[i], l, c)
         out[i] = math.sqrt(_squared_difference(references[i], samples[i], axes))
@@ -123,6 +134,10 @@ def _paired(references: Array, samples: Array, l: float, c: float, out: Array) -
 
 @kernel
 def _nearest(references: Array, palette: Array, l: float, c: float, out: Array) -> None:
+    """Write the (n,) indices into an (m, n_channels) palette.
+
+    A colour whose lightness alone is too far off is skipped.
+    """
     for i in range(len(out)):
         axes, least = _tolerances(references[i], l, c), np.inf
         out[i] = 0

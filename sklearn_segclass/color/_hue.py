@@ -47,14 +47,14 @@ def wrap_columns(table: Array, is_angle: Array) -> Array:
 
 
 def direction(cosines: Array, sines: Array) -> Array:
-    """Return the angles of vectors."""
+    """Return the angles of vectors, in [0, 360). All three arrays have one shape."""
     angles = np.degrees(np.arctan2(sines, cosines))
     angles[angles < 0] += FULL_TURN
     return np.where(angles < FULL_TURN, angles, 0)
 
 
 def angle_mask(circular_features: ArrayLike | None, n_features: int) -> Array:
-    """Turn column indices, a boolean mask or None into a boolean mask."""
+    """Turn column indices, a boolean mask or None into a (n_features,) mask."""
     mask = np.zeros(n_features, bool)
     if circular_features is not None and np.size(circular_features):
         try:
@@ -68,7 +68,10 @@ def angle_mask(circular_features: ArrayLike | None, n_features: int) -> Array:
 
 
 def embed_angles(X: Array, is_angle: Array, radius: float = 1.0) -> Array:
-    """Replace each angle by its cosine, and append the sines as further columns."""
+    """Replace each angle by its cosine, and append the sines as further columns.
+
+    That turns (n_rows, n_features) into (n_rows, n_features + n_angles).
+    """
     if not is_angle.any():
         return X
     radians = np.radians(X[:, is_angle])

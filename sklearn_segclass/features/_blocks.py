@@ -22,6 +22,11 @@ class HSVBlockFeatures(ImageTransformer):
     n_jobs : int or None, default=None
         Images to work on at once.
 
+    References
+    ----------
+    I. Lj. Sopovska and Z. A. Ivanovski, "Fast image segmentation and classification",
+    section II.A.
+
     Examples
     --------
     >>> import numpy as np

@@ -28,7 +28,7 @@ def describe_by_hsv(record: Segmentation) -> Segmentation:
 
 
 def hsv_features(image: Array, labels: Array, n_regions: int) -> Array:
-    """Return the 15 features of each region as a table."""
+    """Return the (n_regions, 15) features of an (h, w, 3) image with (h, w) labels."""
     height, width = labels.shape
     sums = np.zeros((n_regions, _BINS + len(_SLOPES) + 1))
     values, terms = np.empty((3, width + 2)), np.empty((5, width))
@@ -58,13 +58,18 @@ def described(record: Segmentation) -> tuple[Segmentation, Array]:
 
 
 def _root(variance: Array) -> Array:
+    """Return standard deviations, from variances that rounding may put below 0."""
     return np.sqrt(np.maximum(variance, 0))
 
 
 @inline_kernel
 def _cos_sin(t: float) -> tuple[float, float]:
-    """Taylor series, good to 1e-10 within 60 degrees, which vectorise."""
-    s = t * t
+    """Return the cosine and sine of t radians, within 60 degrees of 0, to 1e-10.
+
+    Their Taylor series vectorise, unlike the C library, with which the features would
+    take twice as long.
+    """
+    s = t * t  # cos t = 1 - s/(1·2) (1 - s/(3·4) (1 - ...)), and sin t likewise
     cos = 1 - s * (1 / 90) * (1 - s * (1 / 132))
     cos = 1 - s * (1 / 12) * (1 - s * (1 / 30) * (1 - s * (1 / 56) * cos))
     sin = 1 - s * (1 / 42) * (1 - s * (1 / 72) * (1 - s * (1 / 110)))
@@ -73,6 +78,10 @@ def _cos_sin(t: float) -> tuple[float, float]:
 
 @kernel
 def _hue_vectors(rgb: Array, hue_x: Array, hue_y: Array, saturation: Array) -> None:
+    """For a row of (3 * w,) samples, write (w,) saturations, and vectors that long.
+
+    A hue is that of the strongest primary, turned by up to 60 degrees towards the next.
+    """
     for x in range(len(saturation)):
         r, g, b = float(rgb[3 * x]), float(rgb[3 * x + 1]), float(rgb[3 * x + 2])
         value = max(r, g, b)
@@ -90,7 +99,7 @@ def _hue_vectors(rgb: Array, hue_x: Array, hue_y: Array, saturation: Array) -> N
 
 @kernel
 def _values(rgb: Array, out: Array) -> None:
-    """Write a row's V, repeating the pixel at either end."""
+    """Write the (w + 2,) V of (3 * w,) samples, repeating the pixel at either end."""
     for x in range(len(out) - 2):
         out[x + 1] = max(rgb[3 * x], rgb[3 * x + 1], rgb[3 * x + 2])
     out[0], out[-1] = out[1], out[-2]
@@ -100,7 +109,10 @@ def _values(rgb: Array, out: Array) -> None:
 def _gradients(
     above: Array, row: Array, below: Array, bins: Array, sizes: Array
 ) -> None:
-    """Bin by comparing the gradient's slope with each edge's, without an arctan."""
+    """From three (w + 2,) rows of V, write the (w,) bins and L1 sizes of gradients.
+
+    A bin is the number of edges whose slope the gradient reaches; that needs no arctan.
+    """
     for x in range(len(bins)):
         dx, dy = row[x + 2] - row[x], below[x + 1] - above[x + 1]
         rise = dy if dx > 0 else (-dy if dx < 0 else -1.0)
@@ -112,16 +124,16 @@ def _gradients(
 
 @kernel
 def _accumulate(
-    image: Array, labels: Array, values: Array, terms: Array, sums: Array
+    image: Array,  # (h, 3 * w)
+    labels: Array,  # (h, w)
+    values: Array,  # (3, w + 2): room for three rows of V
+    terms: Array,  # (5, w): room for what one row adds
+    sums: Array,  # (n_regions, 16)
 ) -> None:
+    """Add each pixel to its region's sums."""
     height, width = labels.shape
-    hue_x, hue_y, saturation, bins, sizes = (
-        terms[0],
-        terms[1],
-        terms[2],
-        terms[3],
-        terms[4],
-    )
+    hue_x, hue_y, saturation = terms[0], terms[1], terms[2]
+    bins, sizes = terms[3], terms[4]
     _values(image[0], values[0])
     _values(image[0], values[1])
     for y in range(height):

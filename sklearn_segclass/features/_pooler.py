@@ -69,6 +69,7 @@ class RegionPooler(TransformerMixin, ImageStep):
         self.region_features_ = _embedded_names(described(as_record(batch.items[0]))[0])
 
     def _pool(self, record: Segmentation) -> Array:
+        """Return one image's (2 * n_region_features,) row."""
         record, features = described(record)
         if _embedded_names(record) != self.region_features_:
             raise ValueError(f"{record.name} has other features than in fit.")
@@ -85,6 +86,7 @@ class RegionPooler(TransformerMixin, ImageStep):
 
 
 def _embedded_names(record: Segmentation) -> list[str]:
+    """Name the columns that `embed_angles` makes of the features."""
     pairs = list(zip(record.feature_names, record.circular_features, strict=True))
     names = [f"cos_{name}" if is_angle else name for name, is_angle in pairs]
     return names + [f"sin_{name}" for name, is_angle in pairs if is_angle]

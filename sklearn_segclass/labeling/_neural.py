@@ -39,6 +39,7 @@ class NeuralSegmentClassifier(RowClassifier):
     learning_rate : float, default=0.003
         The peak of AdamW's rate, which then falls to zero.
     weight_decay : float, default=0.1
+        The share of each weight that a step takes off, in units of the rate.
     dropout : float or "auto", default="auto"
         The share of hidden units dropped in training, and of inputs if there are 64
         or more. "auto" is 0.2; with that many inputs it rises to 0.8 as the table
@@ -57,6 +58,13 @@ class NeuralSegmentClassifier(RowClassifier):
     data_min_, data_max_ : ndarray of shape (n_inputs,)
         Inputs are clipped to the range seen in `fit`, so that one which hardly varied
         there cannot outvote all others.
+
+    References
+    ----------
+    N. Srivastava et al., "Dropout: a simple way to prevent neural networks from
+    overfitting", Journal of Machine Learning Research 15, 2014.
+
+    I. Loshchilov and F. Hutter, "Decoupled weight decay regularization", ICLR 2019.
 
     Examples
     --------
@@ -109,14 +117,13 @@ class NeuralSegmentClassifier(RowClassifier):
         targets = np.zeros((len(rows), len(self.classes_)), np.float32)
         targets[np.arange(len(rows)), codes] = weights / weights.max()
         least_steps = min(_LEAST_STEPS[0] + len(rows), _LEAST_STEPS[1])
+        dropout = _dropout_for(*rows.shape) if self.dropout == "auto" else self.dropout
         schedule = Schedule(
             max(self.n_epochs * len(rows) // _BATCH, least_steps),
             min(_BATCH, len(rows)),
             self.learning_rate,
             self.weight_decay,
-            _dropout_for(*rows.shape)
-            if self.dropout == "auto"
-            else float(self.dropout),
+            float(dropout),
         )
         rng = np.random.default_rng(fixed_seed(self.random_state))
         self.coefs_, self.intercepts_ = train_perceptron(
@@ -139,6 +146,7 @@ class NeuralSegmentClassifier(RowClassifier):
         super().check_state()
 
     def _scores(self, rows: Array) -> Array:
+        """Return the (n_rows, n_classes) logits of (n_rows, n_inputs) embedded rows."""
         network = Perceptron(self.coefs_, self.intercepts_)
         parts = (rows[part] for part in gen_batches(len(rows), _BATCH))
         low, high = self.data_min_, self.data_max_
@@ -146,5 +154,6 @@ class NeuralSegmentClassifier(RowClassifier):
 
 
 def _dropout_for(n_rows: int, n_inputs: int) -> float:
+    """Return the share that ``dropout="auto"`` stands for."""
     rows_per_input = n_rows / n_inputs if n_inputs >= REDUNDANT_INPUTS else np.inf
     return float(np.interp(np.log(rows_per_input), np.log([10, 150]), [0.8, 0.2]))

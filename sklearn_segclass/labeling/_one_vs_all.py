@@ -52,6 +52,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
         squared hinge loss, on a weighted sample of at most 100,000 rows. "auto" is
         exact up to 5,000 distinct rows.
     n_landmarks : int, default=600
+        The support vectors of the approximate solver.
     circular_features : array-like of int or bool, default=None
         Columns that hold angles in degrees; they enter as cosine and sine.
     random_state : int, RandomState or None, default=None
@@ -66,6 +67,17 @@ class OneVsAllSegmentClassifier(RowClassifier):
     dual_coef_ : ndarray of shape (n_vectors, n_classes)
     mean_, scale_ : ndarray of shape (n_inputs,)
         Inputs are standardised as ``(x - mean_) * scale_``.
+
+    References
+    ----------
+    I. Lj. Sopovska and Z. A. Ivanovski, "Fast image segmentation and classification",
+    section II.C.
+
+    R. Rifkin and A. Klautau, "In defense of one-vs-all classification", Journal of
+    Machine Learning Research 5, 2004.
+
+    C. Williams and M. Seeger, "Using the Nyström method to speed up kernel machines",
+    NIPS 2000: the approximate solver.
 
     Examples
     --------
@@ -130,8 +142,11 @@ class OneVsAllSegmentClassifier(RowClassifier):
         gamma = 1 / rows.shape[1] if self.gamma == "scale" else self.gamma
         grid = _FACTORS * [self.C, gamma]
         choice = np.zeros(len(self.classes_), int)
-        if self.search and len(rows) >= _N_FOLDS:
-            choice = _search(solve, rows, signs, costs, grid)
+        if self.search and len(rows) >= _N_FOLDS and self._has_machine().any():
+            own, folds = self._has_machine(), _stratified_folds(codes)
+            choice[own] = _search(
+                solve, rows, signs[:, own], costs[:, own], folds, grid
+            )
         self.C_, self.gamma_ = grid[choice].T
 
         coefficients, self.intercept_ = np.zeros(signs.shape), np.zeros(len(choice))
@@ -156,6 +171,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
         return scores
 
     def _scores(self, rows: Array) -> Array:
+        """Return the (n_rows, n_classes) scores of (n_rows, n_inputs) embedded rows."""
         rows = (rows - self.mean_) * self.scale_
         scores = np.tile(self.intercept_, (len(rows), 1))
         for gamma in np.unique(self.gamma_):
@@ -164,6 +180,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
         return scores
 
     def _has_machine(self) -> Array:
+        """Return (n_classes,) booleans, true for all but `other_class`."""
         return np.array([value != self.other_class for value in self.classes_.tolist()])
 
     def _add_other_class(self) -> None:
@@ -184,27 +201,34 @@ class OneVsAllSegmentClassifier(RowClassifier):
 
 
 def _balanced(signs: Array, weights: Array) -> Array:
-    """Return the rows' weights in each machine, half of the total on either side."""
+    """Return (n_rows, n_machines) weights, with half of the total on either side."""
     positive = weights @ (signs > 0)
     own_side = np.where(signs > 0, positive, weights.sum() - positive)
     return weights[:, None] * (weights.sum() / 2 / own_side)
 
 
+def _stratified_folds(codes: Array) -> Array:
+    """Deal out the rows, class by class. Both arrays are (n_rows,)."""
+    folds = np.empty(len(codes), int)
+    folds[np.argsort(codes, kind="stable")] = np.arange(len(codes)) % _N_FOLDS
+    return folds
+
+
 def _search(
-    solve: _Solver, rows: Array, signs: Array, costs: Array, grid: Array
+    solve: _Solver,
+    rows: Array,  # (n_rows, n_inputs)
+    signs: Array,  # (n_rows, n_machines)
+    costs: Array,  # (n_rows, n_machines)
+    folds: Array,  # (n_rows,)
+    grid: Array,  # (n_settings, 2): C and gamma
 ) -> Array:
-    """Return, for each class, the row of `grid` that does best on held-out folds."""
-    folds = np.empty(len(rows), int)
-    folds[np.argsort(signs.argmax(axis=1), kind="stable")] = (
-        np.arange(len(rows)) % _N_FOLDS
-    )
-    right = np.zeros((len(grid), signs.shape[1]))
+    """Return, for each machine, the setting that does best on held-out folds."""
+    weight_right = np.zeros((len(grid), signs.shape[1]))
     for (i, (C, gamma)), fold in product(enumerate(grid), range(_N_FOLDS)):
         train, test = folds != fold, folds == fold
         found = solve(rows[train], signs[train], C * costs[train], gamma)
         vectors = rows[train][found.support]
         scores = kernel_sums(rows[test], vectors, gamma, found.coefficients)
-        right[i] += (costs[test] * (signs[test] * (scores + found.intercepts) > 0)).sum(
-            0
-        )
-    return right.argmax(axis=0)
+        is_right = signs[test] * (scores + found.intercepts) > 0
+        weight_right[i] += (costs[test] * is_right).sum(axis=0)
+    return weight_right.argmax(axis=0)

@@ -63,6 +63,7 @@ def revise(scores: Array, weights: Array, bias: Array) -> Array:
 
 
 def _smoothed(scores: Array) -> list[Planes]:
+    """Return the roots of the probabilities of (n_classes, h, w) scores, by stride."""
     level, found = softmax(scores[:, ::2, ::2], axis=0), []
     for stride in _STRIDES:
         level = halve(level)

@@ -11,8 +11,9 @@ _WINDOW = ((1, 1), (0, 1), (1, 0), (1, 2), (2, 1), (0, 0), (0, 2), (2, 0), (2, 2
 def smooth(segments: Array, classes: Array, rule: str) -> Array:
     """Hand each block to a segment, among the 3x3 around it, of the winning class.
 
-    `segments` is the grid of segment indices, and `classes` each segment's class as
-    an integer. Handing over segments keeps classes and class scores in agreement.
+    `segments` is the (h, w) grid of segment indices, and `classes`, (n_segments,), each
+    one's class as an integer. Handing over segments keeps classes and class scores in
+    agreement.
     """
     height, width = segments.shape
     padded = np.pad(segments, 1, "edge")

@@ -69,6 +69,14 @@ class FisherRegionMerger(Segmenter):
     n_jobs : int or None, default=None
         Images to work on at once.
 
+    References
+    ----------
+    A. Pujol and L. Chen, "Coarse adaptive color image segmentation for visual object
+    classification", section 3.3.
+
+    S. C. Zhu and A. L. Yuille, "Region competition: unifying snakes, region growing,
+    and Bayes/MDL for multiband image segmentation", IEEE PAMI 18(9), 1996.
+
     Examples
     --------
     >>> from sklearn_segclass import FisherRegionMerger
@@ -111,11 +119,13 @@ class FisherRegionMerger(Segmenter):
         n_regions = leaves.n_regions - _merge_small(graph, float(self.min_size), floor)
         renew_all(graph)
         _merge_small(graph, np.inf, floor)
-        tree = _around(graph.tree(), leaves.n_regions - n_regions, self.threshold)
+        tree = _split_heights_at(
+            graph.tree(), leaves.n_regions - n_regions, self.threshold
+        )
         return leaves.with_tree(tree, n_regions)
 
 
-def _around(tree: MergeTree, n_merges: int, threshold: float) -> MergeTree:
+def _split_heights_at(tree: MergeTree, n_merges: int, threshold: float) -> MergeTree:
     """Put the first `n_merges` at or below the threshold, and the others above it.
 
     Small regions merge at any distance, and the history rule refuses some near ones.
@@ -132,6 +142,7 @@ def _around(tree: MergeTree, n_merges: int, threshold: float) -> MergeTree:
 def _merge_alike(
     graph: Graph, history: History, threshold: float, floor: float
 ) -> None:
+    """Merge the nearest pairs below `threshold`, as far as the history rule allows."""
     while has_edges(graph):
         edge = next_edge(graph)
         a, b = ends(graph, edge)

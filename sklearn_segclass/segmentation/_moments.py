@@ -29,7 +29,7 @@ MOMENT_FIELDS = [(name, np.float32) for name in Moments._fields]
 
 
 def color_sums(lab: Array, labels: Array, n_regions: int) -> Array:
-    """Return each region's sums."""
+    """Return the (n_regions, N_MOMENTS) sums of (h, w, 3) colours by (h, w) labels."""
     sums = np.zeros((n_regions, N_MOMENTS))
     _sum_colors(lab.reshape(-1, 3), labels.ravel(), sums)
     return sums
@@ -41,7 +41,8 @@ def absorb_specks(
     """Join regions under `min_size` to their nearest neighbours, smallest first.
 
     All specks of a wave choose at once, so there is no queue and time is linear. It
-    stops early once only `enough` regions are left. Returns regions and their sums.
+    stops early once only `enough` regions are left. `lab` is (h, w, 3). Returns the
+    regions and their (n_regions, N_MOMENTS) sums.
     """
     labels = regions.working_labels
     sums = color_sums(lab, labels, regions.n_regions)
@@ -65,7 +66,7 @@ def absorb_specks(
 
 @inline_kernel
 def moments(sums: Array, region: int) -> Moments:
-    """Return the moments that a row of sums stands for."""
+    """Return the moments of one region, from (n_regions, N_MOMENTS or more) sums."""
     row = sums[np.uint32(region)]
     share = 1 / row[AREA]
     l, a, b = row[L] * share, row[A] * share, row[B] * share
@@ -83,6 +84,7 @@ def fisher_distance(p: Moments, q: Moments, floor: Scalar) -> float:
 
 @kernel
 def _sum_colors(lab: Array, labels: Array, sums: Array) -> None:
+    """Add (n_pixels, 3) colours to the sums of their (n_pixels,) labels, from 1."""
     for i in range(len(labels)):
         row = sums[np.uint32(labels[i] - 1)]
         l, a, b = np.float64(lab[i, 0]), np.float64(lab[i, 1]), np.float64(lab[i, 2])
@@ -95,13 +97,13 @@ def _sum_colors(lab: Array, labels: Array, sums: Array) -> None:
 
 @kernel
 def _choose(
-    sums: Array,
-    pairs: Array,
+    sums: Array,  # (n_regions, N_MOMENTS)
+    pairs: Array,  # (n_pairs, 2): adjacent regions
     size: int,
     floor: np.float32,
-    table: Array,
-    choices: Array,
-    groups: Array,
+    table: Array,  # (n_regions,): room for MOMENT_FIELDS
+    choices: Array,  # (n_regions,): room for the nearest neighbours
+    groups: Array,  # (n_regions,): each region's own index, and in the end its group
 ) -> int:
     """Group each region under `size` with its nearest neighbour; count the groups."""
     for region in range(len(sums)):
@@ -122,7 +124,11 @@ def _choose(
 
 @kernel
 def _regroup(
-    groups: Array, parts: Array, sums: Array, pairs: Array, size: int
+    groups: Array,  # (n_regions,)
+    parts: Array,  # (n_regions, N_MOMENTS)
+    sums: Array,  # (n_groups, N_MOMENTS) zeros
+    pairs: Array,  # (n_pairs, 2)
+    size: int,
 ) -> Scalar:
     """Add up the groups; move the pairs that still touch a speck to the front."""
     for region in range(len(parts)):
