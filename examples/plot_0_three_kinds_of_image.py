@@ -3,7 +3,8 @@ A photo, a micrograph and a satellite scene
 ===========================================
 
 The photo needs no training. For the other two, the pixel labeler learns from the
-strokes that are drawn on them. The satellite scene is generated here, in four bands.
+strokes that are drawn on them. The satellite scene is generated here, in four bands,
+and its strokes copy the true cover along three lines.
 """
 
 import matplotlib.pyplot as plt
