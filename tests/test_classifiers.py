@@ -104,3 +104,56 @@ def test_few_rows_with_many_inputs_get_more_dropout():
             for d in ("auto", dropout)
         )
         assert np.array_equal(auto.coefs_[0], fixed.coefs_[0])
+        without = NeuralSegmentClassifier(dropout=0, random_state=0).fit(table, y)
+        assert not np.allclose(auto.coefs_[0], without.coefs_[0], atol=0.01)
+
+
+def test_searched_machines_equal_svcs_with_the_settings_chosen():
+    X = np.random.default_rng(0).uniform(-1, 1, (300, 1))
+    y = np.where(X[:, 0] < 0, 0, 1 + (X[:, 0] * 4).astype(int) % 2)
+    model = OneVsAllSegmentClassifier(gamma=3, search=True).fit(X, y)
+    assert len(set(model.C_)) > 1 and len(set(model.gamma_)) > 1
+    scaled = StandardScaler().fit_transform(X)
+    for k, scores in enumerate(model.decision_function(X).T):
+        svc = SVC(C=model.C_[k], gamma=model.gamma_[k], class_weight="balanced")
+        assert_allclose(
+            scores, svc.fit(scaled, y == k).decision_function(scaled), atol=0.02
+        )
+
+
+def test_the_search_does_not_reward_learning_noise_by_heart():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 4))
+    y = X[:, 0] + rng.normal(size=200) > 0
+    assert OneVsAllSegmentClassifier(search=True).fit(X, y).score(X, y) < 0.9
+
+
+def test_two_classes_give_the_score_of_one_machine():
+    X, y, X_test, _ = problem(200)
+    two, with_other = (
+        OneVsAllSegmentClassifier(other_class=other).fit(X, np.minimum(y, 1))
+        for other in (None, 0)
+    )
+    assert_allclose(
+        *(m.decision_function(X_test) for m in (two, with_other)), atol=5e-3
+    )
+
+
+@pytest.mark.parametrize("most_rows", [1000, 4000])
+def test_the_approximate_solver_finds_the_least_squared_hinge(most_rows, monkeypatch):
+    monkeypatch.setattr(_svm, "_MOST_ROWS", most_rows)
+    X = np.random.default_rng(0).normal(size=(4000, 1))
+    signs = np.where(np.arange(4000) % 4, 1, -1)[:, None]
+    found = _svm.solve_on_landmarks(
+        X, signs, np.where(signs > 0, 9.0, 3.0), 1e-3, 20, 0
+    )
+    scores = _svm.kernel_sums(X, X[found.support], 1e-3, found.coefficients)
+    assert np.mean(scores + found.intercepts) == pytest.approx((27 - 3) / 30, abs=0.04)
+
+
+def test_the_network_weighs_rows_and_clips_new_ones():
+    X, y = [[0], [0], [1], [1]], [0, 1, 0, 1]
+    model = NeuralSegmentClassifier(dropout=0, random_state=0)
+    shares = model.fit(X, y, [9, 1, 1, 9]).predict_proba([[0], [1], [-50], [50]])[:, 1]
+    assert_allclose(shares[:2], [0.1, 0.9], atol=0.1)
+    assert_allclose(shares[2:], shares[:2], atol=1e-6)

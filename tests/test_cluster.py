@@ -18,11 +18,12 @@ from sklearn_segclass import (
     L1KMeans,
     NeuralGas,
     RegionClusterer,
+    Segmentation,
     VarianceSplitInit,
     hue_distance,
     load_model,
 )
-from sklearn_segclass._rows import distinct_rows
+from sklearn_segclass._rows import distinct_rows, priority_sample
 from sklearn_segclass.cluster._distances import Metric, nearest
 from sklearn_segclass.cluster._l1_labels import L1Labels
 from sklearn_segclass.cluster._medians import ClusterMedians
@@ -310,3 +311,120 @@ def test_older_files_cluster_all_regions(version, tmp_path):
         restored(FOLDER / f"v{version}-blocks.model")
     )
     assert load_model(path)["segment"].max_regions is None
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(seeded(cls, 1) for cls in CLUSTERERS),
+        L1KMeans(1, center="mean"),
+        AdaptiveWard(1, max_rows=2, random_state=0),
+    ],
+)
+def test_a_heavy_row_draws_the_centre(model):
+    X, weights = np.array([[0.0], [8], [9], [10]]), [997, 1, 1, 1]
+    is_median = getattr(model, "center", "mean") == "median"
+    center = model.fit(X, sample_weight=weights).cluster_centers_.item()
+    slack = 0.2 if isinstance(model, NeuralGas) else 1e-12
+    assert center == pytest.approx(0 if is_median else 0.027, abs=slack)
+
+
+def test_more_starts_keep_the_best():
+    X, rng = table(2, least=200), np.random.RandomState(0)
+    singles = [L1KMeans(9, random_state=rng).fit(X).inertia_ for _ in range(5)]
+    assert L1KMeans(9, n_init=5, random_state=0).fit(X).inertia_ == min(singles)
+    assert min(singles) < max(singles)
+
+
+def test_the_tolerance_is_a_share_of_the_first_mean_error():
+    X = np.array([[0.0], [4], [5], [6], [35]])  # a mean error of 10, and a shift of 5
+    for tol, n_iter in ((0.51, 1), (0.49, 2)):
+        assert L1KMeans(1, init=[[0]], tol=tol).fit(X).n_iter_ == n_iter
+
+
+def test_kmeans_plus_plus_finds_small_far_clusters():
+    X, truth = make_blobs(
+        [1000, *[4] * 11], 12, centers=900 * np.eye(12), random_state=0
+    )
+    assert same_partition(
+        L1KMeans(12, max_iter=1, random_state=0).fit_predict(X), truth
+    )
+
+
+def test_starts_go_by_weight_or_by_a_function():
+    X, weights = np.arange(100.0)[:, None], np.r_[1, 1, np.full(98, 1e-9)]
+
+    def first_rows(X, n_clusters, random_state):
+        return np.sort(X, axis=0)[:n_clusters]
+
+    for init in ("random", "k-means++", first_rows):
+        model = L1KMeans(2, init=init, max_iter=1, random_state=0)
+        assert sorted(model.fit(X, None, weights).cluster_centers_.ravel()) == [0, 1]
+
+
+def test_a_start_that_knows_no_angles_gets_them_embedded():
+    X = np.array([[130.0], [135], [140], [220], [225], [230]])  # with equal cosines
+    start = KMeans(n_init=3)
+    model = L1KMeans(2, init=start, circular_features=[0], random_state=0)
+    assert model.fit(X).n_iter_ == 1
+    assert model.inertia_ == pytest.approx(20)
+
+
+def test_the_variance_split_cuts_the_worst_cell_until_the_error_is_small():
+    X = np.r_[np.linspace(0, 1, 8), 90, 110][:, None]
+    centers = VarianceSplitInit(3).fit(X).cluster_centers_
+    assert_allclose(np.sort(centers.ravel()), [0.5, 90, 110])
+    share = (200 + 8 * X[:8].var()) / (10 * X.var())  # left by the first cut
+    for factor, count in ((1.01, 2), (0.99, 3)):
+        assert VarianceSplitInit(max_error=factor * share).fit(X).n_clusters_ == count
+    assert VarianceSplitInit(max_error=0, max_clusters=4).fit(X).n_clusters_ == 4
+
+
+@given(seeds)
+def test_the_variance_split_opens_the_circle_between_the_angles(seed):
+    rng = np.random.default_rng(seed)
+    angles = rng.uniform(0, 360) + rng.uniform(-60, 60, (20, 1))
+    model = VarianceSplitInit(1, circular_features=[0]).fit(angles)
+    assert hue_distance(model.cluster_centers_.item(), angles.mean()) < 1e-9
+
+
+@pytest.mark.parametrize(("n_clusters", "initial_range"), [(6, 3), (24, 10)])
+def test_the_coarse_schedule(n_clusters, initial_range):
+    X, n_steps = table(0, least=300), max(60 * n_clusters, 1000)
+    coarse, explicit = (
+        NeuralGas(n_clusters, n_steps=n, initial_range=start, random_state=0).fit(X)
+        for n, start in ((None, None), (n_steps, initial_range))
+    )
+    assert_array_equal(coarse.cluster_centers_, explicit.cluster_centers_)
+
+
+def test_a_centre_of_the_gas_without_rows_is_moved():
+    gas = NeuralGas(6, n_steps=1, random_state=0)
+    X, weights = np.arange(8.0)[:, None], np.r_[1e9, np.ones(7)]
+    assert len(set(gas.fit_predict(X, sample_weight=weights))) == 6
+
+
+def test_any_clusterer_can_give_the_error_curve():
+    X, truth = make_blobs(300, centers=40 * np.eye(5), random_state=0)
+    model = AdaptiveWard(count_estimator=KMeans(), random_state=0)
+    assert same_partition(model.fit_predict(X), truth)
+
+
+def test_ward_on_a_sample_keeps_its_cut_and_averages_all_rows():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    rows, weights, _ = distinct_rows(X, np.where(X[:, 0] > 0, 1, 50))
+    model = AdaptiveWard(6, max_rows=400, random_state=0).fit(rows, None, weights)
+    kept, kept_weights = priority_sample(weights, 400, 0)
+    assert kept_weights.sum() == pytest.approx(weights.sum(), rel=0.005)
+    alone = AdaptiveWard(6).fit(rows[kept], sample_weight=kept_weights)
+    assert same_partition(model.labels_[kept], alone.labels_)
+    for k, center in enumerate(model.cluster_centers_):
+        assert_allclose(center, np.average(rows, 0, weights * (model.labels_ == k)))
+
+
+def test_regions_weigh_by_their_area():
+    labels = np.repeat([1, 2, 3], [30, 30, 1])[None]
+    regions = Segmentation(np.zeros(labels.shape), labels)
+    regions = regions.with_features([[0.0], [4], [10]], ["size"])
+    (segments,) = RegionClusterer(AdaptiveWard(2)).transform([regions])
+    assert sorted(segments.features.ravel()) == pytest.approx([0, (4 * 30 + 10) / 31])

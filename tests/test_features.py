@@ -122,3 +122,12 @@ def test_whole_images_can_be_classified():
         ColorSegmenter(), RegionPooler(), RandomForestClassifier(random_state=0)
     )
     assert_array_equal(model.fit(batch[::2], y[::2]).predict(batch[1::2]), y[1::2])
+
+
+def test_the_pooler_embeds_angles_and_refuses_other_features():
+    regions = Segmentation(np.zeros((1, 2)), [[1, 2]])
+    hues = regions.with_features([[300.0], [60.0]], ["hue"], circular_features=[0])
+    pooler = RegionPooler().fit([hues])
+    assert_allclose(pooler.transform([hues]), [[0.5, 0, 0, 0.75**0.5]], atol=1e-12)
+    with pytest.raises(ValueError, match="other features than in fit"):
+        pooler.transform([regions.with_features([[1.0], [2.0]], ["size"])])
