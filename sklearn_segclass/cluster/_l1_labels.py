@@ -16,6 +16,7 @@ References
 C. Elkan, "Using the triangle inequality to accelerate k-means", ICML 2003.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ from sklearn_segclass.color._hue import FULL_TURN
 
 _BLOCK = 256  # rows
 _GROUP = 8  # columns in one pass
+_CACHE_LINE = 64  # bytes
 _BOX_STEPS = 30_000  # along all sides of a box together
 _OUTSIDE_STEPS = 35_000  # a centre any farther from the box counts as this far
 _MOST_STEPS = 2**16 - 1
@@ -84,8 +86,8 @@ class L1Labels:
             low=np.empty((n_blocks, n_features)),
             high=np.empty((n_blocks, n_features)),
             step=np.empty(n_blocks),
-            columns=np.zeros((n_blocks, width * _BLOCK), np.uint16),
-            sums=np.empty((n_blocks, _BLOCK), np.uint16),
+            columns=_aligned_zeros((n_blocks, width * _BLOCK), np.uint16),
+            sums=_aligned_zeros((n_blocks, _BLOCK), np.uint16),
             gaps=np.empty((n_blocks, n_centers)),
             labels=np.empty((n_blocks, _BLOCK), np.int32),
         )
@@ -93,10 +95,10 @@ class L1Labels:
             candidates=np.empty(n_centers, np.intp),
             outside=np.empty(n_centers),
             corners=np.zeros((n_centers, width), np.uint16),
-            distances=np.empty((n_centers, _BLOCK), np.uint16),
-            limits=np.empty(_BLOCK, np.uint16),
-            counts=np.empty(_BLOCK, np.int32),
-            labels=np.empty(_BLOCK, np.int32),
+            distances=_aligned_zeros((n_centers, _BLOCK), np.uint16),
+            limits=_aligned_zeros((_BLOCK,), np.uint16),
+            counts=_aligned_zeros((_BLOCK,), np.int32),
+            labels=_aligned_zeros((_BLOCK,), np.int32),
             tied=np.empty(n_blocks * _BLOCK, np.intp),
         )
         self.regroup()
@@ -141,6 +143,14 @@ class L1Labels:
         search_again(rows, scratch.tied[:n_tied], centers, self._metric, self.labels)
         self.centers = centers
         return shift
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
+    """Return zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 @kernel
