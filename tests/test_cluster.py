@@ -428,3 +428,12 @@ def test_regions_weigh_by_their_area():
     regions = regions.with_features([[0.0], [4], [10]], ["size"])
     (segments,) = RegionClusterer(AdaptiveWard(2)).transform([regions])
     assert sorted(segments.features.ravel()) == pytest.approx([0, (4 * 30 + 10) / 31])
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 4])
+def test_ward_equals_scipy_where_its_search_is_narrow(n_columns):
+    X = np.random.default_rng(0).normal(size=(2000, n_columns))
+    tree = ward(X)
+    for n_clusters in (5, 300):
+        expected = fcluster(tree, n_clusters, "maxclust")
+        assert same_partition(AdaptiveWard(n_clusters).fit_predict(X), expected)

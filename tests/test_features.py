@@ -15,6 +15,7 @@ from sklearn_segclass import (
     RegionFeatures,
     RegionPooler,
     Segmentation,
+    VectorMedianFilter,
     hue_distance,
     segment,
 )
@@ -131,3 +132,8 @@ def test_the_pooler_embeds_angles_and_refuses_other_features():
     assert_allclose(pooler.transform([hues]), [[0.5, 0, 0, 0.75**0.5]], atol=1e-12)
     with pytest.raises(ValueError, match="other features than in fit"):
         pooler.transform([regions.with_features([[1.0], [2.0]], ["size"])])
+
+
+def test_a_pixel_that_ties_with_the_vector_median_stays():
+    stripes = np.tile(99 * np.eye(3, dtype=np.uint8), (4, 3, 1))  # red, green, blue
+    assert_array_equal(VectorMedianFilter().transform([stripes])[0].image, stripes)
