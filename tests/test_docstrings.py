@@ -19,6 +19,16 @@ PUBLIC = {
     if inspect.isclass(value := getattr(module, name)) or inspect.isfunction(value)
 }
 PASS_THEIR_OPTIONS_ON = {"class_mean_accuracy", "mean_iou"}
+NO_PUBLISHED_METHOD = {"FunctionSegmenter", "RegionPooler", "Rescale"}
+ALGORITHMS = [
+    *sorted({cls.__name__ for cls in ESTIMATORS} - NO_PUBLISHED_METHOD),
+    *("delta_e_cmc", "rgb_to_lab", "separate_objects"),
+    *("covering", "mean_iou", "probabilistic_rand_index", "variation_of_information"),
+]
+WITHOUT_REFERENCES = {
+    *("CMCQuantizer", "ColorSegmenter", "LearnedRegionMerger", "RegionFeatures"),
+    *("SegmentLabeler", "rgb_to_lab", "separate_objects"),
+}
 
 
 def sections(value):
@@ -51,3 +61,8 @@ def test_each_estimator_has_an_example(cls):
 def test_the_reference_lists_every_public_name():
     page = (Path(__file__).parents[1] / "doc/api.rst").read_text("utf-8")
     assert set(PUBLIC) <= set(re.findall(r"^   (\w+)$", page, re.MULTILINE))
+
+
+@pytest.mark.parametrize("name", sorted(set(ALGORITHMS) - WITHOUT_REFERENCES))
+def test_each_algorithm_has_references(name):
+    assert any(sections(PUBLIC[name])["References"])
