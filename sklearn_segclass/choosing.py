@@ -12,8 +12,8 @@ from sklearn_segclass._validation import check_option
 from sklearn_segclass.image import Batch, reading_of
 from sklearn_segclass.image._batch import check_images, check_mask_sizes, is_table
 from sklearn_segclass.io import MAX_PIXELS, Source
-from sklearn_segclass.io._targets import MaskRules
-from sklearn_segclass.labeling._hold_out import LabelledImages, Trial, score, split
+from sklearn_segclass.labeling._hold_out import Trial, score, split
+from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._pixel_examples import SPARSE_SHARE
 from sklearn_segclass.pipelines import (
     make_block_labeler,
@@ -161,7 +161,7 @@ def _train(
     always_score: bool,
 ) -> Trained:
     data = _checked(next(iter(models.values())), images, masks)
-    classes = data.classes()
+    classes = data.count_classes()
     _check_classes(set().union(*classes))
     reason = "it was asked for" if method != "auto" else "only it has those parameters"
     if len(models) > 1 and (
@@ -194,10 +194,7 @@ def _checked(model: Pipeline, images: Any, masks: Any) -> LabelledImages:
         raise ValueError("images must be a batch. For a single one, pass [image].")
     batch = Batch(check_images(images, reading_of(model)), strips=False)
     check_mask_sizes(batch, masks)
-    targets, labeler = batch.targets(masks), model[-1]
-    rules = MaskRules(labeler.color_table, labeler.ignore_label)
-    rules = rules.settled(targets, batch.sources, labeler.class_names or ())
-    return LabelledImages(batch.sources, targets, rules)
+    return LabelledImages.of(model[-1], batch, masks)
 
 
 def _check_classes(classes: set[Any]) -> None:

@@ -16,7 +16,7 @@ QUICK = {"max_samples": 2000, "backbone": None}
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
-    monkeypatch.setattr("sklearn_segclass.labeling._pixel_labeler._NETWORK_ROWS", 3000)
+    monkeypatch.setattr("sklearn_segclass.labeling._pixel_training._NETWORK_ROWS", 3000)
 
 
 def specks(seed):
@@ -116,9 +116,9 @@ def test_one_class_is_refused():
 def test_the_blocks_of_a_large_mask_are_read_by_window(monkeypatch):
     image, mask = landscape(0, 128, 128)
     data = _hold_out.LabelledImages([Source.of(image)], [mask], MaskRules())
-    expected = _hold_out.split(data, data.classes())
+    expected = _hold_out.split(data, data.count_classes())
     monkeypatch.setattr(_hold_out, "MAX_PIXELS", 100)
-    train, test = _hold_out.split(data, data.classes())
+    train, test = _hold_out.split(data, data.count_classes())
     assert not isinstance(train.targets[0], np.ndarray)
     assert np.mean(expected[1].targets[0] >= 0) == 0.25
     assert ((expected[0].targets[0] >= 0) != (expected[1].targets[0] >= 0)).all()

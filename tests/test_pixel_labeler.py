@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 from sklearn_segclass import PixelLabeler, load_model, make_pixel_labeler, save_model
 from sklearn_segclass.features import _pixels
-from sklearn_segclass.labeling import _pixel_examples, _pixel_labeler
+from sklearn_segclass.labeling import _pixel_examples, _pixel_training
 from tests.helpers import landscape, save
 
 
@@ -190,7 +190,7 @@ def test_search_and_model_file(tmp_path):
 def test_a_large_image_is_sampled_by_windows(tmp_path, monkeypatch):
     monkeypatch.setattr(_pixel_examples, "_WHOLE_PIXELS", 2**16)
     monkeypatch.setattr(_pixel_examples, "_WINDOW_SIDE", 128)
-    monkeypatch.setattr(_pixel_labeler, "_MOST_PIXELS", 2**19)
+    monkeypatch.setattr(_pixel_training, "_MOST_PIXELS", 2**19)
     image, mask = (np.tile(part, (10, 10)) for part in blobs(0, (200, 200)))
     image[1900:1910, 50:60], mask[1900:1910, 50:60] = 6, 2
     paths = tmp_path / "image.tif", tmp_path / "mask.tif"
@@ -209,7 +209,7 @@ def test_a_large_image_is_sampled_by_windows(tmp_path, monkeypatch):
 
 
 def test_progress(capsys, monkeypatch):
-    monkeypatch.setattr(_pixel_labeler, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(_pixel_training, "_QUIET_SECONDS", 0)
     for verbose in (False, True):
         fitted(*zip(blobs(0, (32, 32))), verbose=verbose)
         assert ("describing pixels" in capsys.readouterr().err) == verbose

@@ -17,9 +17,11 @@ from sklearn_segclass.cli._jobs import Labelling
 from sklearn_segclass.cli._models import labelling, reading_for
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.cli._workers import workers
-from sklearn_segclass.image._regions import Overlaps, overlaps
+from sklearn_segclass.image._regions import Overlaps
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.labeling._scoring import confusions
 from sklearn_segclass.metrics._classes import ClassCounts
 from sklearn_segclass.metrics._tables import Comparison
 
@@ -51,10 +53,11 @@ def evaluate(options: argparse.Namespace) -> bool:
         results = parallel(
             joblib.delayed(_compare)(job, rules, *pair) for pair in pairs
         )
-        found = [t for t in tqdm(results, total=len(pairs), unit="photo") if t]
+        results = tqdm(results, total=len(pairs), unit="photo")
+        found = [tables for tables in results if tables is not None]
     if not found:
         raise ValueError("Every photo was skipped, so there is no score.")
-    if not (tables := [t for tiles in found for t in tiles if len(t.counts)]):
+    if not (tables := [t for tiles in found for t in tiles]):
         raise ValueError("The masks have not one labelled pixel, so there is no score.")
     check_named(np.concatenate([t.first for t in tables]).tolist(), table, options)
     names = job.names | table.names
@@ -93,21 +96,13 @@ def _settled(
 
 def _compare(
     job: Labelling, rules: MaskRules, image: Source, mask: Path
-) -> list[Overlaps]:
-    """Count each tile's pixels by true and predicted class; nothing if that fails."""
-    classes, tables = job.model[-1].classes_, []
+) -> list[Overlaps] | None:
+    """Count the pixels by true and predicted class; None if that fails."""
     try:
-        with rules.open(mask, image, image.shape()) as truth:
-            for window, codes, blank, _ in job.tiles(image):
-                if blank is not None:
-                    codes = np.where(blank, np.intp(len(classes)), codes)
-                true, found, counts = overlaps(truth.read(window), codes)
-                keep = rules.is_labelled(true) & (found < len(classes))
-                tables.append(Overlaps(true[keep], classes[found[keep]], counts[keep]))
+        return confusions(job.model, LabelledImages([image], [mask], rules), 0)
     except Exception as error:
         say(f"skipped: {explain(error, image.name)}")
-        return []
-    return tables
+        return None
 
 
 def _shares_names(first: Mapping[Any, str], second: Mapping[Any, str]) -> bool:

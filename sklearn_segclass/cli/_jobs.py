@@ -1,7 +1,7 @@
 """What is found in one photo, on whichever core or machine."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -17,7 +17,7 @@ from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._regions import renumber
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._previews import blank_pixels, preview, thinned
-from sklearn_segclass.io._raster import whole
+from sklearn_segclass.labeling._scoring import is_tiled, predicted_tiles
 
 _PALETTE = distinct_colors(256)
 _PIXELS_FOR_PREVIEW, _PREVIEW_SIDE = 2**24, 2048
@@ -29,7 +29,6 @@ _MASK_TYPES: dict[type, int] = {
 }
 
 Progress = Callable[[Window], object]  # is told of each part that is done
-_Tile = tuple[Window, Array, Array | None, Array | None]
 
 
 class Legend(NamedTuple):
@@ -84,7 +83,7 @@ class Labelling:
     @property
     def is_tiled(self) -> bool:
         """Whether the model reads an image by windows."""
-        return hasattr(self.model[-1], "predict_tiles")
+        return is_tiled(self.model)
 
     @property
     def names(self) -> dict[Any, str]:
@@ -127,19 +126,6 @@ class Labelling:
         if labeler.tile_size == type(labeler)().tile_size:  # nobody has chosen it
             labeler.set_params(tile_size=min(labeler.tile_size, _SHARED_TILE))
 
-    def tiles(self, source: Source, probabilities: bool = False) -> Iterator[_Tile]:
-        """Yield windows, their indices into the classes, blanks and probabilities."""
-        labeler = self.model[-1]
-        if self.is_tiled:
-            yield from labeler.predict_tiles(source, probabilities=probabilities)
-            return
-        record = Segmentation(source)
-        if len(self.model) > 1:
-            (record,) = self.model[:-1].transform([record])
-        codes = labeler.predict_codes(record)
-        shares = labeler.predict_proba([record])[0] if probabilities else None
-        yield whole(codes.shape), codes, blank_pixels(source), shares
-
     def __call__(
         self, source: Source, parts: Collection[str], progress: Progress = id
     ) -> Outcome:
@@ -149,7 +135,9 @@ class Labelling:
         mask, counts = scratch(shape, values.dtype), np.zeros(n_classes + 1, int)
         is_wanted = "probabilities" in parts
         probabilities = scratch((*shape, n_classes), np.float32) if is_wanted else None
-        for window, codes, blank, shares in self.tiles(source, is_wanted):
+        for window, codes, blank, shares in predicted_tiles(
+            self.model, source, is_wanted
+        ):
             if blank is not None:
                 codes = np.where(
                     blank, np.min_scalar_type(n_classes).type(n_classes), codes

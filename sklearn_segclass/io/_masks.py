@@ -19,10 +19,9 @@ from sklearn_segclass.io._names import name_of
 from sklearn_segclass.io._opening import decoding, held, opened
 from sklearn_segclass.io._raster import Raster, whole
 from sklearn_segclass.io._samples import OpenImage
-from sklearn_segclass.io._windows import tiles_of
+from sklearn_segclass.io._windows import windows_of
 
 _KINDS = "biufUO"
-_WINDOW_SIDE = 4096
 
 
 def read_mask(
@@ -59,7 +58,7 @@ def read_mask(
     """
     with open_mask(mask, name, upright, color_table) as found:
         check_whole(found.shape, found.name)
-        return found.read(whole(found.shape))
+        return found.read(whole(found.shape))[0]
 
 
 @contextlib.contextmanager
@@ -94,10 +93,6 @@ class OpenMask:
                 f"{self.name} has shape {image.raster.shape}; expected (H, W)."
             )
 
-    def windows(self) -> list[Window]:
-        """Divide the mask into parts that can be held."""
-        return tiles_of(whole(self.shape), _WINDOW_SIDE, _WINDOW_SIDE)
-
     @cached_property
     def is_drawing(self) -> bool | None:
         """Whether the colour table applies; None if the mask itself cannot tell."""
@@ -108,7 +103,7 @@ class OpenMask:
             return False
         counts = sum(
             np.bincount(self.image.stored(window).ravel(), minlength=256)
-            for window in self.windows()
+            for window in windows_of(self.shape)
         )
         values = np.flatnonzero(counts)
         colors = self._colors(values.astype(raster.dtype)[None, :, None])[0]
@@ -122,9 +117,25 @@ class OpenMask:
 
     def read(
         self, window: Window, unlabelled: Any = -1, in_doubt_drawn: bool = True
+    ) -> tuple[Array, Array | None]:
+        """Return a window's (h, w) classes, and where the file says it has no data."""
+        stored, raster, no_data = self.image.stored(window), self.image.raster, None
+        if raster.no_data is not None or raster.has_gaps:
+            no_data = self.image.missing(window, stored)
+        return self._classes(stored, no_data, unlabelled, in_doubt_drawn), no_data
+
+    def is_drawn(self, in_doubt_drawn: bool) -> bool:
+        """Tell whether `read` goes by colour."""
+        return in_doubt_drawn if self.is_drawing is None else self.is_drawing
+
+    def _classes(
+        self,
+        stored: Array,
+        no_data: Array | None,
+        unlabelled: Any,
+        in_doubt_drawn: bool,
     ) -> Array:
-        """Return a window's (h, w) classes."""
-        stored = self.image.stored(window)
+        """Return the (h, w) classes of (h, w, n_samples) stored values."""
         if stored.shape[2] > 1:
             stored = class_values(stored, self.name)
         if self._table and self.is_drawn(in_doubt_drawn):
@@ -141,23 +152,10 @@ class OpenMask:
         if is_layer and (clear := stored[..., -1] < 128).any():
             is_zero_painted = not values[~clear].all()
             return with_value(values, clear, unlabelled if is_zero_painted else 0)
-        if values.dtype.kind == "f" and (no_data := self.no_data(window)) is not None:
-            return with_value(
-                class_values(np.where(no_data, 0, values), self.name),
-                no_data,
-                unlabelled,
-            )
+        if values.dtype.kind == "f" and no_data is not None:
+            values = class_values(np.where(no_data, 0, values), self.name)
+            return with_value(values, no_data, unlabelled)
         return class_values(values, self.name)
-
-    def is_drawn(self, in_doubt_drawn: bool) -> bool:
-        """Tell whether `read` goes by colour."""
-        return in_doubt_drawn if self.is_drawing is None else self.is_drawing
-
-    def no_data(self, window: Window) -> Array | None:
-        """Return which pixels have the file's no-data value, if it has one."""
-        if self.image.raster.no_data is None and not self.image.raster.has_gaps:
-            return None
-        return self.image.missing(window, self.image.stored(window))
 
     def _colors(self, stored: Array) -> Array:
         """Return (h, w, 3 or 4) colours for any stored form."""
@@ -165,11 +163,8 @@ class OpenMask:
             return self.image.raster.palette.take(stored[..., 0], axis=0, mode="clip")
         if stored.dtype == bool:
             stored = stored * np.uint8(255)
-        return (
-            stored
-            if stored.shape[2] > 2
-            else stored[..., [0, 0, 0, 1][: 2 + stored.shape[2]]]
-        )
+        n_samples = stored.shape[2]
+        return stored if n_samples > 2 else stored[..., [0, 0, *range(n_samples)]]
 
 
 def class_values(values: Array, name: str) -> Array:

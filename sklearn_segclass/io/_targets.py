@@ -26,6 +26,7 @@ from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._samples import OpenImage
 from sklearn_segclass.io._soft_edges import Tally, harden_greys, tally_greys, true_greys
 from sklearn_segclass.io._source import Source
+from sklearn_segclass.io._windows import windows_of
 
 _NO_LABEL = -(2**31)  # marks unlabelled pixels where the user has no value for them
 _VOID_VALUES = (255, 65535)  # what many collections use for unlabelled pixels
@@ -111,10 +112,10 @@ class ClassMask(NamedTuple):
     def read(self, window: Window) -> Array:
         """Return a window's (h, w) classes, with ``rules.unlabelled`` for none."""
         rules = self.rules
-        values = self.mask.read(window, rules.unlabelled, rules.in_doubt_drawn)
+        values, no_data = self.mask.read(window, rules.unlabelled, rules.in_doubt_drawn)
         if not self.mask.is_drawn(rules.in_doubt_drawn):
             values = rules.agreed(values)
-        if (no_data := self.mask.no_data(window)) is not None:
+        if no_data is not None:
             values = with_value(values, no_data, rules.unlabelled)
         return values
 
@@ -195,7 +196,9 @@ class MaskRules:
                 continue
             with self.open(target, image) as (mask, _):
                 forms.add(mask.is_drawing)
-                for window in mask.windows() if mask.is_drawing is False else ():
+                if mask.is_drawing is not False:
+                    continue
+                for window in windows_of(mask.shape):
                     values = ClassMask(mask, self).read(window)
                     has_bits |= values.dtype == bool
                     if values.dtype.kind in "iu":

@@ -2,6 +2,13 @@
 
 from sklearn_segclass._typing import Window
 
+_HELD_SIDE = 4096
+
+
+def windows_of(shape: tuple[int, ...]) -> list[Window]:
+    """Divide a mask into parts that can each be held."""
+    return tiles_of((slice(0, shape[0]), slice(0, shape[1])), _HELD_SIDE, _HELD_SIDE)
+
 
 def tiles_of(window: Window, height: int, width: int) -> list[Window]:
     """Divide a window into tiles of at most this size, row by row."""

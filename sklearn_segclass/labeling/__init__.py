@@ -3,7 +3,8 @@
 from sklearn_segclass.labeling._labeler import SegmentLabeler
 from sklearn_segclass.labeling._neural import NeuralSegmentClassifier
 from sklearn_segclass.labeling._one_vs_all import OneVsAllSegmentClassifier
-from sklearn_segclass.labeling._pixel_labeler import PixelLabeler, Tile
+from sklearn_segclass.labeling._pixel_labeler import PixelLabeler
+from sklearn_segclass.labeling._pixel_tiles import Tile
 
 __all__ = [
     "NeuralSegmentClassifier",

@@ -35,12 +35,16 @@ def choose_examples(features: Array, table: Overlaps, scale: float) -> Examples:
 
 
 def pool_examples(
-    images: list[Examples], most: int | None, balance: float, rng: np.random.Generator
+    images: list[Examples],
+    classes: Array,
+    most: int | None,
+    balance: float,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array, Array]:
-    """Return rows, classes and weights, with at most `most` rows of a class."""
-    if len({image.classes.dtype.kind == "U" for image in images}) > 1:
-        raise ValueError("y mixes names and numbers as classes.")
-    classes = np.concatenate([image.classes for image in images])
+    """Return rows, classes and weights, with at most `most` rows of a class.
+
+    `classes` are those of all the examples, joined, with shape (n_examples,).
+    """
     codes = np.unique(classes, return_inverse=True)[1]
     kept = np.ones(len(codes), bool)
     for code in range(codes.max() + 1):
@@ -56,7 +60,7 @@ def pool_examples(
 
 
 def _is_largest(values: Array, groups: Array) -> Array:
-    """Mark one largest value in each group."""
+    """Mark one largest of the (n,) values in each of their (n,) groups."""
     order = np.lexsort((-values, groups))
     marked = np.zeros(len(values), bool)
     marked[order[np.diff(groups[order], prepend=-1) > 0]] = True

@@ -1,71 +1,25 @@
 """Holding back a part of the training data, and scoring a labeler on it."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._typing import Array, Window
-from sklearn_segclass.image._regions import Overlaps, overlaps
-from sklearn_segclass.io import MAX_PIXELS, Source
+from sklearn_segclass.io import MAX_PIXELS
 from sklearn_segclass.io._masks import with_value
 from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._targets import MaskRules
-from sklearn_segclass.io._windows import tiles_of
-from sklearn_segclass.labeling._pixel_examples import open_target
-from sklearn_segclass.labeling._pixel_labeler import PixelLabeler
+from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.labeling._scoring import confusions
 from sklearn_segclass.metrics._classes import accuracy_of, mean_iou_of
 from sklearn_segclass.metrics._tables import Comparison
 
 _PARTS = 4  # of which one is held back
 _MOST_IMAGES, _MOST_PIXELS = 100, 2**26
 _BLOCK_SIDES = (16, 512)
-_WINDOW_SIDE = 4096
-
-
-class LabelledImages(NamedTuple):
-    """Images, their targets, and the rules by which those are read."""
-
-    sources: list[Source]
-    targets: list[Any]
-    rules: MaskRules
-
-    def classes(self) -> list[Counter[Any]]:
-        """Count each image's pixels of each class."""
-        found: list[Counter[Any]] = []
-        for source, target in zip(self.sources, self.targets, strict=True):
-            found.append(Counter())
-            with open_target(target, source, self.rules) as read:
-                for window in tiles_of(whole(source.shape()), *[_WINDOW_SIDE] * 2):
-                    values, counts = np.unique(read(window), return_counts=True)
-                    keep = self.rules.is_labelled(values)
-                    pairs = values[keep].tolist(), counts[keep].tolist()
-                    found[-1].update(dict(zip(*pairs, strict=True)))
-        return found
-
-    def take(self, indices: list[int]) -> Self:
-        """Return some of the images."""
-        return self._replace(
-            sources=[self.sources[i] for i in indices],
-            targets=[self.targets[i] for i in indices],
-        )
-
-    def in_blocks(self, held: bool) -> Self:
-        """Keep the labels in the blocks that are held back, or in the others."""
-        parts = [
-            _Blocks(target, source, self.rules, source.shape(), held)
-            for source, target in zip(self.sources, self.targets, strict=True)
-        ]
-        return self._replace(
-            targets=[
-                part if np.prod(part.shape) > MAX_PIXELS else part[whole(part.shape)]
-                for part in parts
-            ],
-            rules=MaskRules(None, self.rules.ignore_label),
-        )
 
 
 class Trial(NamedTuple):
@@ -94,53 +48,39 @@ def split(
             n_pixels += int(np.prod(data.sources[i].shape()))
     if held:
         return data.take(sorted(set(labelled) - set(held))), data.take(held)
-    train, test = (data.take(labelled).in_blocks(held) for held in (False, True))
-    is_enough = set().union(*train.classes()) == set(n_images) and any(test.classes())
-    return (train, test) if is_enough else None
+    train, test = (_in_blocks(data.take(labelled), held) for held in (False, True))
+    is_complete = set().union(*train.count_classes()) == set(n_images)
+    return (train, test) if is_complete and any(test.count_classes()) else None
 
 
 def score(model: Pipeline, data: LabelledImages) -> Trial | None:
     """Score a fitted labeler; return None if no labelled pixel holds data."""
-    images = []
-    for source, target in zip(data.sources, data.targets, strict=True):
-        tables = []
-        with open_target(target, source, data.rules) as read:
-            for window, found, missing in _predictions(model, source):
-                table = overlaps(
-                    read(window)
-                    if missing is None
-                    else with_value(read(window), missing, data.rules.unlabelled),
-                    found,
-                )
-                if (keep := data.rules.is_labelled(table.first)).any():
-                    tables.append(Overlaps(*(column[keep] for column in table)))
-        if tables:
-            images.append(Comparison(1, tables))
-    if not images:
+    found = (confusions(model, data, index) for index in range(len(data.sources)))
+    if not (images := [Comparison(1, tables) for tables in found if tables]):
         return None
     pooled = {"pixel_accuracy": accuracy_of(images), "mean_iou": mean_iou_of(images)}
     return Trial(pooled, [mean_iou_of([image]) for image in images])
 
 
-def _predictions(
-    model: Pipeline, source: Source
-) -> Iterator[tuple[Window, Array, Array | None]]:
-    """Yield windows of an image with their (h, w) classes and missing pixels."""
-    if isinstance(labeler := model[-1], PixelLabeler):
-        for window, codes, missing, _ in labeler.predict_tiles(source):
-            yield window, labeler.classes_[codes], missing
-    else:
-        (found,) = model.predict([source])
-        yield whole(found.shape), found, None
+def _in_blocks(data: LabelledImages, held: bool) -> LabelledImages:
+    """Keep the labels in the blocks that are held back, or in the others."""
+    masks = [
+        _Blocks(data.take([index]), source.shape(), held)
+        for index, source in enumerate(data.sources)
+    ]
+    return data._replace(
+        targets=[
+            m if np.prod(m.shape) > MAX_PIXELS else m[whole(m.shape)] for m in masks
+        ],
+        rules=MaskRules(None, data.rules.ignore_label),
+    )
 
 
 @dataclass(frozen=True)
 class _Blocks:
     """A mask with labels in some blocks only, which is sliced like an array."""
 
-    target: Any
-    source: Source
-    rules: MaskRules
+    image: LabelledImages  # just one
     shape: tuple[int, int]
     held: bool
     ndim = 2
@@ -153,5 +93,6 @@ class _Blocks:
         side = np.clip(min(self.shape) // (2 * _PARTS), *_BLOCK_SIDES)
         rows, columns = (np.arange(span.start, span.stop) // side for span in window)
         is_held = (rows[:, None] + 1) % _PARTS == columns % _PARTS
-        with open_target(self.target, self.source, self.rules) as read:
-            return with_value(read(window), is_held != self.held, self.rules.unlabelled)
+        with self.image.open_target(0) as read:
+            unlabelled = self.image.rules.unlabelled
+            return with_value(read(window), is_held != self.held, unlabelled)

@@ -27,6 +27,7 @@ from sklearn_segclass.image._regions import paint
 from sklearn_segclass.io._mask_colors import ColorTable
 from sklearn_segclass.io._targets import MaskRules
 from sklearn_segclass.labeling._examples import Examples, choose_examples, pool_examples
+from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._one_vs_all import OneVsAllSegmentClassifier
 from sklearn_segclass.labeling._smoothing import smooth
 from sklearn_segclass.metrics import pixel_accuracy_scorer
@@ -164,24 +165,18 @@ class SegmentLabeler(ImageStep):
             )
 
     def learn(self, batch: Batch, y: Any) -> None:
-        targets, rules = (
-            batch.targets(y),
-            MaskRules(self.color_table, self.ignore_label),
-        )
-        rules = rules.settled(targets, batch.sources, self.class_names or ())
-        taught = self.map_records(partial(self._examples, rules), batch, targets)
+        data = LabelledImages.of(self, batch, y)
+        teach = partial(self._examples, data.rules)
+        taught = self.map_records(teach, batch, data.targets)
         first = taught[0][0]
         for record, _ in taught:
             if record.feature_names != first.feature_names:
                 raise ValueError(_other_features(record))
-        if not (images := [examples for _, examples in taught if len(examples.rows)]):
-            raise ValueError(
-                "y has not one labelled pixel: every mask is all "
-                f"ignore_label={self.ignore_label!r}."
-            )
+        images = [examples for _, examples in taught]
         seed = fixed_seed(self.random_state)
         rows, classes, weights = pool_examples(
             images,
+            data.joined_classes([examples.classes for examples in images]),
             self.max_samples_per_class,
             self.balance,
             np.random.default_rng(seed),

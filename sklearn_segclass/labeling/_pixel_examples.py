@@ -1,26 +1,24 @@
 """From images and masks of any number and size to a bounded table of pixels."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass.features._bands import Channels
 from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.io import Source
 from sklearn_segclass.io._raster import Turn, whole
 from sklearn_segclass.io._samples import OpenImage
-from sklearn_segclass.io._targets import MaskRules, is_mask, single_class
 from sklearn_segclass.io._windows import grown, shape_of, tiles_of, within
+from sklearn_segclass.labeling._labelled import LabelledImages, MaskReader
+from sklearn_segclass.labeling._pixel_weights import UNLABELLED, emphasis_of, novelty
+from sklearn_segclass.neural._perceptron import draw_rows
 
-MaskReader = Callable[[Window], Array]
 Describer = Callable[[Channels, Array, Array], Array]  # the rows of pixels (y, x)
 
-UNLABELLED = -1
 _WHOLE_PIXELS = 2**21  # a larger image is visited by windows
 _WINDOW_SIDE, _WINDOW_MARGIN = 512, 128
 _PIXELS_PER_LABEL = 3000
@@ -29,7 +27,6 @@ _LEAST_COST = 2**13  # of a visit, in pixels
 _MOST_COPIES = 8
 SPARSE_SHARE = 0.2
 _N_UNLABELLED = 4000
-_CROWD_RADIUS, _CROWD_POWER = 6, 0.85
 _LEAST_SHARE = 0.002  # of the weight; a class with less would hardly ever be drawn
 _GAIN, _OFFSET, _TINT = 0.08, 0.1, 0.02  # the spreads of a copy's changes
 
@@ -64,25 +61,40 @@ class Sample(NamedTuple):
     weights: Array
 
 
+class Drawn(NamedTuple):
+    """What one visit gives: a `Sample`, and the (n,) emphasis within its weights."""
+
+    rows: Array
+    codes: Array
+    weights: Array
+    emphasis: Array
+
+
+class _Lesson(NamedTuple):
+    """A patch with its margin, as it is read."""
+
+    channels: Channels
+    codes: Array  # (h, w)
+    emphasis: Array  # (h, w)
+
+
 class TrainingSet(NamedTuple):
     """Images with their targets, and the means to read them."""
 
-    sources: Sequence[Source]
-    targets: Sequence[Any]
-    rules: MaskRules
+    data: LabelledImages
     bank: FilterBank
 
     def patches_of(self, index: int) -> list[Patch]:
         """Count the classes in each window of one image."""
         patches = []
         with self._open(index) as (image, read_mask):
-            self.bank.check_scale(self.sources[index], image)
+            self.bank.check_scale(self.data.sources[index], image)
             windows = [whole(image.shape)]
             if np.prod(image.shape) > _WHOLE_PIXELS:
                 windows = tiles_of(windows[0], _WINDOW_SIDE, _WINDOW_SIDE)
             for window in windows:
                 values = read_mask(window)
-                if not (labelled := self.rules.is_labelled(values)).any():
+                if not (labelled := self.data.rules.is_labelled(values)).any():
                     continue
                 n_pixels = labelled.size
                 if (missing := self.bank.read(image, window).missing) is not None:
@@ -103,7 +115,7 @@ class TrainingSet(NamedTuple):
         plan: Plan,
         describe: Describer,
         rng: np.random.Generator,
-    ) -> Iterator[Callable[[], Sample]]:
+    ) -> Iterator[Callable[[], Drawn]]:
         """Read each patch, and yield a task for each visit that the plan makes."""
         visited = np.flatnonzero(plan.visits)
         images = np.array([patches[i].image for i in visited])
@@ -115,30 +127,27 @@ class TrainingSet(NamedTuple):
                     values = read_mask(patches[i].window)
                     codes = np.full(shape_of(outer), UNLABELLED, np.int32)
                     inner = codes[within(patches[i].window, outer)]
-                    labelled = self.rules.is_labelled(values)
+                    labelled = self.data.rules.is_labelled(values)
                     inner[labelled] = plan.classes.searchsorted(values[labelled])
                     if channels.missing is not None:
                         codes[channels.missing] = UNLABELLED
-                    draw = partial(_draw, describe, channels, codes, plan, i)
+                    emphasis = (
+                        np.ones(codes.shape, np.uint8)
+                        if plan.sparse
+                        else emphasis_of(codes)
+                    )
+                    lesson = _Lesson(channels, codes, emphasis)
+                    draw = partial(_draw, describe, lesson, plan, i)
                     for copy, own_rng in enumerate(rng.spawn(plan.visits[i])):
                         yield partial(draw, copy, own_rng)
 
     @contextlib.contextmanager
     def _open(self, index: int) -> Iterator[tuple[OpenImage, MaskReader]]:
-        source, target = self.sources[index], self.targets[index]
-        with source.open() as image, open_target(target, source, self.rules) as read:
+        with (
+            self.data.sources[index].open() as image,
+            self.data.open_target(index) as read,
+        ):
             yield image, read
-
-
-@contextlib.contextmanager
-def open_target(target: Any, source: Source, rules: MaskRules) -> Iterator[MaskReader]:
-    """Give the function that reads a window of a mask, or of one value for all."""
-    if is_mask(target):
-        with rules.open(target, source, source.shape()) as mask:
-            yield mask.read
-        return
-    value = single_class(target, source.name, source.shape())
-    yield lambda window: np.broadcast_to(value, shape_of(window))
 
 
 def is_sparse(patches: list[Patch]) -> bool:
@@ -149,6 +158,7 @@ def is_sparse(patches: list[Patch]) -> bool:
 
 def plan_visits(
     patches: list[Patch],
+    classes: Array,
     n_rows: int,
     most_pixels: int,
     augment: bool,
@@ -160,9 +170,6 @@ def plan_visits(
     by the root of its count. Half of the visits are spread evenly, and half go where
     the rows are, so that a rare class is seen in many copies.
     """
-    if len({patch.classes.dtype.kind == "U" for patch in patches}) > 1:
-        raise ValueError("y mixes names and numbers as classes.")
-    classes = np.unique(np.concatenate([patch.classes for patch in patches]))
     table = np.zeros((len(patches), len(classes)))
     for row, patch in zip(table, patches, strict=True):
         row[classes.searchsorted(patch.classes)] = patch.counts
@@ -187,43 +194,53 @@ def plan_visits(
     return Plan(classes, counts, visits, rates, sparse * n_unlabelled, sparse)
 
 
-def pool(drawn: Iterable[Sample], shares: Array) -> Sample:
-    """Join what the visits drew, and weigh it so that the classes have these shares."""
+def pool(drawn: Iterable[Drawn], shares: Array) -> Sample:
+    """Join what the visits drew, and give the classes about these (n_classes,) shares.
+
+    A share grows by the root of its class's mean emphasis. If it did not grow, small
+    objects would shrink; if it grew in full, thin lines would swell.
+    """
     parts, *others = map(list, zip(*drawn, strict=True))
-    codes, weights = map(np.concatenate, others)
+    codes, weights, emphasis = map(np.concatenate, others)
     rows = np.empty((end := len(codes), parts[0].shape[1]), np.float32)
     while parts:  # each is freed at once, so that the rows are held only once
         part = parts.pop()
         rows[end - len(part) : end] = part
         end -= len(part)
     labelled = codes != UNLABELLED
+    totals, plain_totals = (
+        np.bincount(codes[labelled], w[labelled]) for w in (weights, weights / emphasis)
+    )
+    shares = shares * np.sqrt(totals / plain_totals)
     shares = shares.clip(min=_LEAST_SHARE * shares.sum())
-    weights *= (shares / np.bincount(codes[labelled], weights[labelled]))[codes]
+    weights *= (shares / totals)[codes]
     return Sample(rows, codes, weights / weights[labelled].mean())
 
 
 def _draw(
     describe: Describer,
-    channels: Channels,
-    codes: Array,
+    lesson: _Lesson,
     plan: Plan,
     patch: int,
     copy: int,
     rng: np.random.Generator,
-) -> Sample:
-    """Make one visit to a patch with (h, w) codes; the first sees it as it is."""
+) -> Drawn:
+    """Make one visit to a patch; the first sees it as it is."""
+    channels, codes, emphasis = lesson
     if copy:
         # The patches take the eight turns in different orders.
         turn = Turn.of(1 + copy * (2 * patch + 1) % _MOST_COPIES)
-        channels, codes = _changed(channels, turn, rng), turn.apply(codes)
+        channels = _changed(channels, turn, rng)
+        codes, emphasis = turn.apply(codes), turn.apply(emphasis)
     flat = codes.ravel()
     labelled = np.flatnonzero(flat != UNLABELLED)
     pixels, weights = [], []
     for code, rate in enumerate(plan.rates[patch]):
         own = labelled[flat[labelled] == code]
         n_drawn = min(int(np.ceil(rate * len(own))), len(own))
-        pixels.append(own := rng.choice(own, n_drawn, replace=False, shuffle=False))
-        weights.append(_novelty(own, codes.shape) if plan.sparse else np.ones(n_drawn))
+        chosen, weight = _by_emphasis(emphasis.take(own), n_drawn, rng)
+        pixels.append(own[chosen])
+        weights.append(novelty(own[chosen], codes.shape) if plan.sparse else weight)
     anywhere = rng.integers(flat.size, size=0 if copy else plan.n_unlabelled[patch])
     if channels.missing is not None:
         anywhere = anywhere[~channels.missing.ravel()[anywhere]]
@@ -232,17 +249,18 @@ def _draw(
     weight = np.concatenate([*weights, np.zeros(len(anywhere))])[order]
     y, x = np.divmod(chosen[order], codes.shape[1])
     found = np.where(weight > 0, codes[y, x], UNLABELLED)
-    return Sample(describe(channels, y, x), found, weight)
+    return Drawn(describe(channels, y, x), found, weight, emphasis[y, x])
 
 
-def _novelty(pixels: Array, shape: tuple[int, ...]) -> Array:
-    """Weigh (n,) flat indices down where they crowd, and so repeat each other.
-
-    A dab on a thin vessel then holds its own against a long stroke on a thick one.
-    """
-    points = np.column_stack(np.unravel_index(pixels, shape))
-    crowd = KDTree(points).query_ball_point(points, _CROWD_RADIUS, return_length=True)
-    return crowd**-_CROWD_POWER
+def _by_emphasis(
+    emphasis: Array, n_drawn: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Draw among n pixels by their (n,) emphasis; return distinct ones, and weights."""
+    if n_drawn == len(emphasis) or (emphasis == 1).all():
+        chosen = rng.choice(len(emphasis), n_drawn, replace=False, shuffle=False)
+        return chosen, emphasis[chosen].astype(float)
+    chosen, times = np.unique(draw_rows(emphasis, n_drawn, rng), return_counts=True)
+    return chosen, times * emphasis.mean()
 
 
 def _changed(channels: Channels, turn: Turn, rng: np.random.Generator) -> Channels:

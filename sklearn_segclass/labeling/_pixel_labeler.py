@@ -1,93 +1,35 @@
 """One class for each pixel, at the image's own size."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from sklearn_segclass import _state
-from sklearn_segclass._nested import fit_nested, fixed_seed, seeded_clone
-from sklearn_segclass._rows import standardization
-from sklearn_segclass._typing import Array, Seed, Window
+from sklearn_segclass._nested import fixed_seed
+from sklearn_segclass._typing import Array, Seed
 from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.features import FilterBank
 from sklearn_segclass.features._backbone import Backbone, BackboneName
-from sklearn_segclass.features._bands import Channels
-from sklearn_segclass.features._pixels import GRID, PixelFeatures, reach_of
 from sklearn_segclass.image import Batch, ImageStep, reading_of
 from sklearn_segclass.image._tiles import side_by_side
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._mask_colors import ColorTable
 from sklearn_segclass.io._masks import with_value
-from sklearn_segclass.io._raster import whole
 from sklearn_segclass.io._targets import MaskRules
-from sklearn_segclass.io._windows import grown, tiles_of, within
-from sklearn_segclass.labeling._pixel_examples import (
-    UNLABELLED,
-    Describer,
-    Sample,
-    TrainingSet,
-    is_sparse,
-    plan_visits,
-    pool,
-)
-from sklearn_segclass.labeling._pixel_scores import (
-    best_classes,
-    classifier_scores,
-    log_probabilities,
-    network_scores,
-)
-from sklearn_segclass.labeling._second_pass import (
-    REACH,
-    revise,
-    second_pass_shapes,
-    surroundings_at,
-    train_second_pass,
-)
+from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.labeling._pixel_tiles import PixelModel, Tile
+from sklearn_segclass.labeling._pixel_training import DETAIL_SIGMA, PixelTraining
+from sklearn_segclass.labeling._second_pass import second_pass_shapes
 from sklearn_segclass.metrics import pixel_accuracy_scorer
-from sklearn_segclass.neural._perceptron import draw_rows
 from sklearn_segclass.neural._pixel_network import (
-    FOR_MASKS,
-    FOR_SCRIBBLES,
     PixelNetwork,
-    train_pixel_network,
 )
-
-_NETWORK_ROWS, _CLASSIFIER_ROWS = 200_000, 20_000
-_MOST_PIXELS = 2**26  # that are described for the sample, copies included
-_MOMENT_ROWS = 4000
-_LEAST_SHARE = 1e-3
-_DETAIL_SIGMA = 5  # wider scales are context
-_QUIET_SECONDS = 2  # a stage that is over sooner shows no progress
-
-
-class Tile(NamedTuple):
-    """The answer for one window of an image.
-
-    Attributes
-    ----------
-    window : (slice, slice)
-        Its rows and columns in the image.
-    codes : ndarray of shape (h, w)
-        Indices into ``classes_``, in the smallest unsigned type.
-    missing : bool ndarray of shape (h, w) or None
-        The pixels without data, if there are any. Their codes mean nothing.
-    probabilities : float32 ndarray of shape (h, w, n_classes) or None
-        If they were asked for. They are 0 for missing pixels.
-    """
-
-    window: Window
-    codes: Array
-    missing: Array | None
-    probabilities: Array | None
 
 
 def _has_probabilities(labeler: "PixelLabeler") -> bool:
@@ -108,7 +50,8 @@ class PixelLabeler(ImageStep):
 
     `y` holds, for each image, a mask that may be only partly labelled, or one value
     for the whole image. If under a fifth is labelled, the masks are taken for
-    scribbles, and how common each class is gets estimated from the images [1]_.
+    scribbles, and how common each class is gets estimated from the images [1]_. In
+    fuller masks, the outlines of objects and the gaps between them weigh more [2]_.
 
     Parameters
     ----------
@@ -169,6 +112,8 @@ class PixelLabeler(ImageStep):
     ----------
     .. [1] M. Saerens, P. Latinne and C. Decaestecker, "Adjusting the outputs of a
        classifier to new a priori probabilities", Neural Computation 14(1), 2002.
+    .. [2] O. Ronneberger, P. Fischer and T. Brox, "U-Net: convolutional networks for
+       biomedical image segmentation", MICCAI 2015.
 
     Examples
     --------
@@ -265,7 +210,8 @@ class PixelLabeler(ImageStep):
         self.check_parameters()
         if not isinstance(image, Source):
             image = Source.of(image, reading=reading_of(self))
-        return side_by_side(self._tile_tasks([image], probabilities), self.n_jobs)
+        tasks = self._model().tile_tasks(image, self.tile_size, probabilities)
+        return side_by_side(tasks, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of labelled pixels whose class is right."""
@@ -279,92 +225,48 @@ class PixelLabeler(ImageStep):
 
     def check_state(self) -> None:
         """Require layers that lead from the features to the classes."""
-        n_features, n_classes = len(self.mean_), len(self.classes_)
-        if self.classifier_ is None:
-            n_detail = self.filter_bank_.count(_DETAIL_SIGMA)
-            is_whole = PixelNetwork(*self.coefs_).fits(n_detail, n_features, n_classes)
+        model, n_classes = self._model(), len(self.classes_)
+        if model.classifier is None:
+            n_detail = model.filter_bank.count(DETAIL_SIGMA)
+            network = PixelNetwork(*model.coefs)
+            is_whole = network.fits(n_detail, len(model.mean), n_classes)
         else:
-            is_whole = len(self.classifier_.classes_) == n_classes
-        shapes = [layer.shape for layer in self.second_pass_]
+            is_whole = len(model.classifier.classes_) == n_classes
+        shapes = [layer.shape for layer in model.second_pass]
         if not is_whole or shapes not in ([], second_pass_shapes(n_classes)):
             raise ValueError("The layers of PixelLabeler do not fit together.")
 
     def learn(self, batch: Batch, y: Any) -> None:
         """Draw a bounded sample of the labelled pixels, and train on it."""
         backbone = None if self.backbone is None else Backbone.load(self.backbone)
-        sources, targets = batch.sources, batch.targets(y)
-        rules = MaskRules(self.color_table, self.ignore_label).settled(
-            targets, sources, self.class_names or ()
-        )
+        data = LabelledImages.of(self, batch, y)
         bank = FilterBank() if self.filter_bank is None else clone(self.filter_bank)
-        data = TrainingSet(sources, targets, rules, bank.fit(sources))
-        indices = self._progress(range(len(sources)), "reading masks", len(sources))
-        if not (patches := [p for i in indices for p in data.patches_of(i)]):
-            raise ValueError(
-                "y has not one labelled pixel that holds data: every mask is all "
-                f"ignore_label={self.ignore_label!r}."
-            )
-        rng = np.random.default_rng(fixed_seed(self.random_state))
-        sparse = is_sparse(patches)
+        self.classes_, model = PixelTraining(
+            bank.fit(data.sources),
+            backbone,
+            self.classifier,
+            self.max_samples,
+            self.balance,
+            self.augment,
+            self.verbose,
+            self.n_jobs,
+            np.random.default_rng(fixed_seed(self.random_state)),
+        ).run(data)
+        for name, value in model._asdict().items():
+            setattr(self, f"{name}_", value)
 
-        def draw(describe: Describer, n_rows: int, most_pixels: int) -> Sample:
-            plan = plan_visits(patches, n_rows, most_pixels, self.augment, rng)
-            self.classes_ = plan.classes
-            drawn = side_by_side(data.visits(patches, plan, describe, rng), self.n_jobs)
-            return pool(
-                self._progress(drawn, "describing pixels", plan.visits.sum()),
-                plan.counts ** (0 if sparse else 1 - self.balance),
-            )
-
-        n_rows = _NETWORK_ROWS if self.classifier is None else _CLASSIFIER_ROWS
-        n_rows = self.max_samples or n_rows
-        self.filter_bank_, self.backbone_ = bank, backbone
-        describe = partial(_features_at, bank, backbone)
-        self._train(draw(describe, n_rows, _MOST_PIXELS), sparse, rng)
-        self.second_pass_ = []
-        if self.classifier is None and not sparse:
-            sample = draw(self._surroundings_at, n_rows // 4, _MOST_PIXELS // 4)
-            self.second_pass_ = train_second_pass(sample, rng)
-
-    def _train(self, sample: Sample, sparse: bool, rng: np.random.Generator) -> None:
-        """Train the network or the classifier. The rows are standardised in place."""
-        rows, codes, weights = sample
-        moments = standardization(rows[draw_rows(weights, _MOMENT_ROWS, rng)])
-        self.mean_, self.scale_ = np.array(moments, np.float32)
-        rows -= self.mean_
-        rows *= self.scale_
-        labelled = codes != UNLABELLED
-        if self.classifier is None:
-            n_detail = self.filter_bank_.count(_DETAIL_SIGMA)
-            recipe = FOR_SCRIBBLES if sparse else FOR_MASKS
-            network = train_pixel_network(rows, n_detail, codes, weights, recipe, rng)
-            self.classifier_ = None
-            self.coefs_ = list(network.for_raw(self.mean_, self.scale_))
-            scores_of = network.logits
-        else:
-            self.classifier_ = fit_nested(
-                seeded_clone(self.classifier, int(rng.integers(2**31))),
-                rows[labelled],
-                codes[labelled],
-                weights=weights[labelled],
-            )
-            self.coefs_ = []
-            scores_of = partial(log_probabilities, self.classifier_)
-        self.class_offsets_ = np.zeros(len(self.classes_), np.float32)
-        if not labelled.all():
-            # The classes were taught as equally common; these pixels lie anywhere.
-            shares = softmax(scores_of(rows[~labelled]), axis=1).mean(axis=0)
-            self.class_offsets_ += (1 - self.balance) * np.log(shares + _LEAST_SHARE)
-
-    def _progress(self, items: Iterable[Any], stage: str, total: int) -> Iterator[Any]:
-        if not self.verbose:
-            return iter(items)
-        return iter(tqdm(items, stage, total, leave=False, delay=_QUIET_SECONDS))
+    def _model(self) -> PixelModel:
+        return PixelModel(*(getattr(self, f"{name}_") for name in PixelModel._fields))
 
     def _maps(self, X: Any, probabilities: bool) -> Array:
-        batch = self.check_batch(X)
+        batch, model, side = self.check_batch(X), self._model(), self.tile_size
         # A tile with its margins is as large as this, so dividing would save nothing.
-        tasks = self._tile_tasks(batch.sources, probabilities, 1.5 * self.tile_size)
+        whole_up_to = 1.5 * side
+        tasks = (
+            task
+            for source in batch.sources
+            for task in model.tile_tasks(source, side, probabilities, whole_up_to)
+        )
         images: list[list[list[Array]]] = []
         for (rows, columns), codes, missing, shares in side_by_side(tasks, self.n_jobs):
             if rows.start == columns.start == 0:
@@ -377,6 +279,7 @@ class PixelLabeler(ImageStep):
         return batch.collect([_joined(images.pop(0)) for _ in batch.items])
 
     def _classes(self, codes: Array, missing: Array | None) -> Array:
+        """Return the (h, w) classes of a tile, with the ignored label where missing."""
         classes = self.classes_.take(codes)
         if missing is None:
             return classes
@@ -384,68 +287,10 @@ class PixelLabeler(ImageStep):
             classes, missing, MaskRules(None, self.ignore_label).unlabelled
         )
 
-    def _tile_tasks(
-        self, sources: Iterable[Source], probabilities: bool, whole_up_to: float = 0
-    ) -> Iterator[Callable[[], Tile]]:
-        """Read each tile with its margin, and bind it into a task.
-
-        Bound in, it is not scattered by Dask, which would lose it with a worker.
-        """
-        margin = reach_of(self.filter_bank_, self.backbone_)
-        margin += REACH if self.second_pass_ else 0
-        for source in sources:
-            with source.open() as image:
-                self.filter_bank_.check_scale(source, image)
-                sides = (n if n <= whole_up_to else self.tile_size for n in image.shape)
-                for window in tiles_of(whole(image.shape), *sides):
-                    outer = grown(window, margin, image.shape, GRID)
-                    channels = self.filter_bank_.read(image, outer)
-                    yield partial(self._label, channels, window, outer, probabilities)
-
-    def _label(
-        self, channels: Channels, window: Window, outer: Window, probabilities: bool
-    ) -> Tile:
-        """Label a window, given the channels of `outer`."""
-        inner = within(window, outer)
-        margin = REACH if self.second_pass_ else 0
-        scored = grown(inner, margin, channels.values.shape[1:], GRID)
-        scores = self._scores(channels, scored)
-        if self.second_pass_:
-            scores = revise(scores, *self.second_pass_)
-        scores += self.class_offsets_[:, None, None]
-        own = within(inner, scored)
-        missing = None
-        if channels.missing is not None and channels.missing[inner].any():
-            missing = channels.missing[inner].copy()
-        shares = None
-        if probabilities:
-            shares = np.moveaxis(softmax(scores[:, *own], axis=0), 0, -1).copy()
-            if missing is not None:
-                shares[missing] = 0
-        return Tile(window, best_classes(scores)[own].copy(), missing, shares)
-
-    def _scores(self, channels: Channels, window: Window) -> Array:
-        """Return the first pass's (n_classes, h, w) scores in a window."""
-        features = PixelFeatures.of(channels, window, self.filter_bank_, self.backbone_)
-        if self.classifier_ is None:
-            return network_scores(PixelNetwork(*self.coefs_), features)
-        return classifier_scores(self.classifier_, self.mean_, self.scale_, features)
-
-    def _surroundings_at(self, channels: Channels, y: Array, x: Array) -> Array:
-        scores = self._scores(channels, whole(channels.values.shape[1:]))
-        return surroundings_at(scores, y, x)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = tags.target_tags.required = True
         return tags
-
-
-def _features_at(
-    bank: FilterBank, backbone: Backbone | None, channels: Channels, y: Array, x: Array
-) -> Array:
-    window = whole(channels.values.shape[1:])
-    return PixelFeatures.of(channels, window, bank, backbone).at(y, x)
 
 
 def _joined(tiles: list[list[Array]]) -> Array:

@@ -1,6 +1,7 @@
 """Numbering the objects of a mask, and parting those that touch."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -14,9 +15,11 @@ from sklearn_segclass._validation import check_count, check_number
 from sklearn_segclass.io import read_mask
 from sklearn_segclass.io._windows import grown
 
-_NECK = 0.95  # the widest that parts two blobs, as a share of the smaller one's width
+_NECK = 1.0  # the widest that parts two blobs, as a share of the smaller one's width
 _NARROW = 0.6  # of that, if only one side is a blob
 _MOST_DISCS = 2.7  # the area of a blob, in discs of its own width
+_MOST_MISFIT = 0.08  # of a blob, as a share of its area
+_LEAST_GAIN = 1.5  # the factor by which a cut must lower the misfit
 _ROUND = 0.75  # the circularity, 4 π area / perimeter², above which it is no clump
 _SMOOTHING, _LEAST_RADIUS = 1.0, 1.5  # in pixels, against rough edges
 _SMALLEST_PAIR, _PINHOLE = 20, 2  # pixels
@@ -28,15 +31,16 @@ def separate_objects(
 ) -> Array:
     """Number the objects of a boolean mask, splitting those that touch.
 
-    A watershed on the distance to the background proposes cuts. One is made where a
-    neck parts two rounded blobs, or a narrow neck parts a blob from something else.
-    So a long or branched object stays whole.
+    A watershed on the distance to the background proposes cuts [1]_. One is made where
+    a neck parts two rounded blobs, or a narrow neck parts a blob from something else,
+    and only if two ellipses fit the parts clearly better than one fits the whole. So a
+    long, branched or ragged object stays whole.
 
     Parameters
     ----------
     mask : array-like of shape (H, W), or path
         True, or any one value but 0, inside. Pixels that meet at a corner are joined.
-    neck : float, default=0.95
+    neck : float, default=1.0
         From 0 to 1: the widest neck that is cut, as a share of the smaller blob's
         width. 0 cuts nothing.
     min_size : int or None, default=None
@@ -47,6 +51,11 @@ def separate_objects(
     -------
     int32 ndarray of shape (H, W)
         0 outside, and the objects from 1.
+
+    References
+    ----------
+    .. [1] L. Vincent and P. Soille, "Watersheds in digital spaces: an efficient
+       algorithm based on immersion simulations", IEEE PAMI 13(6), 1991.
 
     Examples
     --------
@@ -119,7 +128,7 @@ def _filled(inside: Array) -> Array:
 
 
 def _necks(basins: Array, depth: Array) -> list[tuple[int, int, float]]:
-    """List the pairs of basins that touch, each with its depth there, deepest first."""
+    """List the pairs of (h, w) basins that touch, by falling depth at their saddle."""
     ahead, behind, every = slice(1, None), slice(None, -1), slice(None)
     found: list[tuple[int, int, float]] = []
     for one, other in (
@@ -136,29 +145,66 @@ def _necks(basins: Array, depth: Array) -> list[tuple[int, int, float]]:
     return sorted(((*pair, s) for pair, s in deepest.items()), key=lambda n: -n[2])
 
 
+class _Shape(NamedTuple):
+    """One basin, or several that are joined."""
+
+    sums: Array  # (6,) of 1, y, x, y², x² and xy over its pixels
+    radius: float  # of the largest disc within it
+
+    def __or__(self, other: "_Shape") -> "_Shape":
+        return _Shape(self.sums + other.sums, max(self.radius, other.radius))
+
+    def misfit(self) -> float:
+        """Return by how many pixels the ellipse of the same covariance is larger.
+
+        That has the area 4 π √det, the most that any shape of this covariance has.
+        """
+        area, *sums = self.sums.tolist()
+        y, x, yy, xx, xy = (total / area for total in sums)
+        own = 1 / 12  # the variance within a pixel
+        det = (yy - y * y + own) * (xx - x * x + own) - (xy - x * y) ** 2
+        return float(4 * math.pi * math.sqrt(det) - area)
+
+    def is_blob(self) -> bool:
+        """Tell whether it is close to an ellipse, and not a long one."""
+        area, disc = self.sums[0], math.pi * (self.radius + 0.5) ** 2
+        return bool(area <= _MOST_DISCS * disc and self.misfit() < _MOST_MISFIT * area)
+
+
+def _shapes(basins: Array, depth: Array) -> list[_Shape]:
+    """Describe the background and each of the (h, w) basins."""
+    y, x = np.nonzero(basins)
+    owner = basins[y, x]
+    terms = np.ones(len(y)), y, x, y * y, x * x, x * y
+    sums = np.column_stack([np.bincount(owner, term) for term in terms])
+    radii = np.zeros(len(sums))
+    np.maximum.at(radii, owner, depth[y, x])
+    return [*map(_Shape, sums, radii.tolist())]
+
+
+def _are_apart(a: _Shape, b: _Shape, saddle: float, neck: float) -> bool:
+    """Tell whether two shapes, which meet at a depth of `saddle`, are two objects."""
+    radius = min(a.radius, b.radius)
+    widest = (0, _NARROW * neck, neck)[a.is_blob() + b.is_blob()] * radius
+    return (
+        radius >= _LEAST_RADIUS
+        and saddle < widest
+        and (a | b).misfit() > _LEAST_GAIN * (a.misfit() + b.misfit())
+    )
+
+
 def _join(basins: Array, depth: Array, neck: float) -> Array:
-    """Join (h, w) basins, 1..n, unless a neck parts two blobs; return their owners."""
-    area = np.bincount(basins.ravel()).tolist()
-    radius = ndimage.maximum(depth, basins, range(len(area))).tolist()
-    groups = DisjointSet(range(len(area)))
-
-    def are_apart(a: int, b: int, saddle: float) -> bool:
-        smaller = min(radius[a], radius[b])
-        n_blobs = sum(
-            area[k] <= _MOST_DISCS * np.pi * (radius[k] + 0.5) ** 2 for k in (a, b)
-        )
-        widest = (0, _NARROW * neck, neck)[n_blobs] * smaller
-        return smaller >= _LEAST_RADIUS and saddle < widest
-
+    """Join (h, w) basins, 1..n, until all are apart; return their (n + 1,) owners."""
+    shapes = _shapes(basins, depth)
+    groups = DisjointSet(range(len(shapes)))
     necks, n_before = _necks(basins, depth), 0
     while len(necks) != n_before:
         n_before, kept = len(necks), []
         for one, other, saddle in necks:
             a, b = groups[one], groups[other]
-            if a != b and are_apart(a, b, saddle):
+            if a != b and _are_apart(shapes[a], shapes[b], saddle, neck):
                 kept.append((a, b, saddle))
             elif groups.merge(a, b):
-                area[groups[a]] = area[a] + area[b]
-                radius[groups[a]] = max(radius[a], radius[b])
+                shapes[groups[a]] = shapes[a] | shapes[b]
         necks = kept
-    return np.array([groups[k] for k in range(len(area))])
+    return np.array([groups[k] for k in range(len(shapes))])

@@ -1,0 +1,51 @@
+"""A fitted labeler's answer for an image of any size, and how it meets the truth."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._regions import Overlaps, overlaps
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._previews import blank_pixels
+from sklearn_segclass.io._raster import whole
+from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.labeling._pixel_tiles import Tile
+
+
+def is_tiled(model: Pipeline) -> bool:
+    """Tell whether a labeler reads an image by windows."""
+    return hasattr(model[-1], "predict_tiles")
+
+
+def predicted_tiles(
+    model: Pipeline, source: Source, probabilities: bool = False
+) -> Iterator[Tile]:
+    """Yield the answer by tiles; a labeler of regions gives just one."""
+    labeler = model[-1]
+    if is_tiled(model):
+        yield from labeler.predict_tiles(source, probabilities=probabilities)
+        return
+    record = Segmentation(source)
+    if len(model) > 1:
+        (record,) = model[:-1].transform([record])
+    codes = labeler.predict_codes(record)
+    shares = labeler.predict_proba([record])[0] if probabilities else None
+    yield Tile(whole(codes.shape), codes, blank_pixels(source), shares)
+
+
+def confusions(model: Pipeline, data: LabelledImages, index: int) -> list[Overlaps]:
+    """Count one image's labelled pixels with data, by true and predicted class.
+
+    There is a table for each tile that has any.
+    """
+    classes, tables = model[-1].classes_, []
+    with data.open_target(index) as read:
+        for window, codes, missing, _ in predicted_tiles(model, data.sources[index]):
+            if missing is not None:
+                codes = np.where(missing, np.intp(len(classes)), codes)
+            true, found, counts = overlaps(read(window), codes)
+            if (keep := data.rules.is_labelled(true) & (found < len(classes))).any():
+                tables.append(Overlaps(true[keep], classes[found[keep]], counts[keep]))
+    return tables
