@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._drawing import class_colors, distinct_colors, outlined, tinted
@@ -21,7 +22,8 @@ from sklearn_segclass.labeling._scoring import is_tiled, predicted_tiles
 
 _PALETTE = distinct_colors(256)
 _PIXELS_FOR_PREVIEW, _PREVIEW_SIDE = 2**24, 2048
-_SHARED_TILE = 640  # keeps two cores well within 1.5 GB
+# Many cores get smaller tiles, which need less memory, but more time for the margins.
+_FEW_CORES, _SMALL_TILE = 2, 640
 _MASK_TYPES: dict[type, int] = {
     np.uint8: 2**8 - 1,
     np.uint16: 2**16 - 1,
@@ -123,8 +125,9 @@ class Labelling:
     def share_tiles(self, n_jobs: int) -> None:
         """Have the tiles of one image run side by side, and small enough for that."""
         labeler = self.model[-1].set_params(n_jobs=n_jobs)
-        if labeler.tile_size == type(labeler)().tile_size:  # nobody has chosen it
-            labeler.set_params(tile_size=min(labeler.tile_size, _SHARED_TILE))
+        is_chosen = labeler.tile_size != type(labeler)().tile_size
+        if effective_n_jobs(n_jobs) > _FEW_CORES and not is_chosen:
+            labeler.set_params(tile_size=_SMALL_TILE)
 
     def __call__(
         self, source: Source, parts: Collection[str], progress: Progress = id

@@ -1,14 +1,17 @@
 """Working on the tiles of an image side by side."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
 from joblib import effective_n_jobs
+from joblib.parallel import ThreadingBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 _Result = TypeVar("_Result")
-_TASKS_PER_JOB = 2
+_TASKS_PER_JOB = 2  # in a round
 
 
 def side_by_side(
@@ -16,11 +19,9 @@ def side_by_side(
 ) -> Iterator[_Result]:
     """Yield the result of each task, in order, holding only a few at a time.
 
-    joblib draws tasks in its own threads and runs ahead of a slow reader without
-    limit, so it gets them in rounds. While one round runs, the caller's thread uses
-    the results of the last and draws the tasks of the next.
+    The tasks are drawn in the caller's thread, and run where joblib is set to run
+    them: in threads, unless another backend has been chosen.
     """
-    tasks = iter(tasks)
     parallel = Parallel(
         n_jobs,
         prefer="threads",
@@ -30,11 +31,40 @@ def side_by_side(
     )
     if (n_workers := effective_n_jobs(parallel.n_jobs)) == 1:
         yield from (task() for task in tasks)
-        return
+    elif isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+        yield from _in_threads(tasks, n_workers)
+    else:
+        yield from _in_rounds(iter(tasks), parallel, _TASKS_PER_JOB * n_workers)
+
+
+def _in_threads(
+    tasks: Iterable[Callable[[], _Result]], n_workers: int
+) -> Iterator[_Result]:
+    """Keep one task more than there are workers, and draw the next as one ends."""
+    pool = ThreadPoolExecutor(n_workers)
+    pending: deque[Future[_Result]] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(task))
+            if len(pending) > n_workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_rounds(
+    tasks: Iterator[Callable[[], _Result]], parallel: Parallel, size: int
+) -> Iterator[_Result]:
+    """Hand joblib a few tasks at a time, or it would outrun a slow reader for good.
+
+    While one round runs, the caller uses the results of the last and draws the next.
+    """
     running: Iterable[_Result] = ()
     with parallel:
         try:
-            while waiting := list(islice(tasks, _TASKS_PER_JOB * n_workers)):
+            while waiting := list(islice(tasks, size)):
                 finished = list(running)
                 running = parallel([delayed(task)() for task in waiting])
                 yield from finished
