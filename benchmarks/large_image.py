@@ -3,8 +3,9 @@
     python -m benchmarks.large_image [--sides 5760 11520 23040] [--cores 1 2]
                                      [--options=--objects] [--save FOLDER]
 
-The untiled answer would not fit in memory, so it is taken for a window that holds
-several seams, with a margin.
+Each side has four times the pixels of the last. Of several, the largest runs only on
+the most cores. The untiled answer would not fit in memory, so it is taken for a window
+that holds several seams, with a margin.
 """
 
 import argparse
@@ -62,7 +63,15 @@ def agreement(labeler, bands: np.ndarray, result: Path, side: int) -> float:
 
 
 def rows(folder: Path, options: argparse.Namespace):
-    yield "pixels", "cores", "s", "s a megapixel", "MB, all processes", "as untiled"
+    yield (
+        "pixels",
+        "cores",
+        "s",
+        "s a megapixel",
+        "speed-up",
+        "MB, all processes",
+        "as untiled",
+    )
     bands, scene, out = pattern(), folder / "scene.tif", folder / "out"
     sample = bands[:500, :470]
     classes = np.digitize(sample[..., 3], np.quantile(sample[..., 3], [0.3, 0.7]))
@@ -70,15 +79,21 @@ def rows(folder: Path, options: argparse.Namespace):
     sc.save_model(labeler, model := folder / "model")
     for side in options.sides:
         write_scene(scene, bands, side)
-        for cores in options.cores:
+        is_largest = side == max(options.sides) > min(options.sides)
+        seconds = {}
+        for cores in [max(options.cores)] if is_largest else sorted(options.cores):
             command = *SEGCLASS, "label", scene, "-o", out, "--model", model
             extra = "-j", cores, *options.options.split()
             done = observed(partial(afresh, out, *command, *extra))
+            seconds[cores] = done.seconds
             yield (
                 f"{side:,}×{side:,}",
                 cores,
                 f"{done.seconds:.0f}",
                 f"{1e6 * done.seconds / side**2:.2f}",
+                f"{seconds[1] / done.seconds:.2f}×"
+                if cores > 1 and 1 in seconds
+                else "",
                 f"{done.megabytes:.0f}",
                 f"{agreement(labeler, bands, out / scene.name, side):.3%}",
             )

@@ -4,6 +4,7 @@ import csv
 import json
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -83,7 +84,14 @@ def test_label_writes_a_map(segclass, model):
         assert result.profile["tiled"] and result.compression and result.overviews(1)
         assert result.tags(1) == {f"CLASS_{k}": name for k, name in NAMES.items()}
         assert len({result.colormap(1)[k] for k in NAMES}) == 3
-        classes = result.read(1, masked=True)
+        classes, colors = result.read(1, masked=True), result.colormap(1)
+    with tifffile.TiffFile("out/a.tif") as tiff:
+        metadata = ElementTree.fromstring(tiff.pages.first.tags["GDAL_METADATA"].value)
+    table = metadata.find("Item[@role='rat']/GDALRasterAttributeTable")
+    assert [use.text for use in table.iter("Usage")] == ["5", "2", "6", "7", "8"]
+    assert [[cell.text for cell in row] for row in table.iter("Row")] == [
+        [str(k), name, *map(str, colors[k][:3])] for k, name in NAMES.items()
+    ]
     assert classes.mask.sum() == classes.mask[:5, :9].sum() == 45
     assert np.mean(classes == MASK) > 0.9
     with rasterio.open("out/a.probabilities.tif") as result:

@@ -84,10 +84,22 @@ def test_other_single_shapes_stay_whole(mask):
     assert_array_equal(separate_objects(mask), mask)
 
 
+def test_a_ragged_object_stays_whole():
+    mask = discs((80, 100, 30)) & ~strokes(2, (50, 100, 72, 100), (110, 100, 88, 100))
+    assert_array_equal(separate_objects(mask), mask)
+
+
+def test_a_blob_is_cut_from_a_long_object_only_at_a_narrow_neck():
+    for overlap, expected in (1, 2), (9, 1):
+        mask = (abs(Y - 80) < 12) & (abs(X - 70) < 60) | discs((80, 144 - overlap, 15))
+        assert separate_objects(mask).max() == expected
+
+
 def test_the_options_of_separating():
     mask = discs((80, 60, 20), (80, 92, 20), (10, 10, 1.5))
     settings = {}, {"min_size": 1}, {"neck": 0}, {"min_size": 9999}
     assert [separate_objects(mask, **s).max() for s in settings] == [2, 3, 1, 0]
+    assert separate_objects(discs((80, 60, 50), (10, 150, 5))).max() == 2  # no speck
     assert separate_objects([[1, 0, 1, 1]]).tolist() == [[1, 0, 2, 2]]
     with pytest.raises(ValueError, match="mask == 1"):
         separate_objects([[0, 1, 2]])

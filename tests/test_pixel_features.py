@@ -1,5 +1,7 @@
 """The filter bank and its kernels, against SciPy."""
 
+import threading
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -125,8 +127,17 @@ def test_the_networks_gradients():
             values[index] -= 1e-6
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_tasks_are_drawn_only_a_little_ahead(n_jobs):
+def test_tasks_run_at_once_and_come_back_in_order():
+    second_is_done = threading.Event()
+    tasks = [lambda: second_is_done.wait(60), second_is_done.set, lambda: 1 / 0]
+    results = side_by_side(tasks, 2)
+    assert [next(results), next(results)] == [True, None]
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+
+
+@pytest.mark.parametrize(("n_jobs", "most"), [(1, 1), (2, 3)])
+def test_tasks_are_drawn_only_a_little_ahead(n_jobs, most):
     drawn = []
 
     def tasks():
@@ -136,4 +147,4 @@ def test_tasks_are_drawn_only_a_little_ahead(n_jobs):
 
     leads = [len(drawn) - i for i in side_by_side(tasks(), n_jobs)]
     assert len(leads) == 50
-    assert 1 <= min(leads) <= max(leads) <= 4 * n_jobs
+    assert 1 <= min(leads) <= max(leads) <= most

@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 from sklearn_segclass import PixelLabeler, load_model, make_pixel_labeler, save_model
 from sklearn_segclass.features import _pixels
 from sklearn_segclass.labeling import _pixel_examples, _pixel_training
+from sklearn_segclass.labeling._pixel_weights import emphasis_of
 from tests.helpers import landscape, save
 
 
@@ -52,6 +53,34 @@ def test_scribbles_do_not_set_the_class_shares():
     (found,) = PixelLabeler().fit([image], [scribbles]).predict([image])
     assert found.mean() == pytest.approx(mask.mean(), abs=0.05)
     assert np.mean(found == mask) > 0.88
+
+
+def test_outlines_and_gaps_weigh_more_only_on_a_background():
+    codes = np.zeros((40, 60), np.int32)
+    codes[10:30, 10:20] = codes[10:30, 22:32] = 1
+    codes[:, 50:] = -1
+    found = emphasis_of(codes)[20, [3, 8, 11, 15, 20, 21, 49]]
+    assert found.tolist() == [1, 5, 5, 1, 25, 25, 1]
+    codes[:, 15] = 1  # which divides the background
+    assert (emphasis_of(codes) == 1).all()
+
+
+def test_faint_gaps_between_objects_stay_open():
+    y, x = np.indices((96, 192))
+    is_gap = (x % 32 == 16) & (abs(y % 32 - 16) < 8)
+    mask = (abs(x % 32 - 16) < 10) & (abs(y % 32 - 16) < 8) & ~(is_gap & (y < 64))
+    noise = np.random.default_rng(0).normal(0, 0.1, mask.shape)
+    image = (mask | is_gap) - 0.3 * is_gap + noise
+    mask[y < 64] |= (is_gap & (x < 128))[y < 64]  # most such lines are no gaps
+    (found,) = fitted([image], [mask], backbone=None, augment=False).predict([image])
+    assert found[is_gap & ~mask].mean() < 0.2
+    assert np.mean(found == mask) > 0.97
+
+
+def test_names_and_numbers_do_not_mix():
+    image = blobs(0, (32, 32))[0]
+    with pytest.raises(ValueError, match="mixes names and numbers"):
+        fitted([image, image], ["sky", 1])
 
 
 def test_a_line_one_pixel_wide():

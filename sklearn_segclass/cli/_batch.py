@@ -28,7 +28,7 @@ from sklearn_segclass.cli._results import Results, Task
 from sklearn_segclass.cli._slots import ENDINGS, Slots
 from sklearn_segclass.cli._stamps import Stamp, is_intact, read_stamp
 from sklearn_segclass.cli._tables import Tables
-from sklearn_segclass.cli._workers import workers
+from sklearn_segclass.cli._workers import reuse_memory, workers
 from sklearn_segclass.io import MAX_PIXELS, Source
 from sklearn_segclass.io._limits import check_whole
 from sklearn_segclass.io._maps import place_of
@@ -81,6 +81,8 @@ class BatchRun:
             raise PermissionError(f"{self._folder} cannot be written to.")
         for folder, _ in walk(self._folder):
             clear_drafts(folder)
+        if self._job.is_tiled:
+            reuse_memory()
         with contextlib.ExitStack() as stack:
             if self._tables:
                 self._tables.update()

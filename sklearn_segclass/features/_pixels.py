@@ -53,8 +53,9 @@ class PixelFeatures(NamedTuple):
     ) -> Self:
         """Describe a window of the channels, which must start on the `GRID`."""
         values = fill_missing(*channels)
-        padding = [(0, 0), *((0, -side % GRID) for side in values.shape[1:])]
-        values = np.pad(values, padding, "symmetric")
+        below, right = (-side % GRID for side in values.shape[1:])
+        if below or right:
+            values = np.pad(values, [(0, 0), (0, below), (0, right)], "symmetric")
         coarse = [planes.crop(window) for planes in bank.wide(values)]
         if backbone is not None:
             colors = mix(_CONTRAST * bank.color_mixture().T, values)

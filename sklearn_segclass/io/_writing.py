@@ -21,6 +21,14 @@ Geotags = tuple[tuple[Any, ...], ...]
 _TILE, _BLOCK_BYTES = 256, 2**22
 _CLASSIC_BYTES = 2**31  # with its overviews, this surely fits a TIFF that is not big
 _GDAL_METADATA, _GDAL_NODATA = 42112, 42113
+# An attribute table's columns, with GDAL's numbers for their types and uses.
+_COLUMNS = (
+    ("Value", 0, 5),
+    ("Class", 2, 2),
+    ("Red", 0, 6),
+    ("Green", 0, 7),
+    ("Blue", 0, 8),
+)
 
 
 def write_png(
@@ -76,7 +84,8 @@ def write_tiff(
         colors = np.resize(palette, (256**values.dtype.itemsize, 3))
         options |= {"photometric": "palette", "colormap": colors.T * np.uint16(257)}
     tags = [] if no_data is None else [(_GDAL_NODATA, "s", 0, str(no_data), True)]
-    names = _GDAL_METADATA, "s", 0, _gdal_metadata(class_names or {}, band_names), True
+    metadata = _gdal_metadata(class_names or {}, band_names, palette)
+    names = _GDAL_METADATA, "s", 0, metadata, True
     level: dict[str, Any] = {
         "description": description,
         "extratags": [*_bytes(geotags), names, *tags],
@@ -124,7 +133,9 @@ def _bytes(geotags: Geotags) -> list[tuple[Any, ...]]:
     ]
 
 
-def _gdal_metadata(class_names: Mapping[int, str], band_names: Sequence[str]) -> bytes:
+def _gdal_metadata(
+    class_names: Mapping[int, str], band_names: Sequence[str], palette: Array | None
+) -> bytes:
     root = ElementTree.Element("GDALMetadata")
 
     def add(text: str, **attributes: str) -> None:
@@ -134,6 +145,26 @@ def _gdal_metadata(class_names: Mapping[int, str], band_names: Sequence[str]) ->
 
     for value, name in class_names.items():
         add(name, name=f"CLASS_{value}", sample="0")
+    if class_names:  # GDAL reads this from 3.12 on
+        place = {"name": "DEFAULT_RASTER_ATTRIBUTE_TABLE", "sample": "0", "role": "rat"}
+        ElementTree.SubElement(root, "Item", place).append(_table(class_names, palette))
     for band, name in enumerate(band_names):
         add(name, name="DESCRIPTION", sample=str(band), role="description")
     return ElementTree.tostring(root, "unicode").encode(errors="backslashreplace")
+
+
+def _table(
+    class_names: Mapping[int, str], palette: Array | None
+) -> ElementTree.Element:
+    """Return GDAL's attribute table of the classes, with their (n, 3) colours."""
+    table = ElementTree.Element("GDALRasterAttributeTable", tableType="thematic")
+    for index, column in enumerate(_COLUMNS[:2] if palette is None else _COLUMNS):
+        field = ElementTree.SubElement(table, "FieldDefn", index=str(index))
+        for tag, text in zip(("Name", "Type", "Usage"), column, strict=True):
+            ElementTree.SubElement(field, tag).text = str(text)
+    for index, (value, name) in enumerate(class_names.items()):
+        row = ElementTree.SubElement(table, "Row", index=str(index))
+        color = () if palette is None else palette[value % len(palette)]
+        for cell in (value, name, *color):
+            ElementTree.SubElement(row, "F").text = str(cell)
+    return table

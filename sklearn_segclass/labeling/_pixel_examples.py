@@ -197,8 +197,7 @@ def plan_visits(
 def pool(drawn: Iterable[Drawn], shares: Array) -> Sample:
     """Join what the visits drew, and give the classes about these (n_classes,) shares.
 
-    A share grows by the root of its class's mean emphasis. If it did not grow, small
-    objects would shrink; if it grew in full, thin lines would swell.
+    Each share grows by its class's mean emphasis, or small objects would shrink.
     """
     parts, *others = map(list, zip(*drawn, strict=True))
     codes, weights, emphasis = map(np.concatenate, others)
@@ -211,7 +210,7 @@ def pool(drawn: Iterable[Drawn], shares: Array) -> Sample:
     totals, plain_totals = (
         np.bincount(codes[labelled], w[labelled]) for w in (weights, weights / emphasis)
     )
-    shares = shares * np.sqrt(totals / plain_totals)
+    shares = shares * (totals / plain_totals)
     shares = shares.clip(min=_LEAST_SHARE * shares.sum())
     weights *= (shares / totals)[codes]
     return Sample(rows, codes, weights / weights[labelled].mean())

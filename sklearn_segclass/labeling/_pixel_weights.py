@@ -8,7 +8,7 @@ from sklearn_segclass._typing import Array
 
 UNLABELLED = -1
 _ONE_PIECE = 0.95  # the share of a background that its largest patch holds
-_AT_OUTLINES, _IN_GAPS = 3, 15  # the emphasis that is added to 1
+_AT_OUTLINES, _IN_GAPS = 4, 20  # the emphasis that is added to 1
 _DISC = np.hypot(*np.ogrid[-2:3, -2:3]) < 2.5  # a gap is too narrow for it
 _CROWD_RADIUS, _CROWD_POWER = 6, 0.85
 

@@ -18,10 +18,11 @@ from sklearn_segclass.io._windows import grown
 _NECK = 1.0  # the widest that parts two blobs, as a share of the smaller one's width
 _NARROW = 0.6  # of that, if only one side is a blob
 _MOST_DISCS = 2.7  # the area of a blob, in discs of its own width
-_MOST_MISFIT = 0.08  # of a blob, as a share of its area
+_MOST_MISFIT, _CLEAN_MISFIT = 0.1, 0.03  # as shares of a blob's area
 _LEAST_GAIN = 1.5  # the factor by which a cut must lower the misfit
 _ROUND = 0.75  # the circularity, 4 π area / perimeter², above which it is no clump
-_SMOOTHING, _LEAST_RADIUS = 1.0, 1.5  # in pixels, against rough edges
+_SMOOTHING = 0.12  # against rough edges, as a share of a component's radius
+_SIGMAS, _LEAST_RADIUS = (0.4, 2), 1.5  # in pixels
 _SMALLEST_PAIR, _PINHOLE = 20, 2  # pixels
 _SPECK_SHARE, _LARGEST_SPECK = 0.1, 50
 
@@ -32,9 +33,9 @@ def separate_objects(
     """Number the objects of a boolean mask, splitting those that touch.
 
     A watershed on the distance to the background proposes cuts [1]_. One is made where
-    a neck parts two rounded blobs, or a narrow neck parts a blob from something else,
-    and only if two ellipses fit the parts clearly better than one fits the whole. So a
-    long, branched or ragged object stays whole.
+    a neck parts two rounded blobs, or a narrow neck parts a blob from something else.
+    Unless it frees a clean ellipse, two ellipses must also fit the parts clearly better
+    than one fits the whole. So a long, branched or ragged object stays whole.
 
     Parameters
     ----------
@@ -104,7 +105,8 @@ def _split(inside: Array, neck: float) -> Array | int:
     """Return the part, from 1, of each pixel of one component in an (h, w) window."""
     if np.count_nonzero(inside) < _SMALLEST_PAIR or (solid := _filled(inside)).all():
         return 1
-    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(solid), _SMOOTHING)
+    depth = ndimage.distance_transform_edt(solid)
+    depth = ndimage.gaussian_filter(depth, np.clip(_SMOOTHING * depth.max(), *_SIGMAS))
     peaks, n_peaks = label(local_maxima(depth * solid), return_num=True)
     if n_peaks < 2:
         return 1
@@ -165,10 +167,10 @@ class _Shape(NamedTuple):
         det = (yy - y * y + own) * (xx - x * x + own) - (xy - x * y) ** 2
         return float(4 * math.pi * math.sqrt(det) - area)
 
-    def is_blob(self) -> bool:
+    def is_blob(self, most_misfit: float = _MOST_MISFIT) -> bool:
         """Tell whether it is close to an ellipse, and not a long one."""
         area, disc = self.sums[0], math.pi * (self.radius + 0.5) ** 2
-        return bool(area <= _MOST_DISCS * disc and self.misfit() < _MOST_MISFIT * area)
+        return bool(area <= _MOST_DISCS * disc and self.misfit() < most_misfit * area)
 
 
 def _shapes(basins: Array, depth: Array) -> list[_Shape]:
@@ -186,11 +188,13 @@ def _are_apart(a: _Shape, b: _Shape, saddle: float, neck: float) -> bool:
     """Tell whether two shapes, which meet at a depth of `saddle`, are two objects."""
     radius = min(a.radius, b.radius)
     widest = (0, _NARROW * neck, neck)[a.is_blob() + b.is_blob()] * radius
-    return (
-        radius >= _LEAST_RADIUS
-        and saddle < widest
-        and (a | b).misfit() > _LEAST_GAIN * (a.misfit() + b.misfit())
-    )
+    if radius < _LEAST_RADIUS or saddle >= widest:
+        return False
+    # The misfit of a large clump would drown the gain from cutting one blob off.
+    smaller = min(a, b, key=lambda shape: shape.sums[0])
+    if saddle < _NARROW * neck * radius and smaller.is_blob(_CLEAN_MISFIT):
+        return True
+    return (a | b).misfit() > _LEAST_GAIN * (a.misfit() + b.misfit())
 
 
 def _join(basins: Array, depth: Array, neck: float) -> Array:
