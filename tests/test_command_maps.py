@@ -261,3 +261,15 @@ def test_polygons_teach_and_score(segclass, form):
     assert status == 0 and "prés, roof, sky & <sea>" in printed, errors
     printed = segclass("evaluate", images, "fields.geojson", "--model", "m")[1]
     assert_allclose(float(printed.split()[-1].rstrip("%")), 100, atol=5)
+
+
+@pytest.mark.parametrize("broken", [float("nan"), float("inf"), None, "4"])
+def test_a_polygon_with_a_broken_coordinate_is_refused(broken):
+    rings = [[[0, 0], [9, 0], [x, 9], [0, 0]] for x in (4, broken)]
+    found = [
+        {"geometry": {"type": "Polygon", "coordinates": [r]}, "properties": {"dn": 1}}
+        for r in rings
+    ]
+    Path("m.geojson").write_text(json.dumps(found))
+    with pytest.raises(ValueError, match=r"Feature 2 of m\.geojson has coordinates"):
+        MaskRules().read("m.geojson", Source.of(IMAGE), MASK.shape)

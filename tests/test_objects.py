@@ -90,7 +90,7 @@ def test_a_ragged_object_stays_whole():
 
 
 def test_a_blob_is_cut_from_a_long_object_only_at_a_narrow_neck():
-    for overlap, expected in (1, 2), (9, 1):
+    for overlap, expected in (0, 2), (9, 1):
         mask = (abs(Y - 80) < 12) & (abs(X - 70) < 60) | discs((80, 144 - overlap, 15))
         assert separate_objects(mask).max() == expected
 

@@ -55,6 +55,11 @@ def read_polygons(path: str | os.PathLike[str]) -> Polygons:
             f"No feature of {path} has a class. Give each a property 'class', with a "
             "name or a whole number."
         )
+    for k in kept:
+        if not _is_finite(features[k]["geometry"]):
+            raise ValueError(
+                f"Feature {k + 1} of {path} has coordinates that are not numbers."
+            )
     return Polygons(
         crs,
         [features[k]["geometry"] for k in kept],
@@ -78,6 +83,15 @@ def class_of(
             f"{', '.join(map(str, names.values()))}."
         )
     return str(label.name)
+
+
+def _is_finite(part: Any) -> bool:
+    """Check a geometry or its nested coordinates, as GDAL would skip a broken one."""
+    if isinstance(part, dict):
+        return _is_finite(part.get("coordinates", part.get("geometries")))
+    if isinstance(part, list):
+        return all(map(_is_finite, part))
+    return isinstance(part, int | float) and math.isfinite(part)
 
 
 def _label(properties: dict[str, Any]) -> Label:
