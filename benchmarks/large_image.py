@@ -9,8 +9,11 @@ that holds several seams, with a margin.
 """
 
 import argparse
+import re
+import shutil
+import subprocess
 import tempfile
-from functools import partial
+import time
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +21,8 @@ import tifffile
 from skimage.data import immunohistochemistry
 
 import sklearn_segclass as sc
-from benchmarks.command_cases import SEGCLASS, afresh
+from benchmarks.command_cases import SEGCLASS
 from benchmarks.tables import report
-from benchmarks.timing import observed
 from sklearn_segclass.io import Source
 
 TILE, COMPARED, MARGIN = 256, 2304, 256
@@ -62,6 +64,23 @@ def agreement(labeler, bands: np.ndarray, result: Path, side: int) -> float:
         return np.mean(mask.stored(inner)[..., 0] == untiled[inner])
 
 
+def timed(*command) -> tuple[float, float]:
+    """Return the seconds and the peak megabytes of a command that starts no other.
+
+    It asks the kernel for the peak, since watching closely would slow the command
+    down on all cores, but not on one.
+    """
+    start, peak, quiet = time.perf_counter(), 0, subprocess.DEVNULL
+    process = subprocess.Popen([*map(str, command)], stdout=quiet, stderr=quiet)
+    while process.poll() is None:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+        time.sleep(0.05)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, peak / 1024
+
+
 def rows(folder: Path, options: argparse.Namespace):
     yield (
         "pixels",
@@ -69,7 +88,7 @@ def rows(folder: Path, options: argparse.Namespace):
         "s",
         "s a megapixel",
         "speed-up",
-        "MB, all processes",
+        "peak MB",
         "as untiled",
     )
     bands, scene, out = pattern(), folder / "scene.tif", folder / "out"
@@ -84,17 +103,17 @@ def rows(folder: Path, options: argparse.Namespace):
         for cores in [max(options.cores)] if is_largest else sorted(options.cores):
             command = *SEGCLASS, "label", scene, "-o", out, "--model", model
             extra = "-j", cores, *options.options.split()
-            done = observed(partial(afresh, out, *command, *extra))
-            seconds[cores] = done.seconds
+            shutil.rmtree(out, ignore_errors=True)
+            seconds[cores], megabytes = timed(*command, *extra)
             yield (
                 f"{side:,}×{side:,}",
                 cores,
-                f"{done.seconds:.0f}",
-                f"{1e6 * done.seconds / side**2:.2f}",
-                f"{seconds[1] / done.seconds:.2f}×"
+                f"{seconds[cores]:.0f}",
+                f"{1e6 * seconds[cores] / side**2:.2f}",
+                f"{seconds[1] / seconds[cores]:.2f}×"
                 if cores > 1 and 1 in seconds
                 else "",
-                f"{done.megabytes:.0f}",
+                f"{megabytes:.0f}",
                 f"{agreement(labeler, bands, out / scene.name, side):.3%}",
             )
 
