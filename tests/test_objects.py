@@ -95,6 +95,24 @@ def test_a_blob_is_cut_from_a_long_object_only_at_a_narrow_neck():
         assert separate_objects(mask).max() == expected
 
 
+def test_a_disc_is_freed_from_a_branched_object():
+    branched = strokes(17, (80, 10, 80, 120), (10, 60, 150, 60))
+    objects = separate_objects(branched | discs((80, 140, 13)))
+    assert objects.max() == 2
+    assert np.count_nonzero(objects == objects[80, 140]) < 600
+
+
+def test_a_long_object_with_a_waist_stays_whole():
+    mask = np.hypot((Y - 80) / 8, (abs(X - 100) - 36) / 50) < 1
+    assert_array_equal(separate_objects(mask), mask)
+
+
+def test_a_hole_does_not_part_a_round_object():
+    mask = np.hypot((Y - 80) / 15, (X - 100) / 20) < 1
+    mask &= np.hypot((Y - 80) / 10, (X - 100) / 3) > 1
+    assert_array_equal(separate_objects(mask), mask)
+
+
 def test_the_options_of_separating():
     mask = discs((80, 60, 20), (80, 92, 20), (10, 10, 1.5))
     settings = {}, {"min_size": 1}, {"neck": 0}, {"min_size": 9999}

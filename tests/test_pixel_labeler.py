@@ -13,8 +13,12 @@ from sklearn.svm import LinearSVC
 
 from sklearn_segclass import PixelLabeler, load_model, make_pixel_labeler, save_model
 from sklearn_segclass.features import _pixels
+from sklearn_segclass.io import Source
+from sklearn_segclass.io._targets import MaskRules
 from sklearn_segclass.labeling import _pixel_examples, _pixel_training
+from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._pixel_weights import emphasis_of
+from sklearn_segclass.labeling._scoring import confusions
 from tests.helpers import landscape, save
 
 
@@ -63,6 +67,29 @@ def test_outlines_and_gaps_weigh_more_only_on_a_background():
     assert found.tolist() == [1, 5, 5, 1, 25, 25, 1]
     codes[:, 15] = 1  # which divides the background
     assert (emphasis_of(codes) == 1).all()
+
+
+def test_turned_copies_are_drawn_by_their_emphasis(monkeypatch):
+    drawn, pool = [], _pixel_training.pool
+
+    def watched(visits, shares):
+        drawn.extend(visits)
+        return pool(drawn, shares)
+
+    monkeypatch.setattr(_pixel_training, "pool", watched)
+    mask = np.pad(np.ones((8, 8), int), ((10, 80), (20, 70)))
+    fitted([mask * 1.0], [mask], classifier=LinearSVC(), backbone=None)
+    _, codes, _, emphasis = map(np.concatenate, zip(*drawn[1:], strict=True))
+    at_outline = 5 * 80 / (np.sum(mask == 0) + 4 * 80)  # 80 pixels lie within two
+    assert np.mean(emphasis[codes == 0] > 1) == pytest.approx(at_outline, rel=0.2)
+
+
+def test_missing_pixels_are_not_scored(labeler):
+    image, mask = blobs(2)
+    image[:40] = np.nan
+    data = LabelledImages([Source.of(image)], [mask], MaskRules())
+    (table,) = confusions([labeler], data, 0)
+    assert table.counts.sum() == mask[40:].size
 
 
 def test_faint_gaps_between_objects_stay_open():

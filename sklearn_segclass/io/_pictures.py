@@ -78,7 +78,8 @@ class PictureRaster(Raster):
     def shape(self) -> tuple[int, int, int]:  # type: ignore[override]
         if self._is_plain():
             return self._picture.height, self._picture.width, len(self._picture.mode)
-        return self._values.shape
+        height, width, n_bands = self._values.shape
+        return height, width, n_bands
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:  # type: ignore[override]

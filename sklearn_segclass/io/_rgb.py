@@ -56,7 +56,7 @@ def to_rgb(samples: Samples, levels: Levels, name: str) -> Array:
     if missing is not None:
         opacity = np.where(missing, np.uint8(0), 255 if opacity is None else opacity)
     if opacity is not None:
-        canvas = Image.new("RGB", pixels.shape[1::-1], "white")
+        canvas = Image.new("RGB", (pixels.shape[1], pixels.shape[0]), "white")
         canvas.paste(Image.fromarray(pixels), mask=Image.fromarray(opacity))
         pixels = np.asarray(canvas)
     return pixels
