@@ -24,6 +24,7 @@ from .pipelines import (
     segment,
 )
 from .segmentation import (
+    ColorBinSegmenter,
     ColorSegmenter,
     FisherRegionMerger,
     FunctionSegmenter,
@@ -38,6 +39,7 @@ __all__ = [
     "SCENE_CLASSES",
     "AdaptiveWard",
     "CMCQuantizer",
+    "ColorBinSegmenter",
     "ColorSegmenter",
     "FilterBank",
     "FisherRegionMerger",

@@ -1,16 +1,17 @@
-"""The one decorator that turns a plain function into a compiled kernel."""
+"""The decorators that turn plain functions into compiled kernels."""
 
 import contextlib
 import functools
-import re
-import sys
-import zlib
+import gc
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
+
+from sklearn_segclass._kernel_cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -19,56 +20,61 @@ _OPTIONS: dict[str, Any] = {
     # Enough freedom to vectorise sums and minima; infinities and division stay exact.
     "fastmath": {"contract", "reassoc", "nsz", "nnan"},
     "error_model": "numpy",
+    # Neither is documented. They save a twentieth in compiling and in segmenting.
     "no_cfunc_wrapper": True,
     "_nrt": False,  # no allocation, and so no reference counts
 }
 
 
-def kernel(function: _Function, *, inline: bool = False) -> _Function:
+def kernel(function: _Function) -> _Function:
     """Compile `function` on its first call: serial, cached, and free of the GIL.
 
     A kernel cannot allocate: its driver passes in every array. It then needs no
     reference counts, which otherwise dominate calls that take tuples of arrays.
     """
-    # Numba names a cache file after the function and checks only that function's
-    # own source, so the name has to carry those of the kernels and constants it uses.
-    function.__qualname__ += f"_{_checksum(function.__module__):08x}"
-    compiled = numba.njit(forceinline=inline, **_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    if compiled is function:  # NUMBA_DISABLE_JIT; hashes overflow on purpose
+        return np.errstate(all="ignore")(function)
     with contextlib.suppress(RuntimeError):  # no writable cache folder
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)  # what `cache=True` sets
     return cast(_Function, compiled)
 
 
 def inline_kernel(function: _Function) -> _Function:
-    """Compile a small kernel into its callers, so that their loops vectorise."""
-    return kernel(function, inline=True)
+    """Compile `function` into each kernel that calls it. Python calls it as it is.
+
+    Kernels call only these. Their loops then vectorise; and there is no second copy,
+    rounding differently, for a first run to use and a cached one not.
+    """
+    return cast(_Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+@functools.cache
+def record_type(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    """Return a structured type whose fields are attributes, compiled or not."""
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 
 class _FirstCompilation(event.Listener):
     def __init__(self, callback: Callable[[], None]) -> None:
         self._callback = functools.cache(callback)
+        self._was_collecting: list[bool] = []  # compilations nest
 
     def on_start(self, event: event.Event) -> None:
         self._callback()
+        self._was_collecting.append(gc.isenabled())
+        gc.disable()
 
     def on_end(self, event: event.Event) -> None:
-        pass
+        if self._was_collecting.pop():
+            gc.enable()
 
 
 def on_first_compilation(
     callback: Callable[[], None],
 ) -> contextlib.AbstractContextManager[Any]:
-    """Within this context, call back once if a kernel is not in the cache."""
+    """Within this context, call back once if a kernel is not in the cache.
+
+    The garbage collector also rests while Numba compiles, which saves a tenth.
+    """
     return event.install_listener("numba:compile", _FirstCompilation(callback))
-
-
-@functools.cache
-def _checksum(module_name: str) -> int:
-    """Checksum of a module's source, and of all that it imports from its package."""
-    source = Path(str(sys.modules[module_name].__file__)).read_bytes()
-    checksum, package = zlib.crc32(source), module_name.partition(".")[0]
-    for name in re.findall(
-        rf"^(?:from|import) ({package}\.[\w.]+)", source.decode(), re.M
-    ):
-        checksum = zlib.crc32(_checksum(name).to_bytes(4), checksum)
-    return checksum

@@ -25,6 +25,7 @@ from sklearn_segclass.labeling import (
 )
 from sklearn_segclass.persistence import load_model
 from sklearn_segclass.segmentation import (
+    ColorBinSegmenter,
     ColorSegmenter,
     FisherRegionMerger,
     LearnedRegionMerger,
@@ -32,7 +33,6 @@ from sklearn_segclass.segmentation import (
     Rescale,
     VectorMedianFilter,
 )
-from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
 
 SCENE_CLASSES = (
     "sky", "water", "trees", "rocks", "skin",
@@ -100,7 +100,8 @@ def make_color_segmenter(*, n_jobs: int | None = None) -> Pipeline:
         n_jobs,
         filter=VectorMedianFilter(),
         segment=ColorSegmenter(
-            CMCQuantizer(), AdaptiveWard(count_estimator=coarse_neural_gas())
+            CMCQuantizer(),
+            AdaptiveWard(count_estimator=coarse_neural_gas(), max_rows=500),
         ),
         merge=FisherRegionMerger(),
     )
@@ -130,13 +131,13 @@ def make_region_segmenter(*, n_jobs: int | None = None) -> Pipeline:
     return _pipeline(
         n_jobs,
         rescale=Rescale(160_000),
-        segment=quick_color_segmenter(),
-        merge=LearnedRegionMerger(backbone_pixels=55_000),
+        segment=ColorBinSegmenter(),
+        merge=LearnedRegionMerger(min_size=64, backbone_pixels=49_000),
     )
 
 
 def make_scene_labeler(*, n_jobs: int | None = None) -> Pipeline:
-    """Return the most accurate labeler: learned regions, described in their context.
+    """Return the labeler for photos: learned regions, described in their context.
 
     Parameters
     ----------
@@ -163,11 +164,13 @@ def make_scene_labeler(*, n_jobs: int | None = None) -> Pipeline:
     return _pipeline(
         n_jobs,
         rescale=Rescale(320 * 240),
-        segment=quick_color_segmenter(),
+        segment=ColorBinSegmenter(),
         merge=LearnedRegionMerger(n_regions=200),
         features=RegionFeatures(normalize_exposure=True),
         label=SegmentLabeler(
-            NeuralSegmentClassifier(), max_samples_per_class=50_000, balance=0.2
+            NeuralSegmentClassifier(weight_decay=1.0),
+            max_samples_per_class=50_000,
+            balance=0.2,
         ),
     )
 

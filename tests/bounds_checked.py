@@ -20,12 +20,12 @@ def _past_the_end(values):
     return values[len(values)]
 
 
-def uncompiled_kernels():
+def all_kernels():
     found = pkgutil.walk_packages(sklearn_segclass.__path__, "sklearn_segclass.")
     modules = [importlib.import_module(module.name) for module in found]
     kernels = {x for module in modules for x in vars(module).values() if is_jitted(x)}
     assert kernels
-    return sorted(f"{k.__module__}.{k.__name__}" for k in kernels if not k.signatures)
+    return kernels
 
 
 def main():
@@ -33,4 +33,5 @@ def main():
         _past_the_end(np.zeros(9)[:3])
     chosen = ["-k", "hypothesis or backpropagation", "tests"]
     assert pytest.main(["-qx", "-p", "no:cacheprovider", *chosen]) == 0
-    assert not (missed := uncompiled_kernels()), f"No test reached {missed}."
+    missed = [f"{k.__module__}.{k.__name__}" for k in all_kernels() if not k.signatures]
+    assert not missed, f"No test reached {missed}."

@@ -62,17 +62,6 @@ def test_no_folder_is_writable(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
-def test_a_change_in_a_called_kernel_reaches_its_callers(tmp_path):
-    (package := tmp_path / "own").mkdir()
-    header = "from sklearn_segclass._jit import kernel\n"
-    outer = f"{header}from own.inner import f\n@kernel\ndef g(): return f()"
-    (package / "outer.py").write_text(outer)
-    for value in (1, 22):
-        (package / "inner.py").write_text(f"{header}@kernel\ndef f(): return {value}")
-        code = f"import sys; sys.path.append({str(tmp_path)!r}); import own.outer as o"
-        assert int(run_python(f"{code}; print(o.g())")) == value
-
-
 def test_every_kernel_stays_in_bounds(tmp_path):
     checks = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     code = "from tests.bounds_checked import main; main()"

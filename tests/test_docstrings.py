@@ -25,10 +25,6 @@ ALGORITHMS = [
     *("delta_e_cmc", "rgb_to_lab", "separate_objects"),
     *("covering", "mean_iou", "probabilistic_rand_index", "variation_of_information"),
 ]
-WITHOUT_REFERENCES = {
-    *("CMCQuantizer", "ColorSegmenter", "LearnedRegionMerger", "RegionFeatures"),
-    *("SegmentLabeler", "rgb_to_lab", "separate_objects"),
-}
 
 
 def sections(value):
@@ -63,6 +59,6 @@ def test_the_reference_lists_every_public_name():
     assert set(PUBLIC) <= set(re.findall(r"^   (\w+)$", page, re.MULTILINE))
 
 
-@pytest.mark.parametrize("name", sorted(set(ALGORITHMS) - WITHOUT_REFERENCES))
+@pytest.mark.parametrize("name", ALGORITHMS)
 def test_each_algorithm_has_references(name):
     assert any(sections(PUBLIC[name])["References"])

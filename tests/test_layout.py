@@ -12,7 +12,8 @@ from packaging.version import Version
 import sklearn_segclass
 
 LAYERS = """
-    __init__ _typing _state _base _atomic _jit _validation _weights _rows _spool color
+    __init__ _typing _state _base _atomic _kernel_cache _jit _validation _weights
+    _rows _spool color
     _nested cluster neural io image metrics features segmentation labeling objects
     persistence pipelines choosing _drawing plot cli __main__
 """.split()  # noqa: SIM905

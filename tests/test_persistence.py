@@ -169,7 +169,7 @@ def test_cut_off_and_foreign_files(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 2', '"version": 3', "newer than this release"),
+        ('"version": 3', '"version": 4', "newer than this release"),
         ('"model": {', '"model": [], "unread": {', "holds no estimator"),
         ('"tuple"', '"set"', "unknown kind of value"),
         ("NeuralGas", "subprocess.Popen", "not one of this package's estimators"),
@@ -257,3 +257,12 @@ def test_a_parameter_that_a_file_lacks_gets_its_former_default(path, monkeypatch
     del merger.min_size
     assert load_model(path)["merge"].min_size == 7
     assert pickle.loads(pickle.dumps(merger)).min_size == 7
+
+
+def test_an_older_merger_keeps_its_settings(path):
+    path.write_bytes(restored(FILES / "v2-unfitted.model"))
+    weights = (model := load_model(path))["merge"].weights_
+    assert [weights[n].item() for n in ("atom_size", "n_colors")] == [30, 32]
+    weights["n_colors"] = np.array([33])
+    with pytest.raises(ValueError, match="palette has 33 colours"):
+        save_model(model, path)

@@ -16,6 +16,7 @@ from sklearn_segclass import (
 )
 from sklearn_segclass.image import MergeTree
 from sklearn_segclass.image._enlarge import enlarge_along_edges
+from sklearn_segclass.image._regions import find_cracks
 from sklearn_segclass.segmentation import Segmenter
 from tests.helpers import (
     components,
@@ -175,3 +176,11 @@ def test_a_merger_from_outside_the_package():
     assert merged.labels.tolist() == [[1, 1, 1, 2]]
     assert merged.cut(3).labels.tolist() == [[1, 1, 2, 3]]
     assert merged.at_most(9).n_regions == 4
+
+
+@given(label_maps())
+def test_cracks_without_repeats_name_the_same_pairs(values):
+    labels = values.repeat(3, axis=0).repeat(2, axis=1).astype(np.int32) + 1
+    every, fewer = (find_cracks(labels, repeats).regions for repeats in (True, False))
+    assert set(map(tuple, every)) == set(map(tuple, fewer))
+    assert len(fewer) <= len(every) / 2

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
 from sklearn_segclass import (
+    ColorBinSegmenter,
     ColorSegmenter,
     HSVBlockFeatures,
     L1KMeans,
@@ -17,7 +18,7 @@ from sklearn_segclass import (
     hue_distance,
 )
 from sklearn_segclass.image._shrink import shrink_by_area
-from tests.helpers import components, images, same_partition
+from tests.helpers import components, images, same_partition, seeds
 
 
 @given(images(largest=8), st.sampled_from([1, 3, 5]))
@@ -51,6 +52,7 @@ def test_rescale_only_shrinks_and_keeps_the_aspect(shape, working):
 @pytest.mark.parametrize(
     "segmenter",
     [
+        ColorBinSegmenter(),
         ColorSegmenter(),
         ColorSegmenter(clusterer=KMeans(8)),
         ColorSegmenter(MiniBatchKMeans(20), L1KMeans()),
@@ -100,3 +102,24 @@ def test_shrinking_averages_areas(image, height, width):
     fine = image.repeat(shape[0], axis=0).repeat(shape[1], axis=1)
     expected = fine.reshape(shape[0], len(image), shape[1], -1, 3).mean(axis=(1, 3))
     assert_allclose(shrink_by_area(image, shape), expected, atol=0.501)
+
+
+@given(seeds, st.integers(1, 31), st.integers(1, 40), st.floats(0.2, 2))
+def test_colour_bins_follow_their_formula(seed, height, width, bin_size):
+    steps = np.random.default_rng(seed).normal(0, 12, (height, width, 3))
+    image = (128 + steps.cumsum(axis=1)).clip(0, 255).astype(np.uint8)
+    r, g, b = np.moveaxis(image.astype(float), 2, 0)
+    brightness = (r + 2 * g + b) / 4
+    roughness = abs(np.diff(brightness)).sum() / brightness.size
+    side = min(bin_size * np.sqrt(brightness.std() * roughness), brightness.std())
+    axes = np.dstack([brightness, 2 * (r - g), 2 * b - r - g]) / max(side, 2) + 0.5
+    assume(side < 1.99 or abs(axes - axes.round()).min() > 2e-4)  # clear of rounding
+    bins = np.floor(axes).astype(int) @ [2**20, 2**10, 1]
+    (labels,) = ColorBinSegmenter(bin_size).predict([image])
+    assert same_partition(labels, components(bins - bins.min()))
+
+
+def test_colour_bins_keep_the_pale_shapes_of_a_drawing_with_black_ones():
+    shades = np.full((200, 300), 255, np.uint8)
+    shades[20:100, 20:140], shades[120:180, 20:140], shades[20:180, 160:] = 0, 240, 225
+    assert same_partition(ColorBinSegmenter().predict([shades])[0], components(shades))

@@ -20,6 +20,7 @@ from sklearn_segclass.persistence._values import Encoder
 from training.datasets import bsds500
 
 N_DRAWINGS, SIZE, OVERSAMPLING = 16, (480, 320), 3
+_BACKBONE_PIXELS = 55_000  # it learns better from a larger view than it then needs
 
 
 def drawing(rng: np.random.Generator) -> tuple[Array, list[Array]]:
@@ -67,7 +68,9 @@ def main() -> None:
     rng = np.random.default_rng(0)
     drawn, patches = zip(*(drawing(rng) for _ in range(N_DRAWINGS)), strict=True)
 
-    model = make_region_segmenter().set_params(merge__model=None)
+    model = make_region_segmenter().set_params(
+        merge__model=None, merge__backbone_pixels=_BACKBONE_PIXELS
+    )
     weights = model.fit([*images, *drawn], [*people, *patches])[-1].weights_
     np.savez_compressed(_weights.path("photos"), **weights)
     shipped = model_bytes(make_region_segmenter(), Encoder(names_shipped=True))

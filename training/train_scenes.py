@@ -24,6 +24,7 @@ from sklearn_segclass import (
     metrics,
     read_image,
     read_mask,
+    rgb_to_lab,
 )
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._degrade import degrade
@@ -45,13 +46,14 @@ COPIES = {
     "offroad": 4,
     "coco": 6,
 }
-PASTED_PEOPLE = 600
+PASTED_PEOPLE, DARK_COPIES = 600, 6
 # The share of a photo's regions that teach. It sets each collection's weight.
 KEPT_REGIONS = {
     "stanford": 0.5, "siftflow": 0.3, "clothing": 1, "faces": 1, "offroad": 0.6,
     "coco": 0.8, "everyday": 0.5, "pasted": 0.6,
 }  # fmt: skip
 SKIN, OTHER = SCENE_CLASSES.index("skin"), SCENE_CLASSES.index("other")
+_BACKBONE_PIXELS = 55_000  # under the default: a seventh faster, and as good on val
 
 Example = tuple[Array, Array]
 
@@ -72,6 +74,13 @@ def retone(example: Example, rng: np.random.Generator) -> Example:
     )
     darker = (image * factors).clip(0, 255).astype(np.uint8)
     return np.where((mask == SKIN)[..., None], darker, image), mask
+
+
+def darkest(portraits: list[Example]) -> list[Example]:
+    """Return the third of the portraits whose skin is darkest."""
+    with_skin = [(image, mask) for image, mask in portraits if (mask == SKIN).any()]
+    with_skin.sort(key=lambda pair: np.median(rgb_to_lab(pair[0])[pair[1] == SKIN, 0]))
+    return with_skin[: len(with_skin) // 3]
 
 
 def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
@@ -104,6 +113,8 @@ def examples(
             if copy and name == "clothing":
                 example = retone(example, rng)
             yield name, vary(example, rng) if copy else example
+    for example in darkest(found["clothing"]) * DARK_COPIES:
+        yield "clothing", vary(example, rng)
     everyday = [
         (read_image(path), read_mask(everyday_mask(path, work)))
         for path in everyday_paths(data)
@@ -111,7 +122,7 @@ def examples(
     for example in everyday:
         yield "everyday", example
     scenes = found["stanford"] + found["siftflow"][::2] + everyday[::2]
-    people = found["clothing"] + found["faces"]
+    people = found["clothing"] + darkest(found["clothing"]) + found["faces"]
     for _ in range(PASTED_PEOPLE):
         person = people[rng.integers(len(people))]
         if rng.random() < 0.6:
@@ -149,11 +160,14 @@ def described(
 
 def new_model() -> Pipeline:
     return make_scene_labeler(n_jobs=-1).set_params(
+        merge__backbone_pixels=_BACKBONE_PIXELS,
+        features__backbone_pixels=_BACKBONE_PIXELS,
         label__ignore_label=UNLABELLED,
         label__class_names=dict(enumerate(SCENE_CLASSES)),
         label__max_samples_per_class=None,
         label__balance=0.25,
         label__classifier__n_epochs=5,
+        label__classifier__weight_decay=0.1,
         label__classifier__hidden_layer_sizes=(256,),
     )
 

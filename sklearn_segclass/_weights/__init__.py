@@ -16,13 +16,13 @@ def path(name: str, suffix: str = ".npz") -> Path:
 
 def load(name: str) -> dict[str, Array]:
     """Return a shipped file's named arrays, read-only; halves become singles."""
-    return {key: sealed(array) for key, array in _read(name).items()}
+    return {key: array.view() for key, array in _read(name).items()}
 
 
 @functools.cache
 def _read(name: str) -> dict[str, Array]:
     with np.load(path(name)) as arrays:
         return {
-            key: array.astype(np.float32) if array.dtype == np.float16 else array
+            key: sealed(array.astype("f") if array.dtype == np.float16 else array)
             for key, array in arrays.items()
         }

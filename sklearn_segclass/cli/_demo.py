@@ -44,7 +44,7 @@ def demo(options: argparse.Namespace) -> bool:
 
 
 def _with_legend(panels: Array, legend: Legend, shares: dict[str, float]) -> Array:
-    """Name the classes that occur, below the right end of the picture."""
+    """Name the classes that occur, below the right end of the (h, w, 3) panels."""
     margins = (0, _LEGEND_HEIGHT), (0, 0), (0, 0)
     picture = Image.fromarray(np.pad(panels, margins, constant_values=255))
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(_SWATCH - 2)

@@ -135,7 +135,7 @@ def column_distances(
 @inline_kernel
 def row_distance(a: Array, b: Array, turns: Array | None, squared: bool) -> float:
     """Return the distance between two (n_features,) points."""
-    total = 0.0
+    total: Scalar = 0.0
     for j in range(len(a)):
         apart = np.float64(abs(a[j] - b[j]))
         if turns is not None:

@@ -33,6 +33,12 @@ def rgb_to_lab(rgb: Array) -> Array:
     float32 ndarray of shape (..., 3)
         Lightness from 0 to 100, a and b.
 
+    References
+    ----------
+    CIE 15:2004, "Colorimetry", third edition.
+
+    IEC 61966-2-1:1999, "Default RGB colour space: sRGB".
+
     Examples
     --------
     >>> import numpy as np
@@ -70,6 +76,7 @@ def _response(row: int, r: np.float32, g: np.float32, b: np.float32) -> np.float
 
 @kernel
 def _convert(rgb: Array, linear: Array, lab: Array) -> None:
+    """Fill (3 * n,) `lab` from as many bytes; `linear` is (3, _STRETCH) scratch."""
     red, green, blue = linear[0], linear[1], linear[2]
     for start in range(0, len(rgb), 3 * _STRETCH):
         source, out = rgb[start:], lab[start:]

@@ -50,6 +50,11 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
         The mean CMC difference from a training colour to its barycentre, estimated
         on 1,000 evenly spaced rows if there are more. See also :meth:`cmc_error`.
 
+    References
+    ----------
+    A. Pujol and L. Chen, "Coarse adaptive color image segmentation for visual object
+    classification", section 3.1.
+
     Examples
     --------
     >>> from sklearn_segclass import CMCQuantizer
@@ -124,6 +129,7 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
         return self._errors(colors, self._assign(colors))
 
     def _cuboids(self, colors: Array) -> Array:
+        """Return the int32 grid coordinates of (n, n_features) colours."""
         sides = np.take(self.cuboid_size, np.arange(colors.shape[1]), mode="clip")
         cuboids = np.empty(colors.shape, np.int32)
         sides = np.tile(sides.astype(np.float64), _STRETCH)
@@ -132,6 +138,7 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
         return cuboids
 
     def _assign(self, colors: Array) -> Array:
+        """Return the (n,) barycentres of (n, n_features) colours."""
         n_seen = len(self.cuboids_)
         labels = group_rows(np.vstack([self.cuboids_, self._cuboids(colors)])).of_row
         return self._place_unseen(
@@ -139,12 +146,14 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
         )
 
     def _place_unseen(self, colors: Array, labels: Array) -> Array:
+        """Replace each -1 in (n,) labels by the barycentre nearest to its colour."""
         if (unseen := labels < 0).any():
             palette = self.cluster_centers_
             labels[unseen] = nearest_by_cmc(colors[unseen], palette, self.l, self.c)
         return labels
 
     def _errors(self, colors: Array, labels: Array) -> Array:
+        """Return the (n,) differences of colours from the barycentres named."""
         return paired_cmc(colors, self.cluster_centers_[labels], self.l, self.c)
 
     def __sklearn_tags__(self) -> Tags:
@@ -155,7 +164,7 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
 @kernel
 def _floor_divide(values: Array, sides: Array, out: Array) -> float:
-    """Divide by `sides`, repeated; return the largest magnitude met."""
+    """Divide (n,) values by `sides`, repeated; return the largest magnitude met."""
     largest = 0.0
     for start in range(0, len(values), len(sides)):
         source, target = values[start:], out[start:]

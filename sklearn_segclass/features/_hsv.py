@@ -76,7 +76,7 @@ def _cos_sin(t: float) -> tuple[float, float]:
     return 1 - s / 2 * cos, t * (1 - s * (1 / 6) * (1 - s * (1 / 20) * sin))
 
 
-@kernel
+@inline_kernel
 def _hue_vectors(rgb: Array, hue_x: Array, hue_y: Array, saturation: Array) -> None:
     """For a row of (3 * w,) samples, write (w,) saturations, and vectors that long.
 
@@ -97,7 +97,7 @@ def _hue_vectors(rgb: Array, hue_x: Array, hue_y: Array, saturation: Array) -> N
         saturation[x] = weight
 
 
-@kernel
+@inline_kernel
 def _values(rgb: Array, out: Array) -> None:
     """Write the (w + 2,) V of (3 * w,) samples, repeating the pixel at either end."""
     for x in range(len(out) - 2):
@@ -105,7 +105,7 @@ def _values(rgb: Array, out: Array) -> None:
     out[0], out[-1] = out[1], out[-2]
 
 
-@kernel
+@inline_kernel
 def _gradients(
     above: Array, row: Array, below: Array, bins: Array, sizes: Array
 ) -> None:

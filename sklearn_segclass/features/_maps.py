@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array, kron
@@ -72,10 +72,12 @@ class RegionMeans:
     """Averages maps over the regions of one label map."""
 
     def __init__(self, labels: Array, areas: Array) -> None:
+        """Take (h, w) labels, and the (n_regions,) areas in them."""
         grid = grid_labels(labels.shape, CELL)
         region, cell, count = overlaps(labels, grid)
         shares = (count / areas[region - 1]).astype(np.float32)
         self._shape = labels.shape
+        self._shares_by_grid: dict[tuple[Any, ...], csr_array] = {}
         self._shares = csr_array(
             (shares, (region - 1, cell - 1)), (len(areas), grid[-1, -1])
         )
@@ -88,8 +90,10 @@ class RegionMeans:
     def of_map(self, found: Map) -> Array:
         """Return (n_regions, channels) means of a map, interpolated to the grid."""
         values = found.values.reshape(len(found.values), -1).T
-        to_grid = _to_grid(found.values.shape[1:], found.stride, self._shape)
-        means: Array = (self._shares @ to_grid) @ values
+        grid = found.values.shape[1:], found.stride
+        if grid not in self._shares_by_grid:
+            self._shares_by_grid[grid] = self._shares @ _to_grid(*grid, self._shape)
+        means: Array = self._shares_by_grid[grid] @ values
         return means
 
 

@@ -1,8 +1,10 @@
 """Named features of regions in their context."""
 
-from typing import Any
+import functools
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sklearn_segclass import _state
 from sklearn_segclass._rows import group_means
@@ -71,6 +73,11 @@ class RegionFeatures(ImageTransformer):
     backbone_ : Backbone
         The network. It needs no `fit`, which only keeps it from changing.
 
+    References
+    ----------
+    M. Mostajabi, P. Yadollahpour and G. Shakhnarovich, "Feedforward semantic
+    segmentation with zoom-out features", CVPR 2015.
+
     Examples
     --------
     >>> import pandas as pd
@@ -123,59 +130,97 @@ class RegionFeatures(ImageTransformer):
         image = record.image
         if self.normalize_exposure:
             image = stretch(image, 0, level_range(image)[1])
-        labels, n = record.working_labels, record.n_regions
-        sums, borders = position_sums(labels, n), border_lengths(labels, n)
-        areas, (x, y, xx, yy) = sums[:, 0], (sums[:, 1:] / sums[:, :1]).T
-        adjacency = record.adjacency
-        shared = adjacency.sum(axis=1)
-        outline = shared + borders.sum(axis=1)
-
+        labels, n, adjacency = record.working_labels, record.n_regions, record.adjacency
+        geometry = _Geometry.of(labels, adjacency)
         _, maps = with_maps(record, self._network(), self.backbone_pixels)
-        appearance, means = appearance_of(maps), RegionMeans(labels, areas)
+        appearance, means = appearance_of(maps), RegionMeans(labels, geometry.areas)
+
         columns = _colors_and_gradients(image, labels, n)
         for name, found in maps.items():
             name = APPEARANCE if found is appearance else name
             columns[f"texture_{name}"] = means.of_map(found)
-        columns |= {
-            "shape_area": np.log(areas / labels.size),
+        columns |= geometry.shapes()
+        if self.position:
+            columns |= geometry.positions()
+            columns |= _above_and_below(appearance, means, labels.shape)
+        columns |= _context("lab", columns["color_lab"], adjacency, geometry)
+        columns |= _context(
+            APPEARANCE, columns["texture_appearance"], adjacency, geometry
+        )
+
+        table = np.hstack([c.reshape(n, -1) for c in columns.values()], dtype="f")
+        names = _names(*((name, c.shape[1:]) for name, c in columns.items()))
+        # The maps are larger than the rest of the record, and have served their turn.
+        return record.with_notes({}).with_features(table, names, circular_features=[0])
+
+
+class _Geometry(NamedTuple):
+    """Each region's size, place and outline."""
+
+    areas: Array  # (n,)
+    moments: Array  # (4, n): the means of x, y, x² and y², as shares of the image
+    borders: Array  # (n, 3): pixels along the top, the bottom and the sides
+    shared: Array  # (n,): the length of the outline towards other regions
+
+    @classmethod
+    def of(cls, labels: Array, adjacency: csr_array) -> Self:
+        n = adjacency.shape[0]
+        sums, borders = position_sums(labels, n), border_lengths(labels, n)
+        areas = sums[:, 0]
+        return cls(areas, sums[:, 1:].T / areas, borders, adjacency.sum(axis=1))
+
+    @property
+    def outline(self) -> Array:
+        return self.shared + self.borders.sum(axis=1)
+
+    def shapes(self) -> _Columns:
+        x, y, xx, yy = self.moments
+        return {
+            "shape_area": np.log(self.areas / self.areas.sum()),
             "shape_width": np.log(12 * (xx - x * x).clip(1e-12)) / 2,
             "shape_height": np.log(12 * (yy - y * y).clip(1e-12)) / 2,
-            "shape_compactness": np.log(16 * areas / outline**2),
+            "shape_compactness": np.log(16 * self.areas / self.outline**2),
         }
-        if self.position:
-            columns |= {
-                "position_x": x,
-                "position_y": y,
-                "position_off_center": abs(x - 0.5),
-            }
-            for side, lengths in zip(
-                ("top", "bottom", "sides"), borders.T, strict=True
-            ):
-                columns[f"position_{side}"] = lengths / outline
-            leading = Map(appearance.values[:_N_CONTEXT], appearance.stride)
-            cells = leading.on_grid(labels.shape, CELL)
-            for side, step in (("above", -_REACH), ("below", _REACH)):
-                shifted = cells.take(np.arange(len(cells)) + step, axis=0, mode="clip")
-                columns[f"position_{side}"] = means.of_cells(shifted)
-        for name in ("color_lab", "texture_appearance"):
-            own, short = columns[name], name.partition("_")[2]
-            # One pixel of its own keeps a lone region's neighbourhood defined.
-            columns[f"context_neighbors_{short}"] = (adjacency @ own + own) / (
-                shared + 1
-            )[:, None]
-            columns[f"context_image_{short}"] = np.tile(
-                areas @ own / labels.size, (n, 1)
-            )
-        table = np.concatenate(
-            [c.reshape(n, -1) for c in columns.values()], 1, dtype="f"
-        )
-        # The maps are larger than the rest of the record, and have served their turn.
-        return record.with_notes({}).with_features(
-            table, _names(columns), circular_features=[0]
-        )
+
+    def positions(self) -> _Columns:
+        (x, y, _, _), (top, bottom, sides) = self.moments, self.borders.T / self.outline
+        return {
+            "position_x": x,
+            "position_y": y,
+            "position_off_center": abs(x - 0.5),
+            "position_top": top,
+            "position_bottom": bottom,
+            "position_sides": sides,
+        }
+
+
+def _above_and_below(
+    appearance: Map, means: RegionMeans, shape: tuple[int, ...]
+) -> _Columns:
+    """Return the (n, _N_CONTEXT) appearance at a distance from each region."""
+    cells = Map(appearance.values[:_N_CONTEXT], appearance.stride).on_grid(shape, CELL)
+    rows = np.arange(len(cells))
+    return {
+        f"position_{side}": means.of_cells(cells.take(rows + step, 0, mode="clip"))
+        for side, step in (("above", -_REACH), ("below", _REACH))
+    }
+
+
+def _context(
+    name: str, own: Array, adjacency: csr_array, geometry: _Geometry
+) -> _Columns:
+    """Average (n, k) features over each region's neighbours, and over the image."""
+    # One pixel of its own keeps a lone region's neighbourhood defined.
+    around = (adjacency @ own + own) / (geometry.shared + 1)[:, None]
+    overall = geometry.areas @ own / geometry.areas.sum()
+    return {
+        f"context_neighbors_{name}": around,
+        f"context_image_{name}": np.broadcast_to(overall, own.shape),
+    }
 
 
 def _colors_and_gradients(image: Array, labels: Array, n_regions: int) -> _Columns:
+    """Measure an (h, w, 3) image within (h, w) labels."""
     colors, gradients = {}, {}
     for name, column in zip(
         HSV_FEATURES, hsv_features(image, labels, n_regions).T, strict=True
@@ -189,12 +234,14 @@ def _colors_and_gradients(image: Array, labels: Array, n_regions: int) -> _Colum
     return colors | {"color_lab": means} | gradients
 
 
-def _names(columns: _Columns) -> list[str]:
+@functools.lru_cache(maxsize=8)
+def _names(*groups: tuple[str, tuple[int, ...]]) -> tuple[str, ...]:
+    """Name each column, given each entry's name and the shape of one of its rows."""
     names = []
-    for name, values in columns.items():
-        if values.ndim == 1:
-            names.append(name)
-        else:
-            parts = "lab" if name.endswith("lab") else range(values.shape[1])
+    for name, shape in groups:
+        if shape:
+            parts = "lab" if name.endswith("lab") else range(shape[0])
             names += [f"{name}_{part}" for part in parts]
-    return names
+        else:
+            names.append(name)
+    return tuple(names)

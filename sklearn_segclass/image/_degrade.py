@@ -1,4 +1,7 @@
-"""Poor copies of a photo, so that training meets what cameras and the web do."""
+"""Poor copies of a photo, so that training meets what cameras and the web do.
+
+Each function takes and returns (h, w, 3) bytes.
+"""
 
 import io
 

@@ -20,13 +20,25 @@ class _Axis(NamedTuple):
 
 
 class _Changes(NamedTuple):
+    """The pixels that want another label."""
+
     y: Array
     x: Array
     label: Array
 
 
+class _Voters(NamedTuple):
+    """Scratch for the 3x3 working pixels around one. Each field has nine rows."""
+
+    colors: Array
+    labels: Array
+    first_alike: Array  # the first voter that has the same label
+    votes: Array
+    totals: Array  # of each label, at its first voter
+
+
 def resize_nearest(labels: Array, shape: tuple[int, ...]) -> Array:
-    """Resize a map without interpolating its values."""
+    """Resize an (h, w) map without interpolating its values."""
     if labels.shape == shape:
         return labels
     rows, columns = map(nearest_cells, labels.shape, shape)
@@ -39,14 +51,22 @@ def enlarge_along_edges(labels: Array, small: Array, photo: Array) -> Array:
     Each pixel wants the label that the 3x3 working pixels around it vote for, by
     nearness and by likeness of colour. It gets it only if it touches that region and
     leaves its own in one piece, so no region vanishes, splits or grows specks.
+
+    References
+    ----------
+    J. Kopf, M. F. Cohen, D. Lischinski and M. Uyttendaele, "Joint bilateral
+    upsampling", ACM Transactions on Graphics 26(3), 2007.
     """
     out = np.require(resize_nearest(labels, photo.shape[:2]), requirements="W")
     rows, columns = map(_axis, labels.shape, out.shape)
     changes = _Changes(*(np.empty(out.size, np.int32) for _ in _Changes._fields))
-    around, votes = np.empty((9, 3), np.float32), np.empty((2, 9), np.float32)
-    neighbours = np.empty((2, 9), np.int32)
+    voters = _Voters(
+        np.empty((9, 3), np.float32),
+        *np.empty((2, 9), np.int32),
+        *np.empty((2, 9), np.float32),
+    )
     labels, small, photo = map(for_kernel, (labels, small, photo))
-    n = _vote(labels, small, photo, rows, columns, around, neighbours, votes, changes)
+    n = _vote(labels, small, photo, rows, columns, voters, changes)
     for _ in range(_MAX_SWEEPS):
         n, before = _apply(changes, n, out), n
         if n == before:
@@ -74,80 +94,77 @@ def _vote(
     photo: Array,
     rows: _Axis,
     columns: _Axis,
-    around: Array,
-    neighbours: Array,
-    votes: Array,
+    voters: _Voters,
     changes: _Changes,
 ) -> int:
+    """List the pixels of (H, W, 3) `photo` that want to change; return their number.
+
+    `labels` is (h, w), and `small` is (h, w, 3).
+    """
     height, width = labels.shape
-    label, party = neighbours[0], neighbours[1]
     n = 0
     for i in range(height):
+        ys = max(i - 1, 0), i, min(i + 1, height - 1)
+        above, row, below = labels[ys[0]], labels[i], labels[ys[2]]
         for j in range(width):
-            uniform = True
-            for k in range(9):
-                ii = min(max(i + k // 3 - 1, 0), height - 1)
-                jj = min(max(j + k % 3 - 1, 0), width - 1)
-                label[k] = labels[ii, jj]
-                uniform &= label[k] == labels[i, j]
-                for c in range(3):
-                    around[k, c] = small[ii, jj, c]
-            if uniform:
+            own, differences = row[j], 0
+            for x in (max(j - 1, 0), j, min(j + 1, width - 1)):
+                differences |= (above[x] ^ own) | (row[x] ^ own) | (below[x] ^ own)
+            if not differences:
                 continue
             for k in range(9):
-                party[k] = 0
-                while label[party[k]] != label[k]:
-                    party[k] += 1
+                y, x = ys[k // 3], min(max(j + k % 3 - 1, 0), width - 1)
+                voters.labels[k], first = labels[y, x], 0
+                while voters.labels[first] != labels[y, x]:
+                    first += 1
+                voters.first_alike[k] = first
+                for c in range(3):
+                    voters.colors[k, c] = small[y, x, c]
             for y in range(rows.starts[i], rows.starts[i + 1]):
                 for x in range(columns.starts[j], columns.starts[j + 1]):
-                    nearness = rows.weights[y], columns.weights[x]
-                    winner = _elect(photo[y, x], around, nearness, party, votes)
-                    if label[winner] != labels[i, j]:
-                        changes.y[n], changes.x[n] = y, x
-                        changes.label[n] = label[winner]
+                    wanted = _elect(
+                        photo[y, x], rows.weights[y], columns.weights[x], voters
+                    )
+                    if wanted != own:
+                        changes.y[n], changes.x[n], changes.label[n] = y, x, wanted
                         n += 1
     return n
 
 
 @inline_kernel
-def _elect(
-    pixel: Array,
-    around: Array,
-    nearness: tuple[Array, Array],
-    party: Array,
-    votes: Array,
-) -> int:
-    """Return the `party`, or first neighbour, of the label with most votes."""
-    single, summed = votes[0], votes[1]
+def _elect(pixel: Array, down: Array, across: Array, voters: _Voters) -> int:
+    """Return the label with most votes; `down` and `across` are (3,) nearnesses."""
+    colors, labels, first_alike, votes, totals = voters
     r, g, b = np.float32(pixel[0]), np.float32(pixel[1]), np.float32(pixel[2])
     own = total = np.float32(0)
     for k in range(9):
-        dr, dg, db = around[k, 0] - r, around[k, 1] - g, around[k, 2] - b
+        dr, dg, db = colors[k, 0] - r, colors[k, 1] - g, colors[k, 2] - b
         unlike = np.float32(_COLOR_SCALE**2) + dr * dr + dg * dg + db * db
-        single[k] = nearness[0][k // 3] * nearness[1][k % 3] / (unlike * unlike)
-        total += single[k]
-        own += single[k] * np.float32(party[k] == party[4])
-    winner = party[4]
+        votes[k] = down[k // 3] * across[k % 3] / (unlike * unlike)
+        total += votes[k]
+        own += votes[k] * np.float32(labels[k] == labels[4])
+    winner = first_alike[4]
     if own + own < total:
         for k in range(9):
-            summed[k] = 0
+            totals[k] = 0
         for k in range(9):
-            summed[party[k]] += single[k]
+            totals[first_alike[k]] += votes[k]
         for k in range(9):
-            if summed[k] > summed[winner]:
+            if totals[k] > totals[winner]:
                 winner = k
-    return winner
+    return labels[winner]
 
 
 @inline_kernel
 def _has(labels: Array, y: int, x: int, label: int) -> bool:
+    """Tell whether a place lies within the (H, W) labels, and has this one."""
     inside = 0 <= y < labels.shape[0] and 0 <= x < labels.shape[1]
     return inside and labels[y, x] == label
 
 
 @kernel
 def _apply(changes: _Changes, n: int, labels: Array) -> int:
-    """Make the changes that are safe now; keep the others, and return their number."""
+    """Make those of n changes to (H, W) labels that are safe; count the rest."""
     n_left = 0
     for i in range(n):
         y, x, wanted = changes.y[i], changes.x[i], changes.label[i]

@@ -8,20 +8,21 @@ from sklearn_segclass._validation import for_kernel
 
 
 def position_sums(labels: Array, n_regions: int) -> Array:
-    """Return each region's sums of 1, x, y, x² and y² over its pixels."""
+    """Return the (n_regions, 5) sums of 1, x, y, x² and y² over (h, w) labels."""
     sums = np.zeros((n_regions, 5))
     _sum_runs(for_kernel(labels), sums)
     return sums
 
 
 def border_lengths(labels: Array, n_regions: int) -> Array:
-    """Return each region's pixels along the top, the bottom, and the two sides."""
+    """Return the (n_regions, 3) pixels along the top, the bottom, and the sides."""
     borders = labels[0], labels[-1], labels[:, [0, -1]].ravel()
     return np.column_stack([np.bincount(b - 1, minlength=n_regions) for b in borders])
 
 
 @kernel
 def _sum_runs(labels: Array, sums: Array) -> None:
+    """Add each run along the rows of (h, w) labels to the (n_regions, 5) sums."""
     height, width = labels.shape
     for i in range(height):
         y, start = (i + 0.5) / height, 0

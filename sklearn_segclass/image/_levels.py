@@ -10,7 +10,7 @@ _SAMPLED_PIXELS, _MOST_GAIN = 2000, 4.0
 
 
 def level_range(image: Array) -> tuple[int, int]:
-    """Return the darkest and the brightest level that the image really uses."""
+    """Return the darkest and the brightest level that (h, w, 3) bytes really use."""
     pixels = image.reshape(-1, 3)
     counts = np.cumsum(
         np.bincount(pixels[:: len(pixels) // _SAMPLED_PIXELS | 1].ravel())
@@ -20,7 +20,7 @@ def level_range(image: Array) -> tuple[int, int]:
 
 
 def rescue_exposure(image: Array) -> Array:
-    """Stretch an image that uses few levels; return any other as it is."""
+    """Stretch (h, w, 3) bytes that use few levels; return others as they are."""
     dark, bright = level_range(image)
     return stretch(image, dark, bright) if bright - dark < _POOR_RANGE else image
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import kernel
+from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array, Window
 from sklearn_segclass._validation import for_kernel
 from sklearn_segclass.io._raster import whole
@@ -148,7 +148,7 @@ def _blur(
     result: Array,
     out: Array,
 ) -> None:
-    """Filter each row down into `line`, which overhangs by the radius, then across."""
+    """Filter (n, h, w) values down into `line`, which overhangs, then across."""
     height, width = values.shape[1:]
     radius = len(taps) - 1
     start = max(left - radius, 0)
@@ -175,14 +175,16 @@ def _blur(
                     out[plane, row, x] = target[x * step]
 
 
-@kernel
+@inline_kernel
 def _scale(values: Array, factor: np.float32, out: Array) -> None:
+    """Fill (n,) `out` with the first n values, times a factor."""
     for x in range(len(out)):
         out[x] = factor * values[x]
 
 
-@kernel
+@inline_kernel
 def _add_pair(first: Array, second: Array, factor: np.float32, out: Array) -> None:
+    """Add to (n,) `out` the first n values of two lines, times a factor."""
     for x in range(len(out)):
         out[x] += factor * (first[x] + second[x])
 
@@ -197,6 +199,7 @@ def _add_enlarged(
     lower: Array,
     out: Array,
 ) -> None:
+    """Add to (n, H, W) `out`; `upper` and `lower` hold two stretched rows."""
     last = coarse.shape[1] - 1
     for plane in range(len(out)):
         _stretch(coarse[plane, top // factor], factor, lower)
@@ -211,8 +214,9 @@ def _add_enlarged(
                 target[x] = max(value, floor)
 
 
-@kernel
+@inline_kernel
 def _stretch(cells: Array, factor: int, out: Array) -> None:
+    """Interpolate (n,) cells into (n * factor,) `out`."""
     last = len(cells) - 1
     if factor == CELL:  # the common case, with a constant that lets the loop vectorise
         for i in range(last):
@@ -232,6 +236,7 @@ def _stretch(cells: Array, factor: int, out: Array) -> None:
 def _interpolate(
     values: Array, stride: int, ys: Array, xs: Array, out: Array, column: int
 ) -> None:
+    """Write (k, h, w) values at (n,) places into k columns of `out`."""
     n_planes, height, width = values.shape
     for i in range(len(ys)):
         top, left = ys[i] // stride, xs[i] // stride

@@ -10,7 +10,7 @@ import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._rows import group_rows, look_up
-from sklearn_segclass._typing import Array
+from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass._validation import for_kernel
 
 
@@ -37,10 +37,11 @@ class Overlaps(NamedTuple):
 
 
 def connected_components(values: Array) -> tuple[Array, int]:
-    """Label the 4-connected areas of equal value; return the map and their number."""
+    """Label the 4-connected areas of equal value in an (h, w) map; count them."""
     labels = np.empty(values.shape, np.int32)
     parent = np.empty(values.size, np.int32)
-    return labels, _label(for_kernel(values, np.int32), parent, labels)
+    contacts = np.empty(values.shape[1], np.uint32)
+    return labels, _label(for_kernel(values, np.int32), parent, contacts, labels)
 
 
 def color_codes(image: Array) -> Array:
@@ -56,13 +57,24 @@ def grid_labels(shape: tuple[int, ...], size: int) -> Array:
     return (rows[:, None] * (columns[-1] + 1) + 1) + columns
 
 
-def find_cracks(labels: Array) -> Cracks:
-    """List every boundary between two pixels."""
-    n = np.count_nonzero(labels[1:] != labels[:-1])
-    n += np.count_nonzero(labels[:, 1:] != labels[:, :-1])
-    cracks = Cracks(np.empty((n + 1, 2), np.int32), np.empty(n + 1, np.int32))
-    _list_cracks(for_kernel(labels), cracks)
-    return Cracks(cracks.regions[:n], cracks.place[:n])
+def find_cracks(labels: Array, repeats: bool = True) -> Cracks:
+    """List every boundary between two pixels of an (h, w) map, row by row.
+
+    Without `repeats`, only the first of each straight stretch between two regions.
+    """
+    height, width = labels.shape
+    differs = np.zeros((height, 2, width), bool)
+    across, down = differs[:, 0, :-1], differs[:-1, 1]
+    np.not_equal(labels[:, 1:], labels[:, :-1], out=across)
+    np.not_equal(labels[1:], labels[:-1], out=down)
+    if not repeats:
+        turns = across[:-1] | across[1:]
+        across[1:] &= down[:, :-1] | down[:, 1:]
+        down[:, 1:] &= turns
+    found = np.flatnonzero(differs)
+    cracks = Cracks(np.empty((len(found), 2), np.int32), np.empty(len(found), np.int32))
+    _describe_cracks(for_kernel(labels).ravel(), width, found, cracks)
+    return cracks
 
 
 def find_edges(cracks: Cracks) -> Edges:
@@ -109,7 +121,7 @@ def _encode(values: Array) -> tuple[Array | None, Array]:
 
 
 @inline_kernel
-def find_root(parent: Array, node: int) -> int:
+def find_root(parent: Array, node: np.int32) -> np.int32:
     """Return the representative of a node's set, halving the path to it."""
     while parent[np.uint32(node)] != node:
         parent[np.uint32(node)] = parent[np.uint32(parent[np.uint32(node)])]
@@ -118,15 +130,15 @@ def find_root(parent: Array, node: int) -> int:
 
 
 @inline_kernel
-def unite(parent: Array, a: int, b: int) -> None:
+def unite(parent: Array, first: Scalar, second: Scalar) -> None:
     """Join two sets under the lower of their representatives."""
-    a, b = find_root(parent, a), find_root(parent, b)
+    a, b = find_root(parent, np.int32(first)), find_root(parent, np.int32(second))
     parent[np.uint32(max(a, b))] = min(a, b)
 
 
-@kernel
+@inline_kernel
 def number_sets(parent: Array) -> int:
-    """Replace each node's parent by its set's index; return the number of sets."""
+    """Replace each of the (n,) parents by its set's index; return their number."""
     n_sets = 0
     for node in range(len(parent)):
         is_root = parent[node] == node
@@ -136,24 +148,26 @@ def number_sets(parent: Array) -> int:
 
 
 @kernel
-def _label(values: Array, parent: Array, labels: Array) -> int:
-    """Give each run along a row a number, and unite runs that touch."""
+def _label(values: Array, parent: Array, contacts: Array, labels: Array) -> int:
+    """Number each run along a row of (h, w) values, and unite the runs that touch.
+
+    `parent` has room for h * w runs, and `contacts` for w columns.
+    """
     height, width = values.shape
     run = -1
     for y in range(height):
         row, runs = values[y], labels[y]
-        previous = ~row[0]
-        for x in range(width):
+        above, runs_above = values[max(y - 1, 0)], labels[max(y - 1, 0)]
+        previous, last_pair, n_contacts = ~row[0], -1, 0
+        for x in range(width):  # no branch here, as none could be predicted
             run += row[x] != previous
             runs[x] = parent[np.uint32(run)] = run
-            previous = row[x]
-        if y > 0:
-            above, runs_above, last = values[y - 1], labels[y - 1], -1
-            for x in range(width):
-                pair = runs[x] + runs_above[x]  # rises whenever either run ends
-                if (row[x] == above[x]) & (pair != last):
-                    unite(parent, runs[x], runs_above[x])
-                last = pair
+            pair = run + runs_above[x]  # rises whenever either run ends
+            contacts[np.uint32(n_contacts)] = x
+            n_contacts += (row[x] == above[x]) & (pair != last_pair)
+            previous, last_pair = row[x], pair
+        for i in range(n_contacts):
+            unite(parent, runs[contacts[i]], runs_above[contacts[i]])
     n_components = number_sets(parent[: run + 1])
     for y in range(height):
         for x in range(width):
@@ -161,29 +175,26 @@ def _label(values: Array, parent: Array, labels: Array) -> int:
     return n_components
 
 
-@inline_kernel
-def _note_crack(cracks: Cracks, n: int, a: int, b: int, place: int) -> int:
-    """Write to the next free slot without a branch; keep it if the regions differ."""
-    slot = np.uint64(n)
-    cracks.regions[slot, 0], cracks.regions[slot, 1] = min(a, b) - 1, max(a, b) - 1
-    cracks.place[slot] = place
-    return n + (a != b)
-
-
 @kernel
-def _list_cracks(labels: Array, cracks: Cracks) -> None:
-    height, width = labels.shape
-    n = 0
-    for y in range(height):
-        row, below = labels[y], labels[min(y + 1, height - 1)]
-        for x in range(width - 1):
-            n = _note_crack(cracks, n, row[x], row[x + 1], 2 * (y * width + x))
-        for x in range(width):
-            n = _note_crack(cracks, n, row[x], below[x], 2 * (y * width + x) + 1)
+def _describe_cracks(labels: Array, width: int, found: Array, cracks: Cracks) -> None:
+    """Fill in cracks from their flat indices into (h, 2, w); `labels` is (h * w,)."""
+    row_start = 0
+    for i in range(len(found)):
+        while found[i] >= 2 * (row_start + width):
+            row_start += width
+        down = found[i] - 2 * row_start >= width
+        pixel = found[i] - row_start - width * down
+        a, b = (
+            labels[np.uint64(pixel)],
+            labels[np.uint64(pixel + (width if down else 1))],
+        )
+        cracks.regions[i, 0], cracks.regions[i, 1] = min(a, b) - 1, max(a, b) - 1
+        cracks.place[i] = 2 * pixel + down
 
 
 @kernel
 def _list_runs(first: Array, second: Array, runs: Array, lengths: Array) -> int:
+    """Write the (n, 2) values and (n,) lengths of two flat maps' runs; return n."""
     n_runs = start = 0
     while start < len(first):
         a, b, end = first[start], second[start], start + 1

@@ -90,7 +90,8 @@ class Segmentation:
     def __init__(self, image: Any, labels: ArrayLike | None = None) -> None:
         source = image if isinstance(image, Source) else Source.of(image)
         pixels = np.array(source.rgb(), order="C")  # its own, whatever the user does
-        photo = _Photo(source, pixels.shape[:2], _checksum(pixels), pixels)
+        height, width, _ = pixels.shape
+        photo = _Photo(source, (height, width), _checksum(pixels), pixels)
         vars(self).update(_photo=photo, _features=_Features(), _notes={})
         regions = _Regions() if labels is None else self._renumbered(labels)
         vars(self).update(_regions=regions)
@@ -373,7 +374,10 @@ class Segmentation:
         return derived
 
     def _checked_map(self, labels: ArrayLike) -> Array:
-        values = read_mask(labels, name=f"the label map of {self.name}")
+        if type(labels) is np.ndarray and labels.ndim == 2 and labels.dtype == np.int32:
+            values = labels  # as steps give them, for each image
+        else:
+            values = read_mask(labels, name=f"the label map of {self.name}")
         check_mask_shape(values.shape, self.image.shape[:2], self.name)
         return values
 
@@ -400,4 +404,4 @@ class Segmentation:
 
 
 def _checksum(pixels: Array) -> int:
-    return deflate_crc32(pixels.reshape(-1))  # type: ignore[arg-type]
+    return deflate_crc32(pixels.reshape(-1))  # type: ignore[arg-type, unused-ignore]

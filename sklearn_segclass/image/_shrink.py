@@ -8,7 +8,7 @@ from sklearn_segclass._validation import for_kernel
 
 
 def shrink_by_area(image: Array, shape: tuple[int, int]) -> Array:
-    """Give each new RGB pixel the mean colour of the area that it covers."""
+    """Give each new pixel the mean of the area that it covers in (h, w, 3) bytes."""
     out = np.empty((*shape, 3), np.uint8)
     line = np.empty(image[0].size, np.float32)
     _shrink(for_kernel(image).reshape(len(image), -1), line, out)
@@ -17,6 +17,7 @@ def shrink_by_area(image: Array, shape: tuple[int, int]) -> Array:
 
 @kernel
 def _shrink(rows: Array, line: Array, out: Array) -> None:
+    """Average (H, 3 * W) bytes down into `line`, then across into (h, w, 3)."""
     height, width = len(rows), len(line) // 3
     tall, wide = height / out.shape[0], width / out.shape[1]
     share, half = np.float32(1 / (tall * wide)), np.float32(0.5)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import TransformerMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
@@ -34,6 +35,7 @@ _LEARNT_FROM_X = ("n_features_in_", "feature_names_in_", "data_range_", "levels_
 
 # Once glibc has freed a block this large, it keeps that much memory for reuse instead
 # of handing each image's temporary arrays back, to be faulted in again for the next.
+# The colour segmenter is a tenth faster for it. The block is never touched.
 np.empty(30 * 2**20, np.uint8)
 
 
@@ -108,7 +110,7 @@ class ImageStep(Estimator):
     ) -> list[_Result]:
         """Do what `map` does, side by side."""
         rows = zip(*columns, strict=True)
-        if len(columns[0]) <= 1:
+        if len(columns[0]) <= 1 or effective_n_jobs(self.n_jobs) == 1:
             return [function(*row) for row in rows]
         # Bound into the task, arrays are not scattered by Dask, which would lose them
         # for good when a worker dies.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sklearn_segclass._rows import group_rows
 from sklearn_segclass._typing import Array
 
 
@@ -65,8 +66,7 @@ class MergeTree(NamedTuple):
         root = self._parents(self.n_leaves - n_regions)
         while not np.array_equal(root, higher := root[root]):
             root = higher
-        _, first, inverse = np.unique(root, return_index=True, return_inverse=True)
-        return (np.argsort(np.argsort(first)) + 1).astype(np.int32)[inverse]
+        return group_rows(root[:, None]).of_row + 1
 
     def joining_heights(self, pairs: Array) -> Array:
         """Return the height at which each pair of different leaves is joined."""
@@ -83,6 +83,7 @@ class MergeTree(NamedTuple):
         return self.heights[step]
 
     def _parents(self, n_merges: int) -> Array:
+        """Return the (n_leaves,) leaf that has absorbed each, or else itself."""
         parent = np.arange(self.n_leaves)
         parent[self.merges[:n_merges, 1]] = self.merges[:n_merges, 0]
         return parent

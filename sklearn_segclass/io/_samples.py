@@ -208,6 +208,7 @@ def _is_transparency(band: Array, kind: Alpha) -> bool:
 
 
 def _split_alpha(samples: Array, kind: Alpha) -> tuple[Array, Array | None]:
+    """Split (h, w, n) samples into bands, and (h, w) opacity unless it is full."""
     bands, alpha = samples[..., :-1], samples[..., -1]
     if alpha.min() == (opaque := opaque_value(alpha)):
         return bands, None

@@ -83,6 +83,10 @@ class SegmentLabeler(ImageStep):
     region_features_ : list of str
         The features that it was trained on.
 
+    References
+    ----------
+    I. Lj. Sopovska and Z. A. Ivanovski, "Fast image segmentation and classification".
+
     Examples
     --------
     >>> import numpy as np
@@ -243,15 +247,18 @@ class SegmentLabeler(ImageStep):
         return values[segments].take(x // size, axis=1).take(y // size, axis=0)
 
     def _classes(self, rows: Array, codes: Array) -> Array:
+        """Return the (n_regions,) classes of these indices."""
         return self.classes_[codes]
 
     def _decision_values(self, rows: Array, codes: Array) -> Array:
+        """Return the (n_regions, n_classes) scores of (n_regions, n_features) rows."""
         if not hasattr(self.classifier_, "decision_function"):
             return self._probabilities(rows, codes)
         values = self.classifier_.decision_function(rows).astype(np.float32)
         return np.column_stack([-values, values]) if values.ndim == 1 else values
 
     def _probabilities(self, rows: Array, codes: Array) -> Array:
+        """Return (n_regions, n_classes) probabilities of such rows."""
         return self.classifier_.predict_proba(rows).astype(np.float32)
 
     def __sklearn_tags__(self) -> Tags:

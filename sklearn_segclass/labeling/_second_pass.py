@@ -55,9 +55,10 @@ def second_pass_shapes(n_classes: int) -> list[tuple[int, ...]]:
 
 def revise(scores: Array, weights: Array, bias: Array) -> Array:
     """Apply a linear layer on those inputs to all (n_classes, h, w) scores."""
-    own, around = np.split(weights, [len(scores)])
+    n_classes, height, width = scores.shape
+    own, around = np.split(weights, [n_classes])
     revised = mix(own, scores)
-    cells = project(_smoothed(scores), around, bias, scores.shape[1:])
+    cells = project(_smoothed(scores), around, bias, (height, width))
     add_enlarged(cells, CELL, revised)
     return revised
 

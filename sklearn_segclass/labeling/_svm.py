@@ -73,7 +73,7 @@ def solve_on_landmarks(
     # A constant added to the kernel stands for the intercept.
     values = _kernel_matrix(X[rows], X[support], gamma, np.float32)
     values += 1
-    penalty = _kernel_matrix(X[support], X[support], gamma, np.float64) + 1
+    penalty: Array = _kernel_matrix(X[support], X[support], gamma, np.float64) + 1
     penalty += _RIDGE * np.eye(len(support))
 
     # In coordinates that whiten a typical Hessian, few steps are enough.

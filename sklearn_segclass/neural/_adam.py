@@ -43,6 +43,7 @@ def _update(
     size: np.float32,
     keep: np.float32,
 ) -> None:
+    """Step (n,) values, and the running means of their gradient and its square."""
     tiny = np.float32(_TINY)  # also keeps idle averages out of slow subnormal numbers
     for i in range(len(values)):
         g = gradient[i]

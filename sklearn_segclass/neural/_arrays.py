@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel, magnitude
+from sklearn_segclass._validation import magnitude
 
 _LARGEST_WEIGHT = 1e9
 
@@ -16,8 +16,14 @@ def named(prefix: str, layers: list[Array]) -> dict[str, Array]:
 
 
 def numbered(arrays: Mapping[str, Array], prefix: str, n_layers: int) -> list[Array]:
-    """Undo `named`, in the layout that the kernels take."""
-    layers = [for_kernel(arrays[f"{prefix}{i}"], np.float32) for i in range(n_layers)]
-    if not all(magnitude(layer) < _LARGEST_WEIGHT for layer in layers):
-        raise ValueError(f"The model's {prefix} hold NaN, or values out of all range.")
-    return layers
+    """Undo `named`."""
+    return [np.asarray(arrays[f"{prefix}{i}"], np.float32) for i in range(n_layers)]
+
+
+def check_range(arrays: Mapping[str, Array]) -> None:
+    """Refuse weights that a kernel could not compute with."""
+    for name, values in arrays.items():
+        if values.dtype.kind == "f" and not magnitude(values) < _LARGEST_WEIGHT:
+            raise ValueError(
+                f"The model's {name} hold NaN, or values out of all range."
+            )

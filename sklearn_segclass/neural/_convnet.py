@@ -41,6 +41,7 @@ def input_planes(image: Array) -> Array:
 
 @kernel
 def _opponent_planes(image: Array, planes: Array) -> None:
+    """Fill a stack of six planes from an (h, w, 3) image, repeating an odd rim."""
     height, width, _ = image.shape
     share = np.float32(_CHROMA_GAIN / 8)
     for y in range(planes.shape[1] - 2):
@@ -119,7 +120,7 @@ class ConvNet(NamedTuple):
             elif step:
                 raise ValueError("A network can only move one level at a time.")
             if added and i in added:
-                planes = planes.copy()
+                planes = planes if step else planes.copy()  # else it is in the trace
                 interior(planes)[:] += added[i]
             trace.inputs.append(planes)
             floor = -np.inf if i == len(self.levels) - 1 else 0

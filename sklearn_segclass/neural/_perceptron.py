@@ -115,6 +115,7 @@ def _gradients(
     dropout: float,
     rng: np.random.Generator,
 ) -> list[Array]:
+    """Return those of ``weights + biases``, for rows and their (n, k) shares."""
     inputs: list[Array] = []
     boost = np.float32(1 / (1 - dropout))
     for weights, bias in zip(network.weights, network.biases, strict=True):

@@ -12,7 +12,6 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import for_kernel
 
 CHANNEL_GROUP = 4  # output channels that `_convolve` fills at once
-_WIDE = 64  # channels from which a layer is faster as a matrix product
 _STRETCH = 1024  # pixels per pass, to stay in the first-level cache
 
 _Taps = tuple[float, float, float]
@@ -34,15 +33,9 @@ def convolve(planes: Array, weights: Array, bias: Array, floor: float) -> Array:
     if not fits or len(weights) % CHANNEL_GROUP:
         raise ValueError("The layers of this network do not fit together.")
     out = np.empty((len(weights), *planes.shape[1:]), np.float32)
-    correlate = _multiply if max(weights.shape[:2]) >= _WIDE else _convolve
-    correlate(
-        _flat(planes),
-        planes.shape[2],
-        for_kernel(weights),
-        for_kernel(bias),
-        _flat(out),
-    )
-    _clip_and_frame(out, np.float32(floor))
+    weights, bias, pitch = for_kernel(weights), for_kernel(bias), planes.shape[2]
+    _convolve(_flat(planes), pitch, weights, bias, np.float32(floor), _flat(out))
+    out[:, :: out.shape[1] - 1] = out[:, :, :: pitch - 1] = 0
     return out
 
 
@@ -71,19 +64,8 @@ def add_enlarged(planes: Array, coarse: Array, factor: float) -> Array:
 
 
 def _flat(planes: Array) -> Array:
+    """Return a stack as (channels, n) rows, with its frame."""
     return planes.reshape(len(planes), -1)
-
-
-def _multiply(
-    planes: Array, pitch: int, weights: Array, bias: Array, out: Array
-) -> None:
-    n_pixels, size = planes.shape[1] - 2 * (pitch + 1), planes.itemsize
-    strides = planes.strides[0], pitch * size, size, size
-    windows = np.ndarray(
-        (len(planes), 3, 3, n_pixels), planes.dtype, planes, 0, strides
-    )
-    sums = weights.reshape(len(weights), -1) @ windows.reshape(-1, n_pixels)
-    np.add(sums, bias[:, None], out=out[:, pitch + 1 : -pitch - 1])
 
 
 @inline_kernel
@@ -98,8 +80,14 @@ def _dot(p: _Taps, w: _Taps) -> float:
 
 @kernel
 def _convolve(
-    planes: Array, pitch: int, weights: Array, bias: Array, out: Array
+    planes: Array,
+    pitch: int,
+    weights: Array,
+    bias: Array,
+    floor: np.float32,
+    out: Array,
 ) -> None:
+    """Fill flat (outputs, n) planes from flat (inputs, n) ones, `pitch` to a row."""
     n_pixels = planes.shape[1] - 2 * (pitch + 1)
     for start in range(0, n_pixels, _STRETCH):
         n = min(_STRETCH, n_pixels - start)
@@ -107,9 +95,8 @@ def _convolve(
         for o in range(0, len(weights), CHANNEL_GROUP):
             out0, out1 = out[o, center:], out[o + 1, center:]
             out2, out3 = out[o + 2, center:], out[o + 3, center:]
-            b0, b1, b2, b3 = bias[o], bias[o + 1], bias[o + 2], bias[o + 3]
             for i in range(n):
-                out0[i], out1[i], out2[i], out3[i] = b0, b1, b2, b3
+                out0[i] = out1[i] = out2[i] = out3[i] = 0
             for c in range(len(planes)):
                 for dy in range(3):  # twelve weights a pass fit in the registers
                     row, k = planes[c, start + dy * pitch :], 3 * dy
@@ -121,23 +108,15 @@ def _convolve(
                         out1[i] += _dot(pixels, w1)
                         out2[i] += _dot(pixels, w2)
                         out3[i] += _dot(pixels, w3)
-
-
-@kernel
-def _clip_and_frame(planes: Array, floor: np.float32) -> None:
-    channels, height, width = planes.shape
-    for c in range(channels):
-        for y in range(1, height - 1):
-            row = planes[c, y]
-            for x in range(width):
-                row[x] = max(row[x], floor)
-            row[0] = row[width - 1] = 0
-        for x in range(width):
-            planes[c, 0, x] = planes[c, height - 1, x] = 0
+            for j in range(CHANNEL_GROUP):
+                sums, offset = out[o + j, center:], bias[o + j]
+                for i in range(n):
+                    sums[i] = max(sums[i] + offset, floor)
 
 
 @kernel
 def _weight_gradient(planes: Array, pitch: int, error: Array, out: Array) -> None:
+    """Add to (outputs, inputs, 9) `out`, from flat planes and their flat error."""
     n_pixels = planes.shape[1] - 2 * (pitch + 1)
     for start in range(0, n_pixels, _STRETCH):
         n = min(_STRETCH, n_pixels - start)
@@ -158,6 +137,7 @@ def _weight_gradient(planes: Array, pitch: int, error: Array, out: Array) -> Non
 
 @kernel
 def _shrink(planes: Array, factor: np.float32, out: Array) -> None:
+    """Fill the interior of a stack from one of twice the size."""
     for c in range(len(out)):
         for y in range(out.shape[1] - 2):
             top, low = planes[c, 2 * y + 1, 1:], planes[c, 2 * y + 2, 1:]
@@ -169,6 +149,7 @@ def _shrink(planes: Array, factor: np.float32, out: Array) -> None:
 
 @kernel
 def _add_enlarged(coarse: Array, factor: np.float32, out: Array) -> None:
+    """Add to the interior of a stack one of half the size."""
     width = out.shape[2] - 2
     for c in range(len(out)):
         for y in range(out.shape[1] - 2):

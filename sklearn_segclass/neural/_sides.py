@@ -19,11 +19,10 @@ class Side(NamedTuple):
 
     def project(self, weights: Array) -> Array:
         """Return (outputs, rows, columns) planes; weights end with the bias."""
-        planes = (
-            np.tensordot(weights[:, :-1], self.values, 1) + weights[:, -1, None, None]
-        )
-        wide = planes.reshape(-1, planes.shape[2]) @ self.columns.T
-        resampled: Array = self.rows @ wide.reshape(*planes.shape[:2], -1)
+        channels, height, width = self.values.shape
+        planes = weights[:, :-1] @ self.values.reshape(channels, -1) + weights[:, -1:]
+        wide = planes.reshape(-1, width) @ self.columns.T
+        resampled: Array = self.rows @ wide.reshape(len(weights), height, -1)
         return resampled
 
     def gradient(self, error: Array) -> Array:

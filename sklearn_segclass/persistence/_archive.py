@@ -13,10 +13,10 @@ from sklearn.base import BaseEstimator
 
 from sklearn_segclass import __version__, _weights
 from sklearn_segclass._atomic import write_atomically
-from sklearn_segclass.persistence import _format1
+from sklearn_segclass.persistence import _format1, _format2
 from sklearn_segclass.persistence._values import Decoder, Encoder, Migration
 
-_MIGRATIONS: list[Migration] = [_format1.migrate]  # from version 1 to 2, and so on
+_MIGRATIONS: list[Migration] = [_format1.migrate, _format2.migrate]
 FORMAT, FORMAT_VERSION = "sklearn-segclass model", len(_MIGRATIONS) + 1
 MAX_UNPACKED_BYTES = 2**29
 _MAX_DESCRIPTION_BYTES = 2**24

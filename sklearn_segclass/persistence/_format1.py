@@ -18,6 +18,7 @@ from sklearn_segclass.image import ImageStep
 from sklearn_segclass.image._levels import rescue_exposure
 from sklearn_segclass.image._shrink import shrink_by_area
 from sklearn_segclass.io._levels import FIXED_BY_TYPE
+from sklearn_segclass.neural._arrays import check_range
 from sklearn_segclass.neural._convnet import ConvNet, input_planes
 from sklearn_segclass.neural._planes import interior, shrink
 from sklearn_segclass.segmentation import LearnedRegionMerger
@@ -52,6 +53,7 @@ class TextureNetwork:
     """Format 1's backbone. For the merger it sees the image at half its size."""
 
     def __init__(self, weights: Mapping[str, Array], for_merger: bool) -> None:
+        check_range(weights)
         self.weights, self.for_merger = dict(weights), for_merger
 
     def maps(self, image: Array, max_pixels: int) -> Maps:

@@ -1,6 +1,7 @@
 """Filters, segmenters and region mergers."""
 
 from sklearn_segclass.segmentation._base import Segmenter
+from sklearn_segclass.segmentation._color_bins import ColorBinSegmenter
 from sklearn_segclass.segmentation._color_segmenter import ColorSegmenter
 from sklearn_segclass.segmentation._fisher_merger import FisherRegionMerger
 from sklearn_segclass.segmentation._function_segmenter import FunctionSegmenter
@@ -10,6 +11,7 @@ from sklearn_segclass.segmentation._vector_median import VectorMedianFilter
 from sklearn_segclass.segmentation.learned._merger import LearnedRegionMerger
 
 __all__ = [
+    "ColorBinSegmenter",
     "ColorSegmenter",
     "FisherRegionMerger",
     "FunctionSegmenter",

@@ -11,7 +11,7 @@ from sklearn_segclass._nested import (
 )
 from sklearn_segclass._rows import group_means, group_rows, look_up
 from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass.cluster import AdaptiveWard, VarianceSplitInit
+from sklearn_segclass.cluster import AdaptiveWard
 from sklearn_segclass.color import CMCQuantizer, rgb_to_lab
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
@@ -34,6 +34,11 @@ class ColorSegmenter(Segmenter):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+
+    References
+    ----------
+    A. Pujol and L. Chen, "Coarse adaptive color image segmentation for visual object
+    classification", section 3.2.
 
     Examples
     --------
@@ -69,13 +74,8 @@ class ColorSegmenter(Segmenter):
         return record.with_components(color_map)
 
 
-def quick_color_segmenter() -> ColorSegmenter:
-    """Return the cheap over-segmentation that learned merging starts from."""
-    return ColorSegmenter(CMCQuantizer(), VarianceSplitInit(n_clusters=24))
-
-
 def _quantize(quantizer: BaseEstimator, colors: Array) -> tuple[Array, Array, Array]:
-    """Return the palette, its pixel counts, and each pixel's entry in it."""
+    """Return the (k, 3) palette of (n, 3) colours, its (k,) counts and (n,) entries."""
     cap_clusters(quantizer, colors)
     quantizer.fit(colors)
     if isinstance(quantizer, CMCQuantizer):

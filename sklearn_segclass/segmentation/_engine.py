@@ -13,13 +13,22 @@ Regions and edges carry rows of sums, which add when they merge. A merge moves o
 the edges of the side that has fewer. The other costs are renewed as `Renewal` says, and
 whenever one is about to merge, so a background with a million specks does not take
 quadratic time.
+
+Every region that ever existed is a node of a binary tree: first the leaves, then one
+for each merge, which `children` records.
+
+References
+----------
+K. Haris, S. N. Efstratiadis, N. Maglaveras and A. K. Katsaggelos, "Hybrid image
+segmentation using watersheds and fast region merging", IEEE Transactions on Image
+Processing 7(12), 1998.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._jit import inline_kernel, kernel, record_type
 from sklearn_segclass._rows import mix
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._tree import MergeTree
@@ -27,27 +36,23 @@ from sklearn_segclass.image._tree import MergeTree
 NONE = -1
 AREA = 0  # the one column of a region's sums that the engine reads
 
-_REGION = np.dtype(
-    [
-        ("first_side", np.int32),  # of its linked list of edge sides
-        ("degree", np.int32),
-        ("changed_at", np.int32),  # times count merges
-        ("renewed_area", np.float32),
-    ]
+_REGION = record_type(
+    ("first_side", np.int32),  # of its linked list of edge sides
+    ("degree", np.int32),
+    ("node", np.int32),
+    ("changed_at", np.int32),  # times count merges
+    ("renewed_area", np.float32),
 )
-_EDGE = np.dtype(
-    [
-        ("next_in_bucket", np.int32),
-        ("heap_slot", np.int32),
-        ("costed_at", np.int32),
-        ("alive", np.bool_),
-        ("waiting", np.bool_),
-    ],
-    align=True,
+_EDGE = record_type(
+    ("next_in_bucket", np.int32),
+    ("heap_slot", np.int32),
+    ("costed_at", np.int32),
+    ("alive", np.bool_),
+    ("waiting", np.bool_),
 )
-_SIDE = np.dtype([("region", np.int32), ("next", np.int32)])
-_ENTRY = np.dtype([("cost", np.float32), ("edge", np.int32)])
-_COUNTS = np.dtype([("heap", np.int64), ("waiting", np.int64), ("merges", np.int64)])
+_SIDE = record_type(("region", np.int32), ("next", np.int32))
+_ENTRY = record_type(("cost", np.float32), ("edge", np.int32))
+_COUNTS = record_type(("heap", np.int64), ("waiting", np.int64), ("merges", np.int64))
 
 
 class Renewal(NamedTuple):
@@ -60,17 +65,18 @@ class Renewal(NamedTuple):
 class Graph(NamedTuple):
     """The engine's state. Edge ``e`` has the sides ``2 * e`` and ``2 * e + 1``."""
 
-    region_sums: Array
-    edge_sums: Array
-    regions: Array
-    edges: Array
-    sides: Array
+    region_sums: Array  # (n_regions, n_sums)
+    edge_sums: Array  # (n_edges, n_sums)
+    regions: Array  # (n_regions,) records
+    edges: Array  # (n_edges,) records
+    sides: Array  # (2 * n_edges,) records
     buckets: Array  # a hash table from two regions to their edge
-    heap: Array
+    heap: Array  # (n_edges,) records, the cheapest first
     waiting: Array  # a stack of the edges that need a cost
-    counts: Array
-    merges: Array
-    costs: Array
+    counts: Array  # one record
+    merges: Array  # (n_regions - 1, 2) regions: the one kept, and the one gone
+    children: Array  # (n_regions - 1, 2) nodes
+    costs: Array  # (n_regions - 1,)
     renewal: Renewal
 
     def tree(self) -> MergeTree:
@@ -81,7 +87,7 @@ class Graph(NamedTuple):
 def new_graph(
     pairs: Array, region_sums: Array, edge_sums: Array, renewal: Renewal
 ) -> Graph:
-    """Start from the distinct pairs of adjacent regions. The sums will be changed."""
+    """Start from (n_edges, 2) pairs of adjacent regions. The sums will be changed."""
     n_regions, n_edges = len(region_sums), len(pairs)
     graph = Graph(
         region_sums,
@@ -94,10 +100,11 @@ def new_graph(
         np.zeros(n_edges, np.int32),
         np.zeros(1, _COUNTS),
         np.zeros((n_regions - 1, 2), np.int32),
+        np.zeros((n_regions - 1, 2), np.int32),
         np.zeros(n_regions - 1),
         renewal,
     )
-    graph.regions["first_side"] = NONE
+    graph.regions["first_side"], graph.regions["node"] = NONE, np.arange(n_regions)
     graph.regions["renewed_area"] = region_sums[:, AREA]
     graph.edges["alive"] = True
     graph.sides["region"] = pairs.ravel()
@@ -115,9 +122,16 @@ def renew_all(graph: Graph) -> None:
 
 
 @inline_kernel
+def _index(stored: np.int32) -> int:
+    """Widen a stored index, so that what takes it is compiled for one type only."""
+    return np.int64(stored)  # type: ignore[return-value]
+
+
+@inline_kernel
 def ends(graph: Graph, edge: int) -> tuple[int, int]:
     """Return the two regions that an edge joins."""
-    return graph.sides[2 * edge].region, graph.sides[2 * edge + 1].region
+    first, second = graph.sides[2 * edge], graph.sides[2 * edge + 1]
+    return _index(first.region), _index(second.region)
 
 
 @inline_kernel
@@ -144,14 +158,14 @@ def next_edge(graph: Graph) -> int:
     counts = graph.counts[0]
     while counts.waiting:
         counts.waiting -= 1
-        edge = graph.waiting[counts.waiting]
+        edge = _index(graph.waiting[counts.waiting])
         if graph.edges[edge].alive:
             return edge
     while not graph.edges[graph.heap[0].edge].alive:
         counts.heap -= 1
-        last = graph.heap[counts.heap]
-        _place(graph.heap[: counts.heap + 1], graph.edges, 0, last.edge, last.cost)
-    return graph.heap[0].edge
+        heap, last = graph.heap[: counts.heap + 1], graph.heap[counts.heap]
+        _place(heap, graph.edges, 0, _index(last.edge), last.cost)
+    return _index(graph.heap[0].edge)
 
 
 @inline_kernel
@@ -170,12 +184,11 @@ def set_cost(graph: Graph, edge: int, cost: float) -> None:
     if state.heap_slot == NONE:
         state.heap_slot = counts.heap
         counts.heap += 1
-    _place(
-        graph.heap[: counts.heap], graph.edges, state.heap_slot, edge, np.float32(cost)
-    )
+    heap, slot = graph.heap[: counts.heap], _index(state.heap_slot)
+    _place(heap, graph.edges, slot, edge, np.float32(cost))
 
 
-@kernel
+@inline_kernel
 def contract(graph: Graph, edge: int) -> int:
     """Merge the cheapest edge's regions; return the one that stands for both."""
     kept, gone = ends(graph, edge)
@@ -183,6 +196,9 @@ def contract(graph: Graph, edge: int) -> int:
         kept, gone = gone, kept
     step = n_merges(graph)
     graph.merges[step, 0], graph.merges[step, 1] = kept, gone
+    graph.children[step, 0] = graph.regions[kept].node
+    graph.children[step, 1] = graph.regions[gone].node
+    graph.regions[kept].node = len(graph.regions) + step
     graph.costs[step] = least_cost(graph)
     graph.counts[0].merges = graph.regions[kept].changed_at = step + 1
     _add_row(graph.region_sums, gone, kept)
@@ -190,9 +206,9 @@ def contract(graph: Graph, edge: int) -> int:
     graph.edges[edge].alive = False
     graph.regions[kept].degree -= 1
 
-    side = graph.regions[gone].first_side
+    side = _index(graph.regions[gone].first_side)
     while side != NONE:
-        following = graph.sides[side].next
+        following = _index(graph.sides[side].next)
         if graph.edges[side >> 1].alive:
             _move(graph, side, kept)
         side = following
@@ -211,9 +227,9 @@ def _move(graph: Graph, side: int, region: int) -> None:
     edge, neighbour = side >> 1, graph.sides[side ^ 1].region
     _unhash(graph, edge)
     graph.sides[side].region = region
-    twin = graph.buckets[_bucket(graph, edge)]
+    twin = _index(graph.buckets[_bucket(graph, edge)])
     while twin != NONE and _key(graph, twin) != _key(graph, edge):
-        twin = graph.edges[twin].next_in_bucket
+        twin = _index(graph.edges[twin].next_in_bucket)
     if twin == NONE:
         _hash(graph, edge)
         _link(graph, side)
@@ -228,10 +244,10 @@ def _move(graph: Graph, side: int, region: int) -> None:
 @inline_kernel
 def _renew(graph: Graph, region: int) -> None:
     """Ask for new costs of a region's edges, and drop the dead from its list."""
-    side = graph.regions[region].first_side
+    side = _index(graph.regions[region].first_side)
     graph.regions[region].first_side = NONE
     while side != NONE:
-        following = graph.sides[side].next
+        following = _index(graph.sides[side].next)
         if graph.edges[side >> 1].alive:
             _link(graph, side)
             _wait(graph, side >> 1)
@@ -263,6 +279,7 @@ def _wait(graph: Graph, edge: int) -> None:
 
 @inline_kernel
 def _add_row(sums: Array, source: int, target: int) -> None:
+    """Add one row of (n, n_sums) to another."""
     for j in range(sums.shape[1]):
         sums[target, j] += sums[source, j]
 
@@ -297,7 +314,7 @@ def _unhash(graph: Graph, edge: int) -> None:
         graph.edges[before].next_in_bucket = following
 
 
-@kernel
+@inline_kernel
 def _place(heap: Array, edges: Array, slot: int, edge: int, cost: np.float32) -> None:
     """Put an entry into a slot of the heap, and sift it up or down from there."""
     while True:

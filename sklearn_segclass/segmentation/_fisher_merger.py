@@ -29,7 +29,7 @@ from sklearn_segclass.segmentation._history import (
     History,
     all_parts_agree,
     new_history,
-    record_merge,
+    record_region,
 )
 from sklearn_segclass.segmentation._moments import (
     absorb_specks,
@@ -114,7 +114,7 @@ class FisherRegionMerger(Segmenter):
         )
         pairs = find_edges(find_cracks(leaves.working_labels)).regions
         graph = new_graph(pairs, sums, np.empty((len(pairs), 0)), _RENEWAL)
-        _merge_alike(graph, new_history(sums), float(self.threshold), floor)
+        _merge_alike(graph, new_history(graph), float(self.threshold), floor)
         renew_all(graph)
         n_regions = leaves.n_regions - _merge_small(graph, float(self.min_size), floor)
         renew_all(graph)
@@ -155,10 +155,7 @@ def _merge_alike(
         elif all_parts_agree(history, a, q, threshold, floor) and all_parts_agree(
             history, b, p, threshold, floor
         ):
-            step, kept = n_merges(graph), contract(graph, edge)
-            record_merge(
-                history, step, kept, a + b - kept, moments(graph.region_sums, kept)
-            )
+            record_region(history, contract(graph, edge))
         else:
             set_cost(graph, edge, np.inf)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._jit import inline_kernel, kernel, record_type
 from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._regions import find_cracks, number_sets, unite
@@ -48,12 +48,12 @@ def absorb_specks(
     sums = color_sums(lab, labels, regions.n_regions)
     if len(sums) <= enough or sums[:, AREA].min() >= min_size:
         return regions, sums
-    pairs, size, waves = find_cracks(labels).regions, 1, []
+    pairs, size, waves = find_cracks(labels, repeats=False).regions, 1, []
     while len(sums) > enough and len(pairs):
         size = min(size * _SIZE_STEP, min_size)
         groups = np.arange(len(sums), dtype=np.int32)
         choices = np.full(len(sums), np.iinfo(np.int64).max)
-        table = np.empty(len(sums), MOMENT_FIELDS)
+        table = np.empty(len(sums), record_type(*MOMENT_FIELDS))
         n_groups = _choose(sums, pairs, size, np.float32(floor), table, choices, groups)
         parts, sums = sums, np.zeros((n_groups, N_MOMENTS))
         pairs = pairs[: _regroup(groups, parts, sums, pairs, min_size)]

@@ -67,9 +67,8 @@ class BoundaryNet(NamedTuple):
         """Run on `input_planes` and `sides`."""
         added: dict[int, Array] = {}
         for name, layer in self.entries.items():
-            added[layer] = sides[name].project(self.projections[name]) + added.get(
-                layer, 0
-            )
+            projected = sides[name].project(self.projections[name])
+            added[layer] = projected + added[layer] if layer in added else projected
         return self.convolutions.forward(planes, added)
 
 

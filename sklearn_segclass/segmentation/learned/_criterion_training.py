@@ -12,21 +12,20 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass.features._maps import MapsOf
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._regions import overlaps
-from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.neural._perceptron import (
     Perceptron,
     Schedule,
     random_perceptron,
     train_perceptron,
 )
-from sklearn_segclass.segmentation._color_segmenter import quick_color_segmenter
+from sklearn_segclass.segmentation._color_bins import ColorBinSegmenter
 from sklearn_segclass.segmentation._engine import AREA
 from sklearn_segclass.segmentation.learned._boundary_training import Example, vary
-from sklearn_segclass.segmentation.learned._criterion import HIDDEN, merge_all
+from sklearn_segclass.segmentation.learned._criterion import N_UNITS, merge_all
 from sklearn_segclass.segmentation.learned._evidence import Evidence, gather_evidence
 from sklearn_segclass.segmentation.learned._pair_features import N_FEATURES
+from sklearn_segclass.segmentation.learned._settings import THOROUGH
 
-ATOM_SIZE = 30  # regions under this are absorbed by colour alone
 _DECAY = 1.0  # strong, as few photos teach the top of the tree
 _COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
 _PAIRS_PER_COPY, _LEAST_CROP = 600, 0.65
@@ -48,9 +47,9 @@ def train_criterion(
     """Learn from the pairs met while merging; merge again with the result; repeat."""
     copies = (examples * (1 + _COPIES))[: max(_MOST_COPIES, len(examples))]
     varied = [i >= len(examples) for i in range(len(copies))]
-    prepare = partial(_prepare, maps_of, weights)
+    prepare = partial(_prepare, maps_of, {**weights, **THOROUGH.to_arrays()})
     cases = list(threads.map(prepare, copies, varied, rng.spawn(len(copies))))
-    network = random_perceptron([N_FEATURES, *HIDDEN, 2], rng)
+    network = random_perceptron([N_FEATURES, N_UNITS, 2], rng)
     rounds: list[tuple[Array, Array]] = []
     for round_, epochs in enumerate(_EPOCHS):
         met = list(
@@ -62,7 +61,7 @@ def train_criterion(
             raise ValueError("There is no pair of labelled regions to learn from.")
         n_steps = max(epochs * len(targets) // _BATCH, _LEAST_STEPS)
         schedule = Schedule(n_steps, _BATCH, rate=4e-3, decay=_DECAY, dropout=0.0)
-        network = train_perceptron(features, targets, HIDDEN, schedule, rng)
+        network = train_perceptron(features, targets, [N_UNITS], schedule, rng)
     return network
 
 
@@ -73,13 +72,13 @@ def _prepare(
     varied: bool,
     rng: np.random.Generator,
 ) -> tuple[Evidence, list[Array]]:
-    """Return the evidence, and each person's table of atoms against segments."""
+    """Return the evidence, and each person's (n_atoms, n_segments) overlaps."""
     record, people = example
-    atom_size = ATOM_SIZE
+    atom_size = THOROUGH.atom_size
     if varied:
         image, people = vary(_cropped(record.image, people, rng), rng)
-        record = quick_color_segmenter().transform([image])[0]
-        atom_size = int(ATOM_SIZE * rng.uniform(0.5, 1.2))
+        record = ColorBinSegmenter().transform([image])[0]
+        atom_size = int(atom_size * rng.uniform(0.5, 1.2))
     atoms, evidence = gather_evidence(record, maps_of(record.image), atom_size, weights)
     tables = []
     for labels in people:
@@ -104,22 +103,22 @@ def _cropped(image: Array, people: list[Array], rng: np.random.Generator) -> Exa
 def _meet_pairs(
     network: Perceptron, case: tuple[Evidence, list[Array]], rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Merge one photo; return some pairs' features, and weights for together and apart.
+    """Merge one photo; return (n, N_FEATURES) pairs, and (n, 2) weights to part them.
 
     A person parts two regions as far as the segment tells which one a pixel is in.
     Below one half, merging them lowers the variation of information.
     """
     evidence, tables = case
-    tree, log = merge_all(evidence, network, n_logged=10 * len(evidence.pairs))
-    history = _History(tree)
-    areas = history.totals(evidence.region_sums[:, [AREA]])[:, 0]
-    nodes = history.node_at(log.regions[:, :2], log.regions[:, [2]])
+    _, (features, nodes, children) = merge_all(
+        evidence, network, THOROUGH, n_logged=10 * len(evidence.pairs)
+    )
+    areas = _node_totals(evidence.region_sums[:, [AREA]], children)[:, 0]
     odds = np.sqrt(areas[nodes[:, 0]])  # a mistake on large regions costs more
     drawn = np.flatnonzero(rng.random(len(odds)) * odds.sum() < odds * _PAIRS_PER_COPY)
 
     parted, labelled = np.zeros((2, len(drawn)))
     for table in tables:
-        small, large = history.totals(table)[nodes[drawn].T]
+        small, large = _node_totals(table, children)[nodes[drawn].T]
         pixel_pairs = small.sum(axis=1) * large.sum(axis=1)
         labelled += pixel_pairs
         mixing = _entropy(small + large) - _entropy(small) - _entropy(large)
@@ -129,42 +128,27 @@ def _meet_pairs(
     apart, drawn = parted[known] / labelled[known], drawn[known]
     shares = np.maximum(areas[nodes[drawn, 0]] / areas[-1], _LEAST_SHARE)
     targets = np.column_stack([1 - apart, apart]) * shares[:, None] ** _SIZE_EMPHASIS
-    return log.features[drawn], targets
+    return features[drawn], targets
 
 
 def _entropy(counts: Array) -> Array:
-    """Return the entropy of each row, times its total."""
+    """Return the entropy of each row of (n, n_segments) counts, times its total."""
     return entr(counts.astype(float)).sum(axis=1) - entr(
         counts.sum(axis=1, dtype=float)
     )
 
 
-class _History:
-    """Every region that existed in a tree: the leaves, then one for each merge."""
-
-    def __init__(self, tree: MergeTree) -> None:
-        n = self._n_leaves = tree.n_leaves
-        stands_for = np.concatenate([np.arange(n), tree.merges[:, 0]])
-        born = np.concatenate([np.zeros(n, int), np.arange(1, n)])
-        self._order = np.argsort(stands_for * n + born)
-        self._keys = (stands_for * n + born)[self._order]
-        self._children = self.node_at(tree.merges, np.arange(n - 1)[:, None])
-
-    def node_at(self, leaf: Array, n_merges: Array) -> Array:
-        """Return the region that a leaf stood for after so many merges."""
-        keys = leaf.astype(int) * self._n_leaves + n_merges
-        return self._order[self._keys.searchsorted(keys, side="right") - 1]
-
-    def totals(self, of_leaves: Array) -> Array:
-        """Sum the leaves' rows for every region."""
-        totals = np.zeros((len(self._order), of_leaves.shape[1]), np.float32)
-        totals[: self._n_leaves] = of_leaves
-        _sum_children(self._children, totals)
-        return totals
+def _node_totals(of_leaves: Array, children: Array) -> Array:
+    """Sum (n, k) rows of leaves into the (2 * n - 1, k) rows of all nodes."""
+    totals = np.zeros((2 * len(of_leaves) - 1, of_leaves.shape[1]), np.float32)
+    totals[: len(of_leaves)] = of_leaves
+    _sum_children(children, totals)
+    return totals
 
 
 @kernel
 def _sum_children(children: Array, totals: Array) -> None:
+    """Fill the rows after the leaves, from (n_merges, 2) children."""
     for step in range(len(children)):
         a, b = totals[children[step, 0]], totals[children[step, 1]]
         node = totals[len(children) + 1 + step]

@@ -15,6 +15,7 @@ from sklearn_segclass.features._maps import Map, Maps, appearance_of
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
 from sklearn_segclass.image._levels import rescue_exposure
+from sklearn_segclass.image._planes import mix
 from sklearn_segclass.image._regions import Cracks, find_cracks, find_edges
 from sklearn_segclass.neural._convnet import input_planes
 from sklearn_segclass.neural._planes import interior
@@ -32,8 +33,9 @@ from sklearn_segclass.segmentation.learned._boundaries import (
     BoundaryNet,
     chances,
 )
+from sklearn_segclass.segmentation.learned._settings import MOST_COLORS, Settings
 
-N_COLORS, N_TEXTURES, N_LOOKS = 32, 16, 48
+N_TEXTURES, N_APPEARANCE = 16, 48
 _PALETTE_PIXELS = 600
 _CHROMA_EMPHASIS = np.array([1, 2, 2], "f")  # shadows change mostly the lightness
 _SPECK_VARIANCE = 0.25  # the floor of Fisher's distance, in squared units of contrast
@@ -43,13 +45,13 @@ _NO_SAMPLE = 1e-3  # what a sliver that gets no sample counts
 
 # Columns of a region's sums, after its colour moments. Positions are shares of the
 # height and width. From SAMPLES on, they are taken on every other column of every
-# fourth row: COLORS and TEXTURES are histograms, and LOOKS is learned appearance.
+# fourth row: COLORS and TEXTURES are histograms, and APPEARANCE is the backbone's.
 (
     X, Y, XX, YY, PERIMETER, PERIMETER_STRENGTH, TOP, BOTTOM, SIDES,
     SAMPLES, INNER_STRENGTH, COLORS,
 ) = range(N_MOMENTS, N_MOMENTS + 12)  # fmt: skip
-TEXTURES = COLORS + N_COLORS
-LOOKS = TEXTURES + N_TEXTURES
+TEXTURES = COLORS + MOST_COLORS
+APPEARANCE = TEXTURES + N_TEXTURES
 
 # Columns of a boundary's sums. The merger keeps EARLY_CHANCE itself.
 LENGTH, STRENGTH, STRENGTH2, FAR_STRENGTH, LEVEL, EARLY_CHANCE, _N_EDGE_SUMS = range(7)
@@ -69,9 +71,9 @@ class Photo(NamedTuple):
 class Evidence(NamedTuple):
     """The pairs of atoms that touch, and the sums of both."""
 
-    pairs: Array
-    region_sums: Array
-    edge_sums: Array
+    pairs: Array  # (n_edges, 2)
+    region_sums: Array  # (n_atoms, n_sums)
+    edge_sums: Array  # (n_edges, n_sums)
     photo: Photo
 
 
@@ -86,18 +88,19 @@ def gather_evidence(
     floor = _SPECK_VARIANCE * contrast**2
     atoms, color_sums = absorb_specks(record.components(), lab, atom_size, floor)
     labels, n = atoms.working_labels, atoms.n_regions
+    colors = _palette_map(lab, samples, Settings.from_arrays(weights).n_colors)
     strengths, textures = _boundaries_and_textures(image, maps, weights)
 
-    sums = np.zeros((n, LOOKS + N_LOOKS))
+    sums = np.zeros((n, APPEARANCE + N_APPEARANCE))
     # Colours count in units of the image's contrast, so that exposure does not matter.
     sums[:, :N_MOMENTS] = color_sums
     sums[:, L : B + 1] /= contrast
     sums[:, SQUARES] /= contrast**2
     sums[:, X : YY + 1] = position_sums(labels, n)[:, 1:]
     sums[:, TOP : SIDES + 1] = border_lengths(labels, n)
-    sums[:, SAMPLES:LOOKS] = _NO_SAMPLE
-    _sum_samples(labels, strengths, _palette_map(lab, samples), textures, sums)
-    _sum_looks(labels, *_looks(image.shape, maps, weights), sums)
+    sums[:, SAMPLES:APPEARANCE] = _NO_SAMPLE
+    _sum_samples(labels, strengths, colors, textures, sums)
+    _sum_appearance(labels, *_appearance_cells(image.shape, maps, weights), sums)
 
     cracks = find_cracks(labels)
     pairs, edge_of_crack = find_edges(cracks)
@@ -108,14 +111,14 @@ def gather_evidence(
 
     if not magnitude(sums) < _LARGEST_SUM:
         raise ValueError("The model's networks give NaN, or values out of all range.")
-    colors = sums[:, COLORS:TEXTURES].sum(axis=0)
+    histogram = sums[:, COLORS:TEXTURES].sum(axis=0)
     photo = Photo(
         float(labels.shape[0]),
         float(labels.shape[1]),
         contrast,
         float(samples[:, 1:].std(axis=0).sum()) / contrast,
         float(strengths[NEAR : NEAR + 2].mean()),
-        np.sqrt(colors / colors.sum(), dtype=np.float32),
+        np.sqrt(histogram / histogram.sum(), dtype=np.float32),
     )
     return atoms, Evidence(pairs, sums, edge_sums, photo)
 
@@ -123,48 +126,43 @@ def gather_evidence(
 def _boundaries_and_textures(
     image: Array, maps: Maps, weights: Mapping[str, Array]
 ) -> tuple[Array, Array]:
+    """Return (4, h/2, w/2) chances of a boundary, and (h/4, w/4, N_TEXTURES) cells."""
     network = BoundaryNet.from_arrays(weights)
-    layers = network.forward(
-        input_planes(image), network.sides(maps, image.shape)
-    ).outputs
-    strengths = chances(interior(layers[-1]))
-    textures = np.moveaxis(interior(layers[TEXTURE_LAYER]), 0, 2).copy()
+    trace = network.forward(input_planes(image), network.sides(maps, image.shape))
+    strengths = chances(interior(trace.outputs[-1]))
+    textures = interior(trace.outputs[TEXTURE_LAYER]).transpose(1, 2, 0).copy()
     halves, quarters = _shrunk(image.shape, 2), _shrunk(image.shape, 4)
-    if strengths.shape != (FAR + 2, *halves) or textures.shape != (
-        *quarters,
-        N_TEXTURES,
-    ):
+    expected = (FAR + 2, *halves), (*quarters, N_TEXTURES)
+    if (strengths.shape, textures.shape) != expected:
         raise ValueError("The model does not hold a boundary network.")
     return strengths, textures
 
 
-def _palette_map(lab: Array, samples: Array) -> Array:
-    """Give the sampled pixels an index into a palette of the image's own."""
+def _palette_map(lab: Array, samples: Array, n_colors: int) -> Array:
+    """Return (h/4, w/2) indices into a palette of the (n, 3) samples of an image."""
     metric, weights = Metric(np.zeros(3, bool), squared=True), np.ones(len(samples))
-    palette = split_centers(
-        samples * _CHROMA_EMPHASIS, weights, metric.is_angle, N_COLORS
-    )
+    emphasised = samples * _CHROMA_EMPHASIS
+    palette = split_centers(emphasised, weights, metric.is_angle, n_colors)
     colors = np.empty(lab[::4, ::2].shape, np.float32)
     for channel, emphasis in enumerate(_CHROMA_EMPHASIS):  # faster than broadcasting
         np.multiply(lab[::4, ::2, channel], emphasis, out=colors[..., channel])
-    return nearest(colors.reshape(-1, 3), palette, metric).labels.reshape(
-        colors.shape[:2]
-    )
+    indices = nearest(colors.reshape(-1, 3), palette, metric).labels
+    return indices.reshape(colors.shape[:2])
 
 
-def _looks(
+def _appearance_cells(
     shape: tuple[int, ...], maps: Maps, weights: Mapping[str, Array]
 ) -> tuple[Array, int]:
-    """Return the (rows, columns, N_LOOKS) looks of an image, and the side of a cell."""
+    """Return an image's (rows, columns, N_APPEARANCE) cells, and their side."""
     (values, stride), axes = appearance_of(maps), weights["look_axes"]
     cell = int(weights["look_cell"][0])
-    if axes.shape != (N_LOOKS, len(values)) or cell < 4 or cell % 2:
+    if axes.shape != (N_APPEARANCE, len(values)) or cell < 4 or cell % 2:
         raise ValueError(
             "The model does not fit the appearance that its backbone gives."
         )
     centered = values - weights["look_origin"][:, None, None]
-    looks = Map(np.tensordot(axes, centered, 1), stride).on_grid(shape, cell)
-    return for_kernel(looks, np.float32), cell
+    cells = Map(mix(axes.T, centered), stride).on_grid(shape, cell)
+    return for_kernel(cells, np.float32), cell
 
 
 def _shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, int]:
@@ -172,18 +170,18 @@ def _shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, int]:
 
 
 @kernel
-def _sum_looks(labels: Array, looks: Array, cell: int, sums: Array) -> None:
-    """Add a cell's looks once for each run of samples in it that share a region."""
+def _sum_appearance(labels: Array, grid: Array, cell: int, sums: Array) -> None:
+    """Add each cell of the grid once for each run of its samples in one region."""
     for y in range(0, labels.shape[0], 4):
-        row, cells, n = labels[y], looks[y // cell], 0
+        row, cells, n = labels[y], grid[y // cell], 0
         for j in range(len(cells)):
             end = min((j + 1) * cell, len(row))
             for x in range(j * cell, end, 2):
                 n += 1
                 if x + 2 >= end or row[x + 2] != row[x]:
-                    look, totals = cells[j], sums[np.uint32(row[x] - 1), LOOKS:]
-                    for k in range(N_LOOKS):
-                        totals[k] += n * look[k]
+                    values, totals = cells[j], sums[np.uint32(row[x] - 1), APPEARANCE:]
+                    for k in range(N_APPEARANCE):
+                        totals[k] += n * values[k]
                     n = 0
 
 
@@ -191,6 +189,7 @@ def _sum_looks(labels: Array, looks: Array, cell: int, sums: Array) -> None:
 def _sum_samples(
     labels: Array, strengths: Array, colors: Array, textures: Array, sums: Array
 ) -> None:
+    """Add to (n_atoms, n_sums) what lies at the (h/4, w/2) samples of (h, w) labels."""
     for i in range(colors.shape[0]):
         for j in range(colors.shape[1]):
             row = sums[np.uint32(labels[4 * i, 2 * j] - 1)]
@@ -208,6 +207,7 @@ def _sum_samples(
 def _sum_cracks(
     cracks: Cracks, edges: Array, width: int, strengths: Array, sums: Array
 ) -> None:
+    """Add each crack to the row of (n_edges, n_sums) that (n_cracks,) `edges` names."""
     for crack in range(len(edges)):
         row, place = sums[np.uint32(edges[crack])], np.uint32(cracks.place[crack])
         down = np.int64(place & 1)

@@ -19,7 +19,9 @@ from sklearn_segclass.image import Batch, Segmentation
 from sklearn_segclass.image._enlarge import resize_nearest
 from sklearn_segclass.image._regions import renumber
 from sklearn_segclass.io._targets import MaskRules, each_map, is_mask
+from sklearn_segclass.neural._arrays import check_range
 from sklearn_segclass.segmentation._base import Segmenter
+from sklearn_segclass.segmentation.learned._appearance import learn_appearance_axes
 from sklearn_segclass.segmentation.learned._boundary_training import (
     CROPS_PER_STEP,
     train_boundaries,
@@ -30,12 +32,11 @@ from sklearn_segclass.segmentation.learned._criterion import (
     merge_all,
 )
 from sklearn_segclass.segmentation.learned._criterion_training import (
-    ATOM_SIZE,
     Labelled,
     train_criterion,
 )
 from sklearn_segclass.segmentation.learned._evidence import gather_evidence
-from sklearn_segclass.segmentation.learned._looks import learn_looks
+from sklearn_segclass.segmentation.learned._settings import Settings
 
 
 class LearnedRegionMerger(Segmenter):
@@ -49,7 +50,7 @@ class LearnedRegionMerger(Segmenter):
 
     Parameters
     ----------
-    threshold : float, default=0.475
+    threshold : float, default=0.425
         The chance up to which regions merge. Higher gives coarser regions.
     n_regions : int or None, default=None
         Stop at this many regions instead, or fewer if the input has fewer.
@@ -74,14 +75,24 @@ class LearnedRegionMerger(Segmenter):
     Attributes
     ----------
     weights_ : dict of ndarray
-        The two small networks.
+        The two small networks, and the settings under which they are applied.
     backbone_ : Backbone
+
+    References
+    ----------
+    J. Nunez-Iglesias, R. Kennedy, T. Parag, J. Shi and D. B. Chklovskii,
+    "Machine learning of hierarchical clustering to segment 2D and 3D images",
+    PLoS ONE 8(8), 2013.
+
+    P. Arbeláez, M. Maire, C. Fowlkes and J. Malik, "Contour detection and
+    hierarchical image segmentation", IEEE Transactions on Pattern Analysis and
+    Machine Intelligence 33(5), 2011.
 
     Examples
     --------
     >>> from skimage.data import coffee
-    >>> from sklearn_segclass import ColorSegmenter, LearnedRegionMerger
-    >>> atoms = ColorSegmenter().transform([coffee()])
+    >>> from sklearn_segclass import ColorBinSegmenter, LearnedRegionMerger
+    >>> atoms = ColorBinSegmenter().transform([coffee()])
     >>> (regions,) = LearnedRegionMerger(n_regions=12).transform(atoms)
     >>> regions.n_regions, regions.cut(3).n_regions
     (12, 3)
@@ -91,10 +102,10 @@ class LearnedRegionMerger(Segmenter):
 
     def __init__(
         self,
-        threshold: float = 0.475,
+        threshold: float = 0.425,
         n_regions: int | None = None,
         *,
-        min_size: int = ATOM_SIZE,
+        min_size: int = 30,
         model: str | None = "photos",
         backbone: BackboneName = "photos",
         backbone_pixels: int = PHOTO_PIXELS,
@@ -135,9 +146,10 @@ class LearnedRegionMerger(Segmenter):
         with ThreadPoolExecutor(effective_n_jobs(self.n_jobs or n_threads)) as threads:
             photos = [(record.image, people) for record, people in examples]
             weights = train_boundaries(photos, maps_of, rng, threads).to_arrays()
-            weights |= learn_looks(photos, maps_of)
+            weights |= learn_appearance_axes(photos, maps_of)
             criterion = train_criterion(examples, maps_of, weights, rng, threads)
-        self.backbone_, self.weights_ = backbone, weights | criterion_arrays(criterion)
+        weights |= criterion_arrays(criterion) | Settings().to_arrays()
+        self.backbone_, self.weights_ = backbone, weights
 
     def saved_state(self) -> dict[str, Any]:
         """Return the fitted attributes, or else the shipped networks."""
@@ -148,19 +160,21 @@ class LearnedRegionMerger(Segmenter):
 
     def check_state(self) -> None:
         """Require networks that work together."""
+        check_range(self.weights_)
         self.transform_one(Segmentation([[0, 255]]))
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         backbone, weights = self._networks()
         record, maps = with_maps(record, backbone, self.backbone_pixels)
-        atom_size = min(int(self.min_size), ATOM_SIZE)
+        settings = Settings.from_arrays(weights)
+        atom_size = int(min(self.min_size, settings.atom_size))
         leaves, evidence = gather_evidence(record, maps, atom_size, weights)
-        tree, _ = merge_all(evidence, criterion_from(weights), self.min_size)
+        tree, _ = merge_all(evidence, criterion_from(weights), settings, self.min_size)
         if n_small := int(np.count_nonzero(tree.heights < 0)):
             groups, tree = tree.above(tree.n_leaves - n_small)
             leaves = leaves.with_groups(groups)
-        n_regions = self.n_regions or tree.n_regions_at(self.threshold)
-        return leaves.with_tree(tree, min(n_regions, tree.n_leaves))
+        merged = leaves.with_tree(tree, tree.n_regions_at(self.threshold))
+        return merged.at_most(self.n_regions) if self.n_regions else merged
 
     def _networks(self) -> tuple[MapMaker, dict[str, Array]]:
         return (

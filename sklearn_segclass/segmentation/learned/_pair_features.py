@@ -6,7 +6,7 @@ Each region has a profile, renewed when it grows, so a pair costs few operations
 import numpy as np
 
 import sklearn_segclass.segmentation.learned._evidence as column
-from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._jit import inline_kernel, record_type
 from sklearn_segclass._typing import Array, Scalar
 from sklearn_segclass.segmentation._moments import (
     MOMENT_FIELDS,
@@ -14,13 +14,14 @@ from sklearn_segclass.segmentation._moments import (
     moments,
 )
 from sklearn_segclass.segmentation.learned._evidence import (
-    N_COLORS,
-    N_LOOKS,
+    N_APPEARANCE,
     N_TEXTURES,
     Photo,
 )
+from sklearn_segclass.segmentation.learned._settings import MOST_COLORS
 
-# The features' names, in the order in which the kernels below write them.
+# The features' names, in the order in which the kernels below write them. Model files
+# hold these names; in them, a region's "look" is its appearance.
 _OF_REGION = (
     "share", "variance", "inner_strength", "raggedness", "width", "height", "chroma",
     "border", "top", "bottom", "off_center", "y", "commonness",
@@ -45,36 +46,34 @@ PAIR_FEATURES = (
 _N_OF_REGION, _N_OF_SIDE, _N_OF_PAIR = map(len, (_OF_REGION, _OF_SIDE, _OF_PAIR))
 N_FEATURES = len(PAIR_FEATURES)
 EARLY_AREA = 600  # up to which a boundary remembers the chance that it was given
-_N_LEADING_LOOKS = 16
+_N_LEADING = 16
 _LEAST_VARIANCE = np.float32(1e-3)
 
-PROFILE = np.dtype(
-    [
-        *(
-            (name, np.float32)
-            for name in ("x", "y", "outline", "perimeter", "strength")
-        ),
-        ("look_norm", np.float32),
-        *MOMENT_FIELDS,  # not first: Numba would warn that this is a subtype of theirs
-        ("features", np.float32, _N_OF_REGION),
-        ("colors", np.float32, N_COLORS),  # square roots of shares
-        ("textures", np.float32, N_TEXTURES),
-        ("looks", np.float32, N_LOOKS),
-    ]
+PROFILE = record_type(
+    *((name, np.float32) for name in ("x", "y", "outline", "perimeter", "strength")),
+    ("appearance_norm", np.float32),
+    *MOMENT_FIELDS,  # not first: Numba would warn that this is a subtype of theirs
+    ("features", np.float32, _N_OF_REGION),
+    ("colors", np.float32, MOST_COLORS),  # square roots of shares
+    ("textures", np.float32, N_TEXTURES),  # likewise
+    ("appearance", np.float32, N_APPEARANCE),
 )
 
 
 @inline_kernel
 def _log(value: Scalar, floor: Scalar) -> Scalar:
-    """A rough base-2 logarithm of ``value + floor``, read off the float's bits."""
-    bits = np.float32(max(np.float32(value), np.float32(0)) + np.float32(floor)).view(
-        np.int32
-    )
-    return np.float32(bits) * np.float32(2.0**-23) - np.float32(127)
+    """Mitchell's logarithm of ``value + floor``: ``2**e * (1 + m)`` gives ``e + m``.
+
+    That is a float's own bits, read as a fixed-point number. Saved criteria have learnt
+    this logarithm; and with `np.log2` or `math.frexp`, merging takes a fifth longer.
+    """
+    x = np.float32(max(np.float32(value), np.float32(0)) + np.float32(floor))
+    return np.float32(x.view(np.int32)) * np.float32(2.0**-23) - np.float32(127)
 
 
 @inline_kernel
 def _dot(p: Array, q: Array) -> Scalar:
+    """Multiply two (n,) float32 vectors; `np.dot` would call a BLAS."""
     total = np.float32(0)
     for k in range(len(p)):
         total += p[k] * q[k]
@@ -91,9 +90,9 @@ def _root_shares(counts: Array, out: Array) -> None:
         out[k] = np.sqrt(np.float32(counts[k]) * np.float32(1 / total))
 
 
-@kernel
+@inline_kernel
 def renew_profile(sums: Array, region: int, photo: Photo, profiles: Array) -> None:
-    """Work out, from its sums, all that depends on one region alone."""
+    """Work out, from a row of (n_regions, n_sums), all that depends on it alone."""
     row, own, color = sums[region], profiles[region], moments(sums, region)
     own.area, own.l, own.a, own.b, own.variance = color
     share, per_sample = 1 / color.area, 1 / row[column.SAMPLES]
@@ -103,9 +102,9 @@ def renew_profile(sums: Array, region: int, photo: Photo, profiles: Array) -> No
     own.perimeter, own.strength = row[column.PERIMETER], row[column.PERIMETER_STRENGTH]
     _root_shares(row[column.COLORS :], own.colors)
     _root_shares(row[column.TEXTURES :], own.textures)
-    for k in range(N_LOOKS):
-        own.looks[k] = row[column.LOOKS + k] * per_sample
-    own.look_norm = np.sqrt(_dot(own.looks, own.looks)) + 1e-3
+    for k in range(N_APPEARANCE):
+        own.appearance[k] = row[column.APPEARANCE + k] * per_sample
+    own.appearance_norm = np.sqrt(_dot(own.appearance, own.appearance)) + 1e-3
     features = (
         _log(color.area / (photo.height * photo.width), 0.0),
         _log(color.variance, _LEAST_VARIANCE),
@@ -125,11 +124,11 @@ def renew_profile(sums: Array, region: int, photo: Photo, profiles: Array) -> No
         own.features[k] = features[k]
 
 
-@kernel
+@inline_kernel
 def describe_pair(
     profiles: Array, small: int, large: int, boundary: Array, photo: Photo, out: Array
 ) -> None:
-    """Fill in the features of two regions, the smaller first, and their boundary."""
+    """Fill (N_FEATURES,) `out` from two regions, and the sums of their boundary."""
     p, q, length = profiles[small], profiles[large], boundary[column.LENGTH]
     for side, own in enumerate((p, q)):
         part = out[side * (_N_OF_REGION + _N_OF_SIDE) :]
@@ -145,9 +144,11 @@ def describe_pair(
     far_strength = np.float32(boundary[column.FAR_STRENGTH] / length)
     alike, is_late = _dot(p.colors, q.colors), np.float32(p.area >= EARLY_AREA)
     leading = np.float32(0)
-    for k in range(_N_LEADING_LOOKS):
-        leading += (p.looks[k] - q.looks[k]) * (p.looks[k] - q.looks[k])
-    shared_look = _dot(p.looks, q.looks)
+    for k in range(_N_LEADING):
+        step = p.appearance[k] - q.appearance[k]
+        leading += step * step
+    shared = _dot(p.appearance, q.appearance)
+    p_norm, q_norm = p.appearance_norm, q.appearance_norm
     features = (
         _log(length, 0.0),
         strength,
@@ -169,9 +170,9 @@ def describe_pair(
         _log(alike, 0.01),
         _log(1 - _dot(p.textures, q.textures), 1e-3),
         _log(leading, 0.1),
-        _log(p.look_norm**2 + q.look_norm**2 - 2 * shared_look - leading, 0.1),
-        _log(1 - shared_look / (p.look_norm * q.look_norm), 0.003),
-        _log(p.look_norm / q.look_norm, 0.01),
+        _log(p_norm**2 + q_norm**2 - 2 * shared - leading, 0.1),
+        _log(1 - shared / (p_norm * q_norm), 0.003),
+        _log(p_norm / q_norm, 0.01),
         abs(p.x - q.x),
         p.y - q.y,
         _log(p.area, 0.0),

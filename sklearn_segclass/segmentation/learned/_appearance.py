@@ -7,15 +7,21 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass.features._maps import MapsOf, appearance_of
 from sklearn_segclass.image._enlarge import resize_nearest
 from sklearn_segclass.segmentation.learned._boundary_training import Example
-from sklearn_segclass.segmentation.learned._evidence import N_LOOKS
+from sklearn_segclass.segmentation.learned._evidence import N_APPEARANCE
 
 _CELL = 8  # working pixels
 _MOST_PHOTOS = 400
 _SHRINKAGE = 1.0  # of the scatter within segments, towards a sphere
 
 
-def learn_looks(examples: list[Example], maps_of: MapsOf) -> dict[str, Array]:
-    """Find Fisher's axes: along them, cells vary much, but little within a segment."""
+def learn_appearance_axes(examples: list[Example], maps_of: MapsOf) -> dict[str, Array]:
+    """Find Fisher's axes: along them, cells vary much, but little within a segment.
+
+    References
+    ----------
+    J. H. Friedman, "Regularized discriminant analysis", Journal of the American
+    Statistical Association 84(405), 1989.
+    """
     cells, within = [], []
     for image, people in examples[:_MOST_PHOTOS]:
         values = appearance_of(maps_of(image)).values
@@ -30,9 +36,11 @@ def learn_looks(examples: list[Example], maps_of: MapsOf) -> dict[str, Array]:
     sphere = max(np.trace(inner) / len(inner), 1e-12)
     inner = (inner / sphere + _SHRINKAGE * np.eye(len(inner))) / (1 + _SHRINKAGE)
     variances, axes = eigh(total, inner)
-    leading = axes.T[::-1][:N_LOOKS] / np.sqrt(max(variances[-N_LOOKS:].mean(), 1e-12))
+    spread = np.sqrt(max(variances[-N_APPEARANCE:].mean(), 1e-12))
+    leading = np.zeros((N_APPEARANCE, len(axes)), np.float32)
+    leading[: len(axes)] = axes.T[::-1][:N_APPEARANCE] / spread
     return {
-        "look_axes": np.pad(leading, [(0, N_LOOKS - len(leading)), (0, 0)]).astype("f"),
+        "look_axes": leading,
         "look_origin": origin.astype("f"),
         "look_cell": np.array([_CELL]),
     }
