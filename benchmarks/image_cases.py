@@ -116,6 +116,13 @@ def step_cases(image, size) -> Iterator[Case]:
         "Pillow quantize, label",
         partial(color_regions, image),
     )
+    yield Case(
+        "ColorBinSegmenter",
+        size,
+        step(sc.ColorBinSegmenter(), image),
+        "Pillow quantize, label",
+        partial(color_regions, image),
+    )
     peer = lambda: measure.label(image @ np.int32([65536, 256, 1]), -1, connectivity=1)  # noqa: E731
     yield Case(
         "FunctionSegmenter", size, step(sc.FunctionSegmenter(), image), "label", peer
@@ -183,6 +190,21 @@ def measure_cases(image, size) -> Iterator[Case]:
         )
 
 
+def object_cases(image, size) -> Iterator[Case]:
+    mask = data.binary_blobs(max(image.shape), 12 / max(image.shape), 2, 0.3, rng=0)
+    mask = mask[: image.shape[0], : image.shape[1]]
+    separate = partial(sc.separate_objects, mask)
+    peer = partial(peers.watershed_objects, mask)
+    yield Case("separate_objects", size, separate, "watershed", peer)
+    objects = separate()
+    wanted = "centroid", "area", "perimeter", "axis_major_length", "axis_minor_length"
+    peer = partial(
+        measure.regionprops_table, objects, image, (*wanted, "intensity_mean")
+    )
+    ours = partial(sc.measure_objects, objects, image)
+    yield Case("measure_objects", size, ours, "regionprops_table", peer)
+
+
 def pipeline_cases(image, size) -> Iterator[Case]:
     graph = "OpenCV graph", partial(peers.opencv_graph, image)
     yield Case("segment", size, partial(sc.segment, image), *graph)
@@ -208,6 +230,7 @@ def pipeline_cases(image, size) -> Iterator[Case]:
     for kind, model in (
         ("block", sc.make_block_labeler()),
         ("scene", sc.make_scene_labeler()),
+        ("pixel", sc.make_pixel_labeler()),
     ):
         model.fit([image], [mask])
         yield Case(
@@ -246,7 +269,8 @@ def search_cases(image, size) -> Iterator[Case]:
 def cases() -> Iterator[Case]:
     for size, shape in SIZES.items():
         image = sample_photo(shape)
-        for family in (color_cases, step_cases, measure_cases, pipeline_cases):
+        families = color_cases, step_cases, measure_cases, object_cases, pipeline_cases
+        for family in families:
             yield from family(image, size)
         if image.size < 10**7:  # the peer would take minutes
             yield from search_cases(image, size)

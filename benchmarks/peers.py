@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from pyclustering.cluster.kmedians import kmedians
 from pyclustering.utils.metric import distance_metric, type_metric
+from scipy import ndimage
 from skimage import feature, future, graph, segmentation
 from skimage.color import rgb2hsv
 from sklearn.ensemble import RandomForestClassifier
@@ -44,8 +45,12 @@ def merge_by_mean_color(image, labels, threshold=60):
     return graph.merge_hierarchical(labels, rag, threshold, False, True, join, weigh)
 
 
-def slic_and_merge(image):
-    return merge_by_mean_color(image, segmentation.slic(image, 400, 30))
+def watershed_objects(mask):
+    """scikit-image's recipe for touching objects."""
+    depth = ndimage.distance_transform_edt(mask)
+    peaks = np.zeros(mask.shape, bool)
+    peaks[*feature.peak_local_max(depth, 5, exclude_border=False).T] = True
+    return segmentation.watershed(-depth, ndimage.label(peaks)[0], mask=mask)
 
 
 def k_medians(rows, start, max_iter):

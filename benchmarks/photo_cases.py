@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from sklearn.base import clone
 
 import sklearn_segclass as sc
@@ -29,6 +29,10 @@ def alone(model):
     return lambda image: model.predict([image])[0]
 
 
+def thumbnails(images):
+    return [np.array(ImageOps.fit(Image.fromarray(x), (96, 96))) for x in images[::2]]
+
+
 def embedded_blocks(images, masks, n_rows):
     X, y = block_table(images, masks)
     return embed_angles(X[:n_rows], np.arange(X.shape[1]) == 0), y[:n_rows]
@@ -45,6 +49,15 @@ def cases(data: Path) -> Iterator[Case]:
     yield Case("segment", "BSDS500", each(sc.segment, images), *felzenszwalb, *rest)
     colors = each(alone(sc.make_color_segmenter()), images)
     yield Case("colour segmenter", "BSDS500", colors, *felzenszwalb, *rest)
+
+    small = thumbnails(bsds500(data / "bsds500", "test")[0])
+    graph = "OpenCV graph", each(peers.opencv_graph, small)
+    for name, model in (
+        ("region segmenter", sc.make_region_segmenter()),
+        ("colour segmenter", sc.make_color_segmenter()),
+    ):
+        size, ours = f"a batch of {len(small)}, 96×96", partial(model.predict, small)
+        yield Case(name, size, ours, *graph, n_items=len(small))
 
     train = read_scenes(data / "stanford", "train")
     test = [

@@ -55,7 +55,6 @@ def segmenters(data, split):
         "OpenCV hfs": peers.opencv_hfs,
         "OpenCV graph": peers.opencv_graph,
         "felzenszwalb": peers.felzenszwalb,
-        "slic, merge_hierarchical": peers.slic_and_merge,
     }
     found, seconds = {name: [] for name in functions}, dict.fromkeys(functions, 0.0)
     for function in functions.values():
@@ -147,7 +146,7 @@ def papers(data, split):
             sc.delta_e_cmc(*pair, l=2),
             ("90%", "98%", 4),
         ),
-        ("pixel to its barycentre, 1:1", np.concatenate(to_center), "---"),
+        ("pixel to its barycentre, 1:1", np.concatenate(to_center), [""] * 3),
     ):
         yield f"{name}: ΔE under 1", claims[0], f"{np.mean(errors < 1):.1%}"
         yield f"{name}: ΔE under 1.5", claims[1], f"{np.mean(errors < 1.5):.1%}"

@@ -76,7 +76,7 @@ def shipped(data, split):
         pair = masks, list(map(sc.label_scene, images))
         found = recall(*pair)
         cells = (
-            f"{found[k]:.0%}" if k in found else "-"
+            f"{found[k]:.0%}" if k in found else ""
             for k in range(len(sc.SCENE_CLASSES))
         )
         yield name, f"{pixels_right(*pair):.1%}", *cells

@@ -3,7 +3,8 @@
     python -m benchmarks.speed [--data DATA] [--groups GROUP ...] [--only PATTERN]
                                [--save FOLDER]
 
-It prints a CSV table for each group. All of it takes about half an hour.
+It prints a CSV table for each group. All of it takes about half an hour. The manual
+shows the groups ``headline``, ``pixels`` and ``estimators``.
 """
 
 import argparse
@@ -13,13 +14,21 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import command_cases, image_cases, photo_cases, pixel_cases, row_cases
+from benchmarks import (
+    command_cases,
+    estimator_cases,
+    image_cases,
+    photo_cases,
+    pixel_cases,
+    row_cases,
+)
 from benchmarks.tables import report
 from benchmarks.timing import COLUMNS, compare
 
 GROUPS = {
     "headline": photo_cases.cases,
     "pixels": pixel_cases.cases,
+    "estimators": estimator_cases.cases,
     "images": image_cases.cases,
     "tables": row_cases.cases,
     "commands": command_cases.cases,

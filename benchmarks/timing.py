@@ -14,7 +14,7 @@ COLUMNS = "call,input,ms,peer,peer ms,ratio,MB,peer MB,quality"
 
 
 class Case(NamedTuple):
-    """Two calls that do one job. `judge` turns the result of either into a number."""
+    """Two calls that do one job. `score` turns the result of either into a number."""
 
     name: str
     size: str
@@ -22,7 +22,7 @@ class Case(NamedTuple):
     peer_name: str
     peer: Callable[[], Any]
     measure: str = ""
-    judge: Callable[[Any], float] | None = None
+    score: Callable[[Any], float] | None = None
     n_items: int = 1  # times are given for one
 
 
@@ -76,9 +76,9 @@ def compare(case: Case) -> list[str]:
                 own.append(seconds(call))
     mine, theirs = (1000 * np.median(own) / case.n_items for own in times)
     quality = ""
-    if case.judge:
+    if case.score:
         quality = f"{case.measure} " + " / ".join(
-            digits(case.judge(run.result)) for run in runs
+            digits(case.score(run.result)) for run in runs
         )
     return [
         *(case.name, case.size, digits(mine), case.peer_name, digits(theirs)),
