@@ -42,11 +42,13 @@ class KernelCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Return the compiled kernel, or None."""
         try:
-            return super().load_overload(signature, context)
+            found = super().load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             with contextlib.suppress(OSError):
                 self.flush()
             return None
+        # Two processes that save at once can give two signatures one file.
+        return found if found and found.signature.args == signature else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Store a compiled kernel, if there is room."""

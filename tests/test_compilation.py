@@ -2,7 +2,9 @@
 
 import os
 import pickle
+import subprocess
 
+import numba
 import numpy as np
 import pytest
 from numba.extending import is_jitted
@@ -11,6 +13,7 @@ from skimage import data
 from sklearn.base import clone
 
 import sklearn_segclass as sc
+from sklearn_segclass.cli import _warming
 from tests.bounds_checked import all_kernels
 from tests.helpers import run_python
 
@@ -66,6 +69,30 @@ def test_a_damaged_cache_costs_one_compilation(call, tmp_path, suffix, damage):
     (path,) = tmp_path.rglob(f"*.{suffix}")
     path.write_bytes(damage(path.read_bytes()))
     assert [call(), call()] == [(1, 0), (1, 1)]
+
+
+def test_code_for_other_types_is_not_taken(call, tmp_path):
+    (tmp_path / "own/twice.py").write_text(f"{HEADER}@kernel\ndef h(x): return 2 * x")
+    both = "from own.twice import h; assert (h(1), h(1.25)) == (2, 2.5)"
+    call(both)
+    first, second = tmp_path.rglob("twice*.nbc")
+    first.write_bytes(second.read_bytes())
+    assert call(both) == (1, 1)
+
+
+def test_a_second_process_compiles_only_on_a_first_run(monkeypatch):
+    started = []
+    monkeypatch.setattr(_warming, "cpu_count", lambda: 2)
+    popen = subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *a, **k: started.append(p := popen(*a, **k)) or p
+    )
+    fresh = numba.njit(lambda: 1)
+    for _ in range(2):
+        with _warming.warming():
+            fresh()
+            (helper,) = started
+            assert helper.wait() == 0
 
 
 def test_a_full_disk_costs_one_compilation(call):

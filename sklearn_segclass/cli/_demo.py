@@ -13,12 +13,14 @@ from sklearn_segclass.cli._jobs import Legend
 from sklearn_segclass.cli._models import labelling, segmenting
 from sklearn_segclass.cli._slots import Slots
 from sklearn_segclass.cli._stamps import Stamp, seal
+from sklearn_segclass.cli._warming import warming
 from sklearn_segclass.io import Source
 from sklearn_segclass.io._writing import write_png
 
 _LEGEND_HEIGHT, _SWATCH, _MARGIN = 36, 18, 9
 
 
+@warming()
 def demo(options: argparse.Namespace) -> bool:
     """Write each sample photo beside its regions and its scene classes."""
     segment, label = segmenting(options), labelling("scenes")
