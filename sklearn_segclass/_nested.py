@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_segclass._rows import group_rows
@@ -82,10 +83,20 @@ def _weight_arguments(
         hasattr(estimator, "fit") and has_fit_parameter(estimator, "sample_weight")
     ):
         return []
-    request = None
-    if is_routing and hasattr(routing := get_routing_for_object(estimator), "fit"):
-        request = routing.fit.requests.get("sample_weight")
+    request = _requests_weights(estimator) if is_routing else None
     return ["sample_weight"] if (is_last if request is None else request) else []
+
+
+def _requests_weights(estimator: Any) -> bool | None:
+    """Tell whether `fit` asks for weights by metadata routing; None if it is unset."""
+    router = MetadataRouter(owner="fit_nested").add(
+        method_mapping=MethodMapping().add(caller="fit", callee="fit"), inner=estimator
+    )
+    try:
+        routed = router.route_params(caller="fit", params={"sample_weight": True})
+    except UnsetMetadataPassedError:
+        return None
+    return bool(routed["inner"]["fit"])
 
 
 def cap_clusters(estimator: BaseEstimator, X: Array) -> None:

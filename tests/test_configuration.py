@@ -45,14 +45,18 @@ def test_a_setting_changes_no_result(settings, model, landscapes):
 
 @pytest.mark.parametrize("wanted", [True, False])
 def test_a_nested_steps_request_for_weights_is_obeyed(wanted, landscapes):
-    plain = nested(make_pipeline(StandardScaler(), LogisticRegression()))
+    def coefficients(inner):
+        model = nested(inner).set_params(label__balance=1).fit(*landscapes)
+        return model[-1].classifier_[-1].coef_
+
+    first = coefficients(make_pipeline(StandardScaler(), LogisticRegression()))
     with config_context(enable_metadata_routing=True):
-        inner = make_pipeline(
-            StandardScaler().set_fit_request(sample_weight=False),
-            LogisticRegression().set_fit_request(sample_weight=wanted),
+        second = coefficients(
+            make_pipeline(
+                StandardScaler().set_fit_request(sample_weight=False),
+                LogisticRegression().set_fit_request(sample_weight=wanted),
+            )
         )
-        models = [m.set_params(label__balance=1) for m in (plain, nested(inner))]
-        first, second = (m.fit(*landscapes)[-1].classifier_[-1].coef_ for m in models)
     assert np.allclose(first, second) == wanted
 
 

@@ -219,3 +219,11 @@ def test_the_size_of_a_pixel(options, path):
     tifffile.imwrite(path, RGB[..., 0], **options)
     with Source.of(path).open() as image:
         assert image.pixel_size == (0.5, 0.25, "µm")
+
+
+@pytest.mark.parametrize("layout", [{}, {"tile": (16, 16)}, {"compression": "zlib"}])
+def test_a_file_that_is_cut_off_is_refused(layout, path):
+    tifffile.imwrite(path, RGB, **layout)
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(ValueError, match="damaged"):
+        read_image(path)

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from sklearn_segclass._jit import kernel
+from sklearn_segclass._jit import inline_kernel, kernel
 from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import for_kernel
 
@@ -145,7 +145,7 @@ def _resolve(
             is_foreign[y, x] = not is_blend or n_equal == n_around
 
 
-@kernel
+@inline_kernel
 def _mixture(pixel: Array, first: Array, second: Array) -> tuple[float, float]:
     """Return the share of `second` in the nearest mixture, and the distance to that."""
     along = length = 0.0
@@ -158,7 +158,7 @@ def _mixture(pixel: Array, first: Array, second: Array) -> tuple[float, float]:
     return share, np.sqrt(miss)
 
 
-@kernel
+@inline_kernel
 def _is_among(pixel: Array, colors: Array, is_near: Array) -> bool:
     """Tell whether three or more colours meet here, with the pixel between them."""
     for c in range(len(pixel)):

@@ -142,10 +142,9 @@ class MaskRules:
 
     def is_labelled(self, values: Array) -> Array:
         """Mark the values that are classes."""
-        is_text = values.dtype.kind == "U"
-        labelled: Array = values != (
-            str(self.unlabelled) if is_text else self.unlabelled
-        )
+        # An array, as NumPy before 2.2 can crash on a Python integer out of range.
+        other = np.array(self.unlabelled, str if values.dtype.kind == "U" else None)
+        labelled: Array = values != other
         return labelled
 
     @contextlib.contextmanager

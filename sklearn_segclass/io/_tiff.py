@@ -45,6 +45,11 @@ class TiffRaster(Raster):
         height, width, *bands = (self._series.shape[axis] for axis in self._order)
         self._stored_shape = height, width, math.prod(bands)
         check_shape(self._stored_shape, name)
+        if (
+            max(map(_end_of, (p for p in self._series if p is not None)))
+            > self._tiff.filehandle.size
+        ):
+            raise ValueError(f"{name} is damaged: it is cut off.")
         self.dtype = self._series.dtype.newbyteorder("=")
         if self.dtype.kind not in "biuf":
             raise ValueError(f"{name} holds {self.dtype}, not real numbers.")
@@ -144,13 +149,16 @@ class TiffRaster(Raster):
 
 def _main_series(file: IO[bytes], name: str) -> tuple[tifffile.TiffFile, Any]:
     """Find the image among overviews, masks and thumbnails."""
-    found = None
+    is_described = False
     with contextlib.suppress(Exception):  # a description can be broken in any way
-        found = (tiff := tifffile.TiffFile(file, name="a.tif", _multifile=False)).series
-    if not found or None in list(found[0].pages[:1]):
+        tiff = tifffile.TiffFile(file, name="a.tif", _multifile=False)
+        found = list(tiff.series)
+        is_described = None not in list(found[0].pages[:1])
+    if not is_described:
         file.seek(0)
         plain = dict.fromkeys(["is_ome", "is_imagej", "is_shaped"], False)
-        found = (tiff := tifffile.TiffFile(file, name="a.tif", **plain)).series  # type: ignore[arg-type]
+        tiff = tifffile.TiffFile(file, name="a.tif", **plain)  # type: ignore[arg-type]
+        found = list(tiff.series)
     if not found:
         raise ValueError(f"{name} is damaged: it holds no page.")
     first = found[0].keyframe
@@ -160,6 +168,15 @@ def _main_series(file: IO[bytes], name: str) -> tuple[tifffile.TiffFile, Any]:
     if len(images) > 1 and images[0].kind in ("generic", "shaped", "ome"):
         raise ValueError(_several_images(name, f"a multi-page file of {len(images)}"))
     return tiff, (images or found)[0]
+
+
+def _end_of(page: Any) -> int:
+    """Return where a page's pixels end. tifffile may pad those that a file lacks."""
+    if (
+        page.keyframe.is_contiguous
+    ):  # some writers count a short last strip as a full one
+        return int(page.dataoffsets[0] + page.keyframe.nbytes)
+    return int(np.add(page.dataoffsets, page.databytecounts).max(initial=0))
 
 
 def camera_raw(name: str) -> str:

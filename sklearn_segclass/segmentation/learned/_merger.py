@@ -205,7 +205,7 @@ def _with_people(record: Segmentation, target: Any) -> Labelled:
             raise ValueError(f"{record.name} needs a label map in y, not one value.")
         values = MaskRules().read(mask, record.source, record.shape)
         values = resize_nearest(values, record.image.shape[:2])
-        if (labelled := values != -1).any():
+        if (labelled := MaskRules().is_labelled(values)).any():
             labels, n = renumber(values)
             people.append((labels * labelled).astype(np.min_scalar_type(n)))
     return record, people
