@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from benchmarks import image_cases, row_cases
 from benchmarks.timing import Case
 
-_SHOWN = "L1KMeans.fit", "NeuralGas.fit", "NeuralGas.predict", "AdaptiveWard.fit"
+_SHOWN = (  # of the middle table, and of the large one
+    ("L1KMeans.fit", "NeuralGas.fit", "AdaptiveWard.fit"),
+    ("NeuralGas.predict",),
+)
 
 
 def cases() -> Iterator[Case]:
-    for table in row_cases.TABLES[1:]:
+    for table, shown in zip(row_cases.TABLES[1:], _SHOWN, strict=True):
         for case in row_cases.clusterer_cases(*table):
-            if case.name in _SHOWN and case.peer_name != "pyclustering":
+            if case.name in shown and case.peer_name != "pyclustering":
                 yield case
     for size in ("640×480", "12 MP"):
         steps = image_cases.step_cases(
