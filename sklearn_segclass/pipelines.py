@@ -132,7 +132,9 @@ def make_region_segmenter(*, n_jobs: int | None = None) -> Pipeline:
         n_jobs,
         rescale=Rescale(160_000),
         segment=ColorBinSegmenter(),
-        merge=LearnedRegionMerger(min_size=64, backbone_pixels=49_000),
+        merge=LearnedRegionMerger(
+            min_size=64, backbone_pixels=49_000, thumbnail_pixels=160 * 160
+        ),
     )
 
 

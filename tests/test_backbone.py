@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
 from scipy.ndimage import map_coordinates, mean
+from skimage import data
 
 import sklearn_segclass as sc
 from sklearn_segclass.features import Backbone, _backbone
@@ -75,26 +76,24 @@ def test_a_model_keeps_its_backbone_when_the_file_goes(landscapes, tmp_path):
 
 @pytest.mark.parametrize("is_fitted", [True, False])
 def test_a_model_keeps_its_answers_when_another_backbone_ships(
-    is_fitted, landscapes, photo, tmp_path, monkeypatch
+    is_fitted, landscapes, tmp_path, monkeypatch
 ):
     model = (
         sc.make_scene_labeler().fit(*landscapes)
         if is_fitted
         else sc.make_region_segmenter()
     )
-    (expected,) = model.predict([photo])
+    photos = [data.coffee(), data.coffee()[::5, ::5]]
+    expected = model.predict(photos)
     sc.save_model(model, tmp_path / "m")
-    assert (
-        sum(
-            name.endswith(".onnx")
-            for name in zipfile.ZipFile(tmp_path / "m").namelist()
-        )
-        == 1
-    )
+    members = zipfile.ZipFile(tmp_path / "m").namelist()
+    n_backbones = 1 if is_fitted else 2  # each once; the segmenter has two
+    assert sum(name.endswith(".onnx") for name in members) == n_backbones
     later = Backbone(onnx_file(tmp_path / "a.onnx").read_bytes())
     monkeypatch.setattr(_backbone, "_shipped", lambda name: later)
     monkeypatch.setattr(sc._weights, "load", None)
-    assert_array_equal(sc.load_model(tmp_path / "m").predict([photo])[0], expected)
+    found = sc.load_model(tmp_path / "m").predict(photos)
+    assert all(map(np.array_equal, found, expected))
 
 
 def test_a_backbone_reads_no_other_file(photo, tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ from sklearn_segclass import (
     rgb_to_lab,
     segment,
 )
+from sklearn_segclass.features import Backbone
 from sklearn_segclass.metrics import covering
 from tests.helpers import components, label_maps, landscape, refines, same_partition
 
@@ -158,6 +159,36 @@ def test_shapes_and_large_letters_of_a_graphic_stay_apart():
     for own in (shapes == k for k in range(1, shapes.max() + 1)):
         found = labels == np.bincount(labels[own]).argmax()
         assert own.sum() < 200 or (own & found).sum() / (own | found).sum() > 0.8
+
+
+def test_thumbnails_alone_go_to_their_own_networks(monkeypatch):
+    used, run = [], Backbone.run
+    monkeypatch.setattr(
+        Backbone, "run", lambda own, x: used.append(own.shipped_name) or run(own, x)
+    )
+    images = [data.coffee()[:160, :160], data.coffee()[:160, :161]]
+    for model in (make_region_segmenter(), make_region_segmenter().fit(images)):
+        model.predict(images)
+    make_region_segmenter().set_params(merge__thumbnail_pixels=0).predict(images)
+    assert used == ["textures", "photos"] * 2 + ["photos"] * 2
+
+
+@pytest.mark.parametrize("side", [48, 96])
+def test_a_thumbnail_has_the_regions_of_its_photo(side):
+    scores = []
+    for photo in (data.coffee(), data.astronaut(), data.rocket()):
+        small = Image.fromarray(photo).resize((side, side))
+        large = Image.fromarray(segment(photo)).resize((side, side), Image.NEAREST)
+        scores.append(covering(np.array(large), segment(small)))
+    assert np.mean(scores) > 0.55
+
+
+def test_a_merger_that_learns_forgets_the_shipped_thumbnails(landscapes):
+    images, masks = ([x[::2, ::2] for x in part[:2]] for part in landscapes)
+    model = make_region_segmenter().fit(images)
+    assert model.predict(images)[0].max() > 1
+    model.set_params(merge__model=None).fit(images, [0 * mask for mask in masks])
+    assert model.predict(images)[0].max() == 1
 
 
 def test_it_learns_what_the_user_keeps_together(landscapes):

@@ -169,7 +169,7 @@ def test_cut_off_and_foreign_files(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 3', '"version": 4', "newer than this release"),
+        ('"version": 4', '"version": 5', "newer than this release"),
         ('"model": {', '"model": [], "unread": {', "holds no estimator"),
         ('"tuple"', '"set"', "unknown kind of value"),
         ("NeuralGas", "subprocess.Popen", "not one of this package's estimators"),

@@ -1,78 +1,70 @@
-"""Rebuild the weights behind `LearnedRegionMerger` and `segment`.
+"""Rebuild one of the two sets of weights behind `LearnedRegionMerger` and `segment`.
 
-    python -m training.train_regions BSDS500
+    python -m training.train_regions BSDS500 photos
+    python -m training.train_regions BSDS500 thumbnails
 
-It learns from the 200 training photos, and from drawings that it makes up.
+Both learn from the 200 training photos, and from made-up drawings.
 """
 
 import argparse
-import string
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
-from skimage.measure import label
+from PIL import Image
 
 from sklearn_segclass import _weights, make_region_segmenter
 from sklearn_segclass._typing import Array
+from sklearn_segclass.image._enlarge import resize_nearest
 from sklearn_segclass.persistence._archive import model_bytes
 from sklearn_segclass.persistence._values import Encoder
+from sklearn_segclass.segmentation.learned._examples import Example, cropped
 from training.datasets import bsds500
+from training.drawings import drawing
 
-N_DRAWINGS, SIZE, OVERSAMPLING = 16, (480, 320), 3
+N_DRAWINGS, THUMBNAILS_PER_PHOTO = 16, 12
+THUMBNAIL_SIDES = (64, 176)  # of a square of the same area
 _BACKBONE_PIXELS = 55_000  # it learns better from a larger view than it then needs
 
 
-def drawing(rng: np.random.Generator) -> tuple[Array, list[Array]]:
-    """Return flat shapes, lines and letters, in which each patch is a segment."""
-    canvas = Image.new("P", [side * OVERSAMPLING for side in SIZE])
-    draw = ImageDraw.Draw(canvas)
-    for index in range(1, n_things := rng.integers(6, 18)):
-        corner = rng.uniform(-0.05, 0.85, 2) * canvas.size
-        box = [*corner, *(corner + rng.uniform(0.06, 0.5, 2) * canvas.size)]
-        match rng.integers(5):
-            case 0:
-                draw.rectangle(box, index)
-            case 1:
-                draw.ellipse(box, index)
-            case 2:
-                draw.line(box, index, int(rng.integers(2, 8)) * OVERSAMPLING)
-            case _:
-                word = "".join(
-                    rng.choice(list(string.ascii_letters + string.digits), 6)
-                )
-                font = ImageFont.load_default(rng.uniform(26, 100) * OVERSAMPLING)
-                draw.text(
-                    tuple(corner), word, index, font, stroke_width=rng.integers(4)
-                )
-    canvas.putpalette(distinct_palette(n_things, rng).tobytes())
-    image = canvas.convert("RGB").resize(SIZE, rng.choice([Image.BOX, Image.NEAREST]))
-    things = np.array(canvas.resize(SIZE, Image.NEAREST))
-    return np.array(image), [label(things, background=-1, connectivity=1)]
+def thumbnail(example: Example, rng: np.random.Generator) -> Example:
+    """Return most of an example, at a small size."""
+    image, people = cropped(example, rng)
+    scale = rng.uniform(*THUMBNAIL_SIDES) / np.sqrt(image[..., 0].size)
+    height, width = (round(side * scale) for side in image.shape[:2])
+    small = Image.fromarray(image).resize((width, height), Image.Resampling.BICUBIC)
+    return np.array(small), [resize_nearest(x, (height, width)) for x in people]
 
 
-def distinct_palette(n: int, rng: np.random.Generator) -> Array:
-    """Return colours, from pale to strong, of which no two look alike."""
-    colors = [np.full(3, 255.0)] if rng.random() < 0.5 else []
-    while len(colors) < n:
-        color = rng.uniform(0, 255) + rng.uniform(-150, 150, 3) * rng.random()
-        if all(np.linalg.norm(color.clip(0, 255) - other) > 35 for other in colors):
-            colors.append(color.clip(0, 255))
-    return np.array(colors, np.uint8)
+def fitted_weights(examples: list[Example], backbone: str) -> dict[str, Array]:
+    model = make_region_segmenter().set_params(
+        merge__model=None,
+        merge__backbone=backbone,
+        merge__backbone_pixels=_BACKBONE_PIXELS,
+    )
+    return model.fit(*zip(*examples, strict=True))[-1].weights_
+
+
+def for_photos(photos: list[Example], rng: np.random.Generator) -> dict[str, Array]:
+    return fitted_weights(photos + [drawing(rng) for _ in range(N_DRAWINGS)], "photos")
+
+
+def for_thumbnails(photos: list[Example], rng: np.random.Generator) -> dict[str, Array]:
+    examples = []
+    for _ in range(THUMBNAILS_PER_PHOTO):
+        drawings = [drawing(rng) for _ in range(N_DRAWINGS)]
+        examples += [thumbnail(example, rng) for example in photos + drawings]
+    return fitted_weights(examples, "textures")
 
 
 def main() -> None:
+    trainers = {"photos": for_photos, "thumbnails": for_thumbnails}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bsds500", type=Path)
-    images, people = bsds500(parser.parse_args().bsds500, "train")
-    rng = np.random.default_rng(0)
-    drawn, patches = zip(*(drawing(rng) for _ in range(N_DRAWINGS)), strict=True)
-
-    model = make_region_segmenter().set_params(
-        merge__model=None, merge__backbone_pixels=_BACKBONE_PIXELS
-    )
-    weights = model.fit([*images, *drawn], [*people, *patches])[-1].weights_
-    np.savez_compressed(_weights.path("photos"), **weights)
+    parser.add_argument("weights", choices=trainers)
+    options = parser.parse_args()
+    photos = list(zip(*bsds500(options.bsds500, "train"), strict=True))
+    weights = trainers[options.weights](photos, np.random.default_rng(0))
+    np.savez_compressed(_weights.path(options.weights), **weights)
     shipped = model_bytes(make_region_segmenter(), Encoder(names_shipped=True))
     _weights.path("regions").write_bytes(shipped)
 

@@ -12,8 +12,6 @@ from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from scipy.ndimage import binary_dilation
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass import (
@@ -24,7 +22,6 @@ from sklearn_segclass import (
     metrics,
     read_image,
     read_mask,
-    rgb_to_lab,
 )
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._degrade import degrade
@@ -37,6 +34,18 @@ from training.datasets import (
     everyday_paths,
     read_scene_classes,
 )
+from training.scene_examples import (
+    Example,
+    behind,
+    darkest,
+    doubt_skin_colored_objects,
+    has_skyline,
+    haze,
+    paste,
+    retone,
+    shows_open_water,
+    vary,
+)
 
 COPIES = {
     "stanford": 2,
@@ -46,56 +55,14 @@ COPIES = {
     "offroad": 4,
     "coco": 6,
 }
-PASTED_PEOPLE, DARK_COPIES = 600, 6
+PASTED_PEOPLE, DARK_COPIES, HIDDEN_COPIES = 600, 6, 2
 # The share of a photo's regions that teach. It sets each collection's weight.
 KEPT_REGIONS = {
     "stanford": 0.5, "siftflow": 0.3, "clothing": 1, "faces": 1, "offroad": 0.6,
-    "coco": 0.8, "everyday": 0.5, "pasted": 0.6,
+    "coco": 0.8, "everyday": 0.5, "pasted": 0.6, "hazy": 0.5,
 }  # fmt: skip
-SKIN, OTHER = SCENE_CLASSES.index("skin"), SCENE_CLASSES.index("other")
 _BACKBONE_PIXELS = 55_000  # under the default: a seventh faster, and as good on val
-
-Example = tuple[Array, Array]
-
-
-def doubt_skin_colored_objects(example: Example) -> Example:
-    """Unlabel what may be skin: the scene collections count people as "other"."""
-    image, mask = example
-    _, blue, red = np.moveaxis(np.array(Image.fromarray(image).convert("YCbCr")), 2, 0)
-    may_be_skin = (blue >= 77) & (blue <= 127) & (red >= 137) & (red <= 173)
-    return image, np.where(may_be_skin & (mask == OTHER), UNLABELLED, mask)
-
-
-def retone(example: Example, rng: np.random.Generator) -> Example:
-    """Darken the skin, as melanin does: most in blue, least in red."""
-    image, mask = example
-    factors = rng.uniform(0.3, 1) ** np.array([1, 1.15, 1.2]) * rng.uniform(
-        0.95, 1.05, 3
-    )
-    darker = (image * factors).clip(0, 255).astype(np.uint8)
-    return np.where((mask == SKIN)[..., None], darker, image), mask
-
-
-def darkest(portraits: list[Example]) -> list[Example]:
-    """Return the third of the portraits whose skin is darkest."""
-    with_skin = [(image, mask) for image, mask in portraits if (mask == SKIN).any()]
-    with_skin.sort(key=lambda pair: np.median(rgb_to_lab(pair[0])[pair[1] == SKIN, 0]))
-    return with_skin[: len(with_skin) // 3]
-
-
-def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
-    """Put a person into a scene, so that skin is not tied to a kind of photo."""
-    image, mask = (Image.fromarray(part) for part in scene)
-    scale = rng.uniform(0.4, 1.8) * image.height / len(person[1])
-    size = [round(side * scale) for side in person[1].shape[::-1]]
-    pixels = Image.fromarray(person[0]).resize(size, Image.Resampling.BICUBIC)
-    classes = Image.fromarray(person[1]).resize(size, Image.Resampling.NEAREST)
-    cover = Image.fromarray(binary_dilation(np.array(classes) != UNLABELLED))
-    left = round(rng.uniform(0.1, 0.9) * image.width - size[0] / 2)
-    top = round(rng.uniform(0, 1) * max(image.height - size[1], 0))
-    image.paste(pixels, (left, top), cover)
-    mask.paste(classes, (left, top), cover)
-    return np.array(image), np.array(mask)
+_N_REGIONS = 300  # over the default: with fewer, a small face often joins the hair
 
 
 def examples(
@@ -121,6 +88,12 @@ def examples(
     ]
     for example in everyday:
         yield "everyday", example
+    outdoors = found["stanford"] + found["siftflow"]
+    skylines = list(filter(has_skyline, outdoors))
+    for example in filter(shows_open_water, outdoors + found["coco"] + everyday):
+        yield "hazy", vary(haze(example, rng), rng)
+        for i in rng.integers(len(skylines), size=HIDDEN_COPIES):
+            yield "hazy", vary(behind(haze(example, rng), skylines[i]), rng)
     scenes = found["stanford"] + found["siftflow"][::2] + everyday[::2]
     people = found["clothing"] + darkest(found["clothing"]) + found["faces"]
     for _ in range(PASTED_PEOPLE):
@@ -129,16 +102,6 @@ def examples(
             person = retone(person, rng)
         image, mask = paste(person, scenes[rng.integers(len(scenes))], rng)
         yield "pasted", (degrade(image, rng), mask)
-
-
-def vary(example: Example, rng: np.random.Generator) -> Example:
-    """Return most of an example, perhaps mirrored and degraded."""
-    image, mask = example
-    kept = [round(side * rng.uniform(0.7, 1)) for side in mask.shape]
-    top, left = rng.integers(np.subtract(mask.shape, kept) + 1)
-    window = slice(top, top + kept[0]), slice(left, left + kept[1])
-    step = rng.choice([-1, 1])
-    return degrade(image[window][:, ::step], rng), mask[window][:, ::step]
 
 
 def described(
@@ -153,22 +116,35 @@ def described(
     while chunk := list(islice(stream, 100)):
         records = model[:-1].fit_transform([image for _, (image, _) in chunk])
         for (name, (_, mask)), record in zip(chunk, records, strict=True):
-            is_kept = rng.random(record.n_regions + 1) < KEPT_REGIONS[name]
-            labels = resize_nearest(record.working_labels, mask.shape)
-            yield record, np.where(is_kept[labels], mask, np.uint8(UNLABELLED))
+            yield thinned(record, mask, KEPT_REGIONS[name], rng)
+
+
+def thinned(
+    record: Segmentation, mask: Array, share: float, rng: np.random.Generator
+) -> tuple[Segmentation, Array]:
+    """Keep the features of a share of the labelled regions, and unlabel the others."""
+    regions = resize_nearest(record.working_labels, mask.shape) - 1
+    is_kept = rng.random(record.n_regions) < share
+    is_kept &= np.bincount(regions[mask != UNLABELLED], minlength=len(is_kept)) > 0
+    mask = np.where(is_kept[regions], mask, np.uint8(UNLABELLED))
+    is_kept[0] = True  # the others become part of it
+    fewer = record.with_groups(np.where(is_kept, is_kept.cumsum(), 1)).detached()
+    features = record.features[is_kept], record.feature_names, record.circular_features
+    return fewer.with_features(*features), mask
 
 
 def new_model() -> Pipeline:
     return make_scene_labeler(n_jobs=-1).set_params(
+        merge__n_regions=_N_REGIONS,
         merge__backbone_pixels=_BACKBONE_PIXELS,
         features__backbone_pixels=_BACKBONE_PIXELS,
         label__ignore_label=UNLABELLED,
         label__class_names=dict(enumerate(SCENE_CLASSES)),
         label__max_samples_per_class=None,
         label__balance=0.25,
-        label__classifier__n_epochs=5,
+        label__classifier__n_epochs=3,
         label__classifier__weight_decay=0.1,
-        label__classifier__hidden_layer_sizes=(256,),
+        label__classifier__hidden_layer_sizes=(128, 128),
     )
 
 

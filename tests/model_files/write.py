@@ -27,6 +27,8 @@ def probes(name):
         data.chelsea()[::2, ::2] * np.uint16(64),
         data.camera()[::4, ::3] / 255,
     ]
+    if name == "thumbnails":
+        return [photo[::2, ::2] for photo in photos]
     # The pixel labeler takes only the bands and the samples that it was fitted on.
     return list(map(sc.read_image, photos)) if name == "pixels" else photos
 
@@ -46,6 +48,7 @@ def models():
         "blocks": sc.make_block_labeler().fit(photos, classes),
         "color": sc.make_color_segmenter(),
         "unfitted": sc.make_region_segmenter(),
+        "thumbnails": sc.make_region_segmenter(),
         "merger": sc.make_region_segmenter()
         .set_params(merge__model=None)
         .fit(photos, regions),

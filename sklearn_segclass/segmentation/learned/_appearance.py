@@ -6,8 +6,8 @@ from scipy.linalg import eigh
 from sklearn_segclass._typing import Array
 from sklearn_segclass.features._maps import MapsOf, appearance_of
 from sklearn_segclass.image._enlarge import resize_nearest
-from sklearn_segclass.segmentation.learned._boundary_training import Example
 from sklearn_segclass.segmentation.learned._evidence import N_APPEARANCE
+from sklearn_segclass.segmentation.learned._examples import Example
 
 _CELL = 8  # working pixels
 _MOST_PHOTOS = 400

@@ -73,5 +73,8 @@ class BoundaryNet(NamedTuple):
 
 
 def chances(logits: Array) -> Array:
-    """Turn logits into probabilities, several times as fast as `expit`."""
-    return 1 / (1 + np.exp(-logits.clip(-15, 15)))
+    """Return ``1 / (1 + exp(-logits))``, several times as fast as `expit`."""
+    values = np.negative(logits)
+    np.exp(values.clip(-15, 15, out=values), out=values)
+    values += 1
+    return np.reciprocal(values, out=values)

@@ -6,47 +6,32 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from sklearn_segclass._rows import standardization
 from sklearn_segclass._typing import Array
 from sklearn_segclass.features._maps import Map, Maps, MapsOf
-from sklearn_segclass.image._degrade import degrade
-from sklearn_segclass.image._enlarge import resize_nearest
 from sklearn_segclass.neural._adam import AdamW
 from sklearn_segclass.neural._convnet import ConvNet, input_planes
 from sklearn_segclass.neural._planes import interior, new_planes
 from sklearn_segclass.neural._sides import Side
 from sklearn_segclass.segmentation.learned._boundaries import BoundaryNet, chances
+from sklearn_segclass.segmentation.learned._examples import Example, disguise, vary
 
 LAYERS = (
     (0, 8), (1, 16), (1, 16), (2, 24), (2, 24), (3, 24), (3, 24),
     (2, 16), (1, 8), (0, 4),
 )  # fmt: skip
 _ENTRIES = (2, 4)  # the layers that a fine map enters, and any other
+_LEAST_STRIDE = 3  # a finer map tells no more than the pixels do
 _REACHES = (1, 5)  # pixels beyond the block, for NEAR and FAR
 CROPS_PER_STEP = 4
 _CROP = 88  # blocks a side
 _PIXELS_PER_STEP, _LEAST_STEPS, _MOST_STEPS = 4000, 250, 7000
 _POOL, _STEPS_PER_POOL = 100, 250  # varied photos to crop from, and for how long
-_COPIES_PER_POOL, _SCALE_PHOTOS, _DISGUISED_SHARE = 8, 20, 0.4
+_COPIES_PER_POOL, _SCALE_PHOTOS = 8, 20
 _RATE, _DECAY, _SIDE_GAIN = 6e-3, 0.02, 2.0
 
-Example = tuple[Array, list[Array]]  # a photo and each person's labels; 0 is unlabelled
 _Scales = dict[str, Array]  # each map's (2, channels) means and factors
-
-
-def vary(example: Example, rng: np.random.Generator) -> Example:
-    """Return the example rescaled, perhaps mirrored, and perhaps degraded."""
-    image, people = example
-    scale = min(rng.uniform(0.6, 1.3), 1)
-    height, width = (max(round(side * scale), 1) for side in image.shape[:2])
-    image = np.array(
-        Image.fromarray(image).resize((width, height), Image.Resampling.HAMMING)
-    )
-    step = rng.choice([-1, 1])
-    people = [resize_nearest(labels, (height, width))[:, ::step] for labels in people]
-    return degrade(np.ascontiguousarray(image[:, ::step]), rng), people
 
 
 def train_boundaries(
@@ -90,6 +75,8 @@ def _untrained(
     network, scales = BoundaryNet(convolutions, {}, {}), {}
     coarsest = max(found.stride[0] for found in samples[0].values())
     for name, (values, stride) in samples[0].items():
+        if stride[0] < min(_LEAST_STRIDE, coarsest):
+            continue
         cells = np.hstack(
             [maps[name].values.reshape(len(values), -1) for maps in samples]
         )
@@ -111,17 +98,6 @@ class _Lesson(NamedTuple):
     sides: dict[str, Side]
 
 
-def _disguise(example: Example, rng: np.random.Generator) -> Example:
-    """Turn and recolour an example. Its boundaries stay, but it is not recognised."""
-    image, people = example
-    tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.5, 0.5))
-    image = tones.astype(np.uint8)[image]
-    if rng.random() < _DISGUISED_SHARE:
-        image = image[..., rng.permutation(3)]
-    turns = int(rng.integers(4)) * (rng.random() < _DISGUISED_SHARE)
-    return np.rot90(image, turns).copy(), [np.rot90(labels, turns) for labels in people]
-
-
 def _lesson(
     network: BoundaryNet,
     maps_of: MapsOf,
@@ -129,7 +105,7 @@ def _lesson(
     example: Example,
     rng: np.random.Generator,
 ) -> _Lesson:
-    image, people = _disguise(vary(example, rng), rng)
+    image, people = disguise(vary(example, rng), rng)
     planes = interior(input_planes(image))
     parted, labelled = np.zeros((2, 2 * len(_REACHES), *planes.shape[1:]), np.float32)
     for labels in people:
@@ -142,9 +118,9 @@ def _lesson(
             labelled[plane] += known
             parted[plane] += known & (before != after)
     maps = maps_of(image)
-    for name, (values, stride) in maps.items():
-        mean, scale = scales[name][..., None, None]
-        maps[name] = Map((values - mean) * scale, stride)
+    for name, (mean, scale) in scales.items():
+        values, stride = maps[name]
+        maps[name] = Map((values - mean[:, None, None]) * scale[:, None, None], stride)
     sides = network.sides(maps, image.shape)
     return _Lesson(planes, parted / len(people), labelled / len(people), sides)
 

@@ -20,15 +20,15 @@ from sklearn_segclass.neural._perceptron import (
 )
 from sklearn_segclass.segmentation._color_bins import ColorBinSegmenter
 from sklearn_segclass.segmentation._engine import AREA
-from sklearn_segclass.segmentation.learned._boundary_training import Example, vary
 from sklearn_segclass.segmentation.learned._criterion import N_UNITS, merge_all
 from sklearn_segclass.segmentation.learned._evidence import Evidence, gather_evidence
+from sklearn_segclass.segmentation.learned._examples import cropped, vary
 from sklearn_segclass.segmentation.learned._pair_features import N_FEATURES
 from sklearn_segclass.segmentation.learned._settings import THOROUGH
 
 _DECAY = 1.0  # strong, as few photos teach the top of the tree
 _COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
-_PAIRS_PER_COPY, _LEAST_CROP = 600, 0.65
+_PAIRS_PER_COPY = 600
 _SIZE_EMPHASIS, _LEAST_SHARE = 0.35, 0.002  # on top of drawing large pairs more often
 _EPOCHS = (1, 2, 8)  # of each round
 _BATCH, _LEAST_STEPS = 512, 300
@@ -76,7 +76,7 @@ def _prepare(
     record, people = example
     atom_size = THOROUGH.atom_size
     if varied:
-        image, people = vary(_cropped(record.image, people, rng), rng)
+        image, people = vary(cropped((record.image, people), rng), rng)
         record = ColorBinSegmenter().transform([image])[0]
         atom_size = int(atom_size * rng.uniform(0.5, 1.2))
     atoms, evidence = gather_evidence(record, maps_of(record.image), atom_size, weights)
@@ -89,15 +89,6 @@ def _prepare(
         table[atom[entry] - 1, column] = count[entry]
         tables.append(table)
     return evidence, tables
-
-
-def _cropped(image: Array, people: list[Array], rng: np.random.Generator) -> Example:
-    """Return most of the example, so that no region is known by its place or size."""
-    window = []
-    for side in image.shape[:2]:
-        length = int(np.ceil(side * rng.uniform(_LEAST_CROP, 1)))
-        window.append(slice(start := rng.integers(side - length + 1), start + length))
-    return image[*window], [labels[*window] for labels in people]
 
 
 def _meet_pairs(

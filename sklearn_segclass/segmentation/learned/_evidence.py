@@ -1,5 +1,6 @@
 """What learned merging measures on regions and boundaries: sums that add up."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -84,7 +85,8 @@ def gather_evidence(
     image = rescue_exposure(record.image)
     lab = rgb_to_lab(image)
     samples = lab.reshape(-1, 3)[:: max(lab.size // 3 // _PALETTE_PIXELS, 1) | 1]
-    contrast = float(np.hypot(samples[:, 0].std(), _LEAST_CONTRAST))
+    spreads = np.ascontiguousarray(samples.T).std(axis=1).tolist()
+    contrast = math.hypot(spreads[0], _LEAST_CONTRAST)
     floor = _SPECK_VARIANCE * contrast**2
     atoms, color_sums = absorb_specks(record.components(), lab, atom_size, floor)
     labels, n = atoms.working_labels, atoms.n_regions
@@ -116,7 +118,7 @@ def gather_evidence(
         float(labels.shape[0]),
         float(labels.shape[1]),
         contrast,
-        float(samples[:, 1:].std(axis=0).sum()) / contrast,
+        (spreads[1] + spreads[2]) / contrast,
         float(strengths[NEAR : NEAR + 2].mean()),
         np.sqrt(histogram / histogram.sum(), dtype=np.float32),
     )
@@ -171,7 +173,7 @@ def _shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, int]:
 
 @kernel
 def _sum_appearance(labels: Array, grid: Array, cell: int, sums: Array) -> None:
-    """Add each cell of the grid once for each run of its samples in one region."""
+    """Add (rows, columns, N_APPEARANCE) cells, once for each run of samples."""
     for y in range(0, labels.shape[0], 4):
         row, cells, n = labels[y], grid[y // cell], 0
         for j in range(len(cells)):

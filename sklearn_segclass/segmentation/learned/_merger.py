@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,11 @@ from sklearn_segclass.segmentation.learned._criterion_training import (
 from sklearn_segclass.segmentation.learned._evidence import gather_evidence
 from sklearn_segclass.segmentation.learned._settings import Settings
 
+# The attributes that hold each set of networks.
+_FOR_PHOTOS = "backbone_", "weights_"
+_FOR_THUMBNAILS = "thumbnail_backbone_", "thumbnail_weights_"
+_LEAST_VIEW = 64 * 64  # of a thumbnail, of which the backbone sees half the pixels
+
 
 class LearnedRegionMerger(Segmenter):
     """Merge the adjacent regions that people would least often keep apart.
@@ -64,6 +70,10 @@ class LearnedRegionMerger(Segmenter):
         :class:`~.features.Backbone` describes. It stays fixed in `fit`.
     backbone_pixels : int, default=320 * 240
         The backbone sees a larger working image shrunk to about this many pixels.
+    thumbnail_pixels : int, default=0
+        With the shipped weights, a working image of up to this many pixels goes to a
+        second set. That learnt from thumbnails and reads the small ``"textures"``
+        backbone. Up to about 160 * 160, it is faster and better.
     random_state : int, RandomState or None, default=0
         Seeds the training.
     image_shape : tuple or None, default=None
@@ -77,6 +87,8 @@ class LearnedRegionMerger(Segmenter):
     weights_ : dict of ndarray
         The two small networks, and the settings under which they are applied.
     backbone_ : Backbone
+    thumbnail_weights_, thumbnail_backbone_ : dict of ndarray, Backbone
+        The same for thumbnails, if the shipped weights are used on any.
 
     References
     ----------
@@ -98,7 +110,13 @@ class LearnedRegionMerger(Segmenter):
     (12, 3)
     """
 
-    saved = _state.table(backbone_=_state.having("maps"), weights_=_state.arrays())
+    saved = _state.table(
+        backbone_=_state.having("maps"),
+        weights_=_state.arrays(),
+        thumbnail_backbone_=_state.optional(_state.having("maps")),
+        thumbnail_weights_=_state.optional(_state.arrays()),
+    )
+    former_defaults = MappingProxyType({"thumbnail_pixels": 0})
 
     def __init__(
         self,
@@ -109,6 +127,7 @@ class LearnedRegionMerger(Segmenter):
         model: str | None = "photos",
         backbone: BackboneName = "photos",
         backbone_pixels: int = PHOTO_PIXELS,
+        thumbnail_pixels: int = 0,
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
@@ -119,6 +138,7 @@ class LearnedRegionMerger(Segmenter):
         self.model = model
         self.backbone = backbone
         self.backbone_pixels = backbone_pixels
+        self.thumbnail_pixels = thumbnail_pixels
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
@@ -128,11 +148,14 @@ class LearnedRegionMerger(Segmenter):
         check_count(self.n_regions, "n_regions", optional=True)
         check_count(self.min_size, "min_size", least=0)
         check_count(self.backbone_pixels, "backbone_pixels")
+        check_count(self.thumbnail_pixels, "thumbnail_pixels", least=0)
         check_option(self.model, "model", ("photos", None))
 
     def learn(self, batch: Batch, y: Any) -> None:
+        for name in _FOR_THUMBNAILS:
+            self.__dict__.pop(name, None)
         if self.model is not None:
-            self.backbone_, self.weights_ = self._shipped()
+            self.__dict__.update(self._shipped())
             return
         examples = self.map_records(_with_people, batch, batch.targets(y))
         if not (examples := [example for example in examples if example[1]]):
@@ -155,17 +178,32 @@ class LearnedRegionMerger(Segmenter):
         """Return the fitted attributes, or else the shipped networks."""
         if self.model is None and not hasattr(self, "weights_"):
             return {}
-        backbone, weights = self._networks()
-        return super().saved_state() | {"backbone_": backbone, "weights_": weights}
+        return super().saved_state() | self._networks()
 
     def check_state(self) -> None:
         """Require networks that work together."""
-        check_range(self.weights_)
-        self.transform_one(Segmentation([[0, 255]]))
+        probe = Segmentation([[0, 255]])
+        for backbone, weights in (_FOR_PHOTOS, _FOR_THUMBNAILS):
+            if hasattr(self, backbone) or hasattr(self, weights):
+                check_range(getattr(self, weights))
+                self._merged(probe, getattr(self, backbone), 1, getattr(self, weights))
 
     def transform_one(self, record: Segmentation) -> Segmentation:
-        backbone, weights = self._networks()
-        record, maps = with_maps(record, backbone, self.backbone_pixels)
+        networks, n_pixels = self._networks(), record.image[..., 0].size
+        names, view = _FOR_PHOTOS, self.backbone_pixels
+        if n_pixels <= self.thumbnail_pixels and _FOR_THUMBNAILS[0] in networks:
+            names, view = _FOR_THUMBNAILS, min(view, max(n_pixels // 2, _LEAST_VIEW))
+        backbone, weights = (networks[name] for name in names)
+        return self._merged(record, backbone, view, weights)
+
+    def _merged(
+        self,
+        record: Segmentation,
+        backbone: MapMaker,
+        backbone_pixels: int,
+        weights: dict[str, Array],
+    ) -> Segmentation:
+        record, maps = with_maps(record, backbone, backbone_pixels)
         settings = Settings.from_arrays(weights)
         atom_size = int(min(self.min_size, settings.atom_size))
         leaves, evidence = gather_evidence(record, maps, atom_size, weights)
@@ -176,20 +214,24 @@ class LearnedRegionMerger(Segmenter):
         merged = leaves.with_tree(tree, tree.n_regions_at(self.threshold))
         return merged.at_most(self.n_regions) if self.n_regions else merged
 
-    def _networks(self) -> tuple[MapMaker, dict[str, Array]]:
-        return (
-            (self.backbone_, self.weights_)
-            if hasattr(self, "weights_")
-            else self._shipped()
-        )
+    def _networks(self) -> dict[str, Any]:
+        """Return the backbones and the weights, by the names of their attributes."""
+        if not hasattr(self, "weights_"):
+            return self._shipped()
+        names = _FOR_PHOTOS + _FOR_THUMBNAILS
+        return {name: getattr(self, name) for name in names if hasattr(self, name)}
 
-    def _shipped(self) -> tuple[MapMaker, dict[str, Array]]:
+    def _shipped(self) -> dict[str, Any]:
         if (backbone := Backbone.load(self.backbone)).shipped_name != "photos":
             raise ValueError(
                 "The shipped weights work only with the shipped backbone. For another, "
                 "set model=None and fit on label maps, or give it to RegionFeatures."
             )
-        return backbone, _weights.load("photos")
+        networks = {"backbone_": backbone, "weights_": _weights.load("photos")}
+        if self.thumbnail_pixels:
+            networks["thumbnail_backbone_"] = Backbone.load("textures")
+            networks["thumbnail_weights_"] = _weights.load("thumbnails")
+        return networks
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

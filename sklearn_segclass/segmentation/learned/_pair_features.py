@@ -82,7 +82,7 @@ def _dot(p: Array, q: Array) -> Scalar:
 
 @inline_kernel
 def _root_shares(counts: Array, out: Array) -> None:
-    """Prepare a histogram: 1 - a dot product is then a squared Hellinger distance."""
+    """Write the (n,) roots of shares; 1 - a dot product is then Hellinger's H²."""
     total = 0.0
     for k in range(len(out)):
         total += counts[k]
