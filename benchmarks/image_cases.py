@@ -221,10 +221,8 @@ def pipeline_cases(image, size) -> Iterator[Case]:
     seen, scribbles = image[::stride, ::stride], mask[::stride, ::stride]
     forest = peers.PixelForest(pixels_per_image=2000)
     name = "pixel forest" if stride == 1 else f"pixel forest on 1/{stride**2}"
-    learn, predict = (
-        partial(forest.fit, [seen], [scribbles]),
-        partial(forest.predict, [seen]),
-    )
+    learn = partial(forest.fit, [seen], [scribbles])
+    predict = partial(forest.predict, [seen])
     learn()
     yield Case("label_scene", size, partial(sc.label_scene, image), name, predict)
     for kind, model in (

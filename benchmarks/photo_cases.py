@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 from sklearn.base import clone
+from sklearn.cluster import KMeans
 
 import sklearn_segclass as sc
 from benchmarks import peers
@@ -29,8 +31,20 @@ def alone(model):
     return lambda image: model.predict([image])[0]
 
 
-def thumbnails(images):
-    return [np.array(ImageOps.fit(Image.fromarray(x), (96, 96))) for x in images[::2]]
+def thumbnail(pixels, resampling=Image.Resampling.BICUBIC):
+    return np.array(ImageOps.fit(Image.fromarray(pixels), (96, 96), resampling))
+
+
+def k_medians_start(X):
+    return X[:: len(X) // 15][:15]
+
+
+def k_medians(X):
+    return sc.L1KMeans(15, init=k_medians_start(X)).fit(X)
+
+
+def k_means(X):
+    return KMeans(15, init=k_medians_start(X), n_init=1, max_iter=250).fit(X)
 
 
 def embedded_blocks(images, masks, n_rows):
@@ -50,14 +64,17 @@ def cases(data: Path) -> Iterator[Case]:
     colors = each(alone(sc.make_color_segmenter()), images)
     yield Case("colour segmenter", "BSDS500", colors, *felzenszwalb, *rest)
 
-    small = thumbnails(bsds500(data / "bsds500", "test")[0])
+    images, people = (part[::2] for part in bsds500(data / "bsds500", "test"))
+    small = [thumbnail(image) for image in images]
+    people = [[thumbnail(x, Image.Resampling.NEAREST) for x in own] for own in people]
+    rest = "covering", partial(covering, people), len(small)
     graph = "OpenCV graph", each(peers.opencv_graph, small)
     for name, model in (
         ("region segmenter", sc.make_region_segmenter()),
         ("colour segmenter", sc.make_color_segmenter()),
     ):
         size, ours = f"a batch of {len(small)}, 96×96", partial(model.predict, small)
-        yield Case(name, size, ours, *graph, n_items=len(small))
+        yield Case(name, size, ours, *graph, *rest)
 
     train = read_scenes(data / "stanford", "train")
     test = [
@@ -83,8 +100,10 @@ def cases(data: Path) -> Iterator[Case]:
 
     large = [
         np.array(Image.fromarray(x).resize((640, 480), Image.Resampling.BICUBIC))
-        for x in images[:5]
+        for x in images
     ]
+    tables = [grid.features[:8500] for grid in sc.HSVBlockFeatures().transform(large)]
+    large = large[:5]
     size, blocks = "Stanford, 640×480", sc.HSVBlockFeatures()
     ours = each(lambda image: blocks.transform([image]), large)
     yield Case(
@@ -104,11 +123,13 @@ def cases(data: Path) -> Iterator[Case]:
         each(peers.felzenszwalb, large),
         n_items=5,
     )
-    for i, grid in enumerate(blocks.transform(large[:3])):
-        X = grid.features[:8500]
-        yield from k_medians_cases(
-            X, X[:: len(X) // 15][:15], f"photo {i + 1}'s blocks: 8,500×15, k=15", 250
-        )
+    size = f"{len(tables)} photos' blocks: 8,500×15, k=15"
+    peer = "KMeans", each(k_means, tables)
+    yield Case("L1KMeans.fit", size, each(k_medians, tables), *peer, n_items=N_PHOTOS)
+    for i, X in enumerate(tables[:3]):
+        size = f"photo {i + 1}'s blocks: 8,500×15, k=15"
+        against_peers = k_medians_cases(X, k_medians_start(X), size, 250)
+        yield from islice(against_peers, 1 if i else None)
 
     X, y = embedded_blocks(*train, 20_000)
     X_test, y_test = embedded_blocks(*zip(*test, strict=True), 4000)

@@ -59,9 +59,7 @@ def segmenters(data, split):
     found, seconds = {name: [] for name in functions}, dict.fromkeys(functions, 0.0)
     for function in functions.values():
         function(images[0])
-    for first in range(
-        0, len(images), 10
-    ):  # in turns, so that all meet the same machine
+    for first in range(0, len(images), 10):  # in turns, to meet the same machine
         for name, function in functions.items():
             start = time.perf_counter()
             found[name] += map(function, images[first : first + 10])
@@ -146,7 +144,7 @@ def papers(data, split):
             sc.delta_e_cmc(*pair, l=2),
             ("90%", "98%", 4),
         ),
-        ("pixel to its barycentre, 1:1", np.concatenate(to_center), [""] * 3),
+        ("pixel to its barycentre, 1:1", np.concatenate(to_center), ["not given"] * 3),
     ):
         yield f"{name}: ΔE under 1", claims[0], f"{np.mean(errors < 1):.1%}"
         yield f"{name}: ΔE under 1.5", claims[1], f"{np.mean(errors < 1.5):.1%}"

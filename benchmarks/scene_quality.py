@@ -128,10 +128,8 @@ def dots(mask, rng):
 def strokes(mask, rng, length=24):
     """Draw short level and upright lines, away from the borders between classes."""
     inner = sum(binary_erosion(mask == k, iterations=3) for k in np.unique(mask)) > 0
-    drawn, starts = (
-        np.zeros(mask.shape, bool),
-        np.argwhere(inner & (mask != UNLABELLED)),
-    )
+    drawn = np.zeros(mask.shape, bool)
+    starts = np.argwhere(inner & (mask != UNLABELLED))
     for y, x in rng.permutation(starts)[:1000]:
         line = (
             np.s_[y, x : x + length] if rng.random() < 0.5 else np.s_[y : y + length, x]
@@ -149,10 +147,8 @@ def scribbles(data, split):
         rng, results = np.random.default_rng(0), []
         for image, mask in zip(images, masks, strict=True):
             known = draw(mask, rng)
-            taught, rest = (
-                np.where(known, mask, UNLABELLED),
-                np.where(known, UNLABELLED, mask),
-            )
+            taught = np.where(known, mask, UNLABELLED)
+            rest = np.where(known, UNLABELLED, mask)
             models = ours(), peers.PixelForest(None)
             results.append(
                 [
