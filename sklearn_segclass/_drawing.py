@@ -49,7 +49,7 @@ def class_colors(names: Sequence[str]) -> Array:
 def outlined(
     image: Array, labels: Array, color: tuple[int, int, int] = _OUTLINE
 ) -> Array:
-    """Return the image with the regions' boundaries drawn on it."""
+    """Return (H, W, 3) bytes with the boundaries of (H, W) labels drawn on them."""
     picture, step = image.copy(), 1 + max(labels.shape) // _PIXELS_PER_LINE
     picture[:-step][labels[:-step] != labels[step:]] = color
     picture[:, :-step][labels[:, :-step] != labels[:, step:]] = color
@@ -57,7 +57,7 @@ def outlined(
 
 
 def mean_colors(image: Array, labels: Array) -> Array:
-    """Return each region, 1..n, filled with its mean colour."""
+    """Return (H, W, 3) bytes with each region, 1..n, filled with its mean colour."""
     pixels = image.reshape(-1, 3).astype(np.float32)
     means, _ = group_means(
         pixels, labels.ravel() - 1, np.ones(len(pixels)), labels.max()

@@ -2,13 +2,11 @@
 
 import contextlib
 import functools
-import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
 from numba.extending import register_jitable
 
 from sklearn_segclass._kernel_cache import KernelCache
@@ -53,28 +51,3 @@ def inline_kernel(function: _Function) -> _Function:
 def record_type(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     """Return a structured type whose fields are attributes, compiled or not."""
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
-
-
-class _FirstCompilation(event.Listener):
-    def __init__(self, callback: Callable[[], None]) -> None:
-        self._callback = functools.cache(callback)
-        self._was_collecting: list[bool] = []  # compilations nest
-
-    def on_start(self, event: event.Event) -> None:
-        self._callback()
-        self._was_collecting.append(gc.isenabled())
-        gc.disable()
-
-    def on_end(self, event: event.Event) -> None:
-        if self._was_collecting.pop():
-            gc.enable()
-
-
-def on_first_compilation(
-    callback: Callable[[], None],
-) -> contextlib.AbstractContextManager[Any]:
-    """Within this context, call back once if a kernel is not in the cache.
-
-    The garbage collector also rests while Numba compiles, which saves a tenth.
-    """
-    return event.install_listener("numba:compile", _FirstCompilation(callback))

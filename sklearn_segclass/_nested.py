@@ -88,7 +88,10 @@ def _weight_arguments(
 
 
 def _requests_weights(estimator: Any) -> bool | None:
-    """Tell whether `fit` asks for weights by metadata routing; None if it is unset."""
+    """Tell whether `fit` asks for weights by metadata routing; None if it is unset.
+
+    As in scikit-learn, a request under an alias is for other weights than these.
+    """
     router = MetadataRouter(owner="fit_nested").add(
         method_mapping=MethodMapping().add(caller="fit", callee="fit"), inner=estimator
     )
@@ -100,7 +103,7 @@ def _requests_weights(estimator: Any) -> bool | None:
 
 
 def cap_clusters(estimator: BaseEstimator, X: Array) -> None:
-    """Lower `n_clusters` to the number of distinct rows, which a flat image lacks."""
+    """Lower `n_clusters` to the distinct rows of (n_rows, n_columns) `X`."""
     if isinstance(estimator, Pipeline):
         cap_clusters(estimator[-1], X)
     elif (n_clusters := getattr(estimator, "n_clusters", None)) is not None:

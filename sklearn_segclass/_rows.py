@@ -42,15 +42,16 @@ def group_rows(table: Array, n_expected: int = 8000) -> Groups:
 
 
 def distinct_rows(X: Array, weights: Array) -> WeightedRows:
-    """Collapse equal rows, in an order that does not depend on that of `X`.
+    """Collapse the equal rows of (n_rows, n_columns), in an order of their own.
 
     A fit on the result cannot tell a weight from a repetition, even if it is random.
     """
     hashes = _hashes(X, np.arange(len(X), dtype=np.int32))
     groups = group_rows(hashes[:, None], n_expected=len(X))
     if len(groups.first_row) < len(X):
-        firsts = X.take(groups.first_row.take(groups.of_row), axis=0)
-        if not np.array_equal(X, firsts):  # two rows share a hash
+        firsts = groups.first_row.take(groups.of_row)
+        repeats = np.flatnonzero(firsts != np.arange(len(X)))
+        if not np.array_equal(X[repeats], X[firsts[repeats]]):  # they share a hash
             groups = group_rows(X + 0.0)  # adding zero turns -0.0 into 0.0
     totals = np.bincount(groups.of_row, weights)
     order, position = _order_by(hashes.take(groups.first_row), totals)

@@ -43,7 +43,7 @@ def test_a_setting_changes_no_result(settings, model, landscapes):
             assert best.score(images, masks) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("wanted", [True, False])
+@pytest.mark.parametrize("wanted", [True, False, "other_weights"])
 def test_a_nested_steps_request_for_weights_is_obeyed(wanted, landscapes):
     def coefficients(inner):
         model = nested(inner).set_params(label__balance=1).fit(*landscapes)
@@ -57,7 +57,7 @@ def test_a_nested_steps_request_for_weights_is_obeyed(wanted, landscapes):
                 LogisticRegression().set_fit_request(sample_weight=wanted),
             )
         )
-    assert np.allclose(first, second) == wanted
+    assert np.allclose(first, second) == (wanted is True)
 
 
 def test_set_output_on_a_whole_pipeline(landscapes):

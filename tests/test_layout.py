@@ -13,7 +13,7 @@ import sklearn_segclass
 
 LAYERS = """
     __init__ _typing _state _base _atomic _kernel_cache _jit _validation _weights
-    _rows _spool color
+    _sets _rows _spool color
     _nested cluster neural io image metrics features segmentation labeling objects
     persistence pipelines choosing _drawing plot cli __main__
 """.split()  # noqa: SIM905

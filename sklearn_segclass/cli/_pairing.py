@@ -54,10 +54,8 @@ def pair_by_name(images: Path, masks: Path) -> Pairs:
     photos = {path: name for path, name in photos.items() if not read_stamp(path)}
     unread = {p: n for p, n in photos.items() if suffix_of(p) in UNREAD_SUFFIXES}
     mention("leaving out files in a camera's or a microscope's own format", unread)
-    photos, candidates = (
-        _without(photos, unread),
-        _without(candidates, predictions | unread),
-    )
+    photos = _without(photos, unread)
+    candidates = _without(candidates, predictions | unread)
     photos, candidates = _tell_apart(photos, candidates, images, masks)
 
     photo_of = _match(photos, candidates)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from joblib import cpu_count
 
-from sklearn_segclass._jit import on_first_compilation
+from sklearn_segclass.cli._compiling import on_first_compilation
 from sklearn_segclass.features import RegionFeatures
 from sklearn_segclass.segmentation import ColorBinSegmenter, Rescale
 

@@ -54,7 +54,7 @@ class CenterClusterer(ClusterMixin, Estimator):
         raise NotImplementedError
 
     def _partition(self, rows: Array, weights: Array, metric: Metric) -> Partition:
-        """Cluster such rows."""
+        """Cluster (n_rows, n_features) distinct rows, of positive weights."""
         return partition_by(self._find_centers(rows, weights, metric), rows, metric)
 
     def fit(
@@ -103,7 +103,7 @@ class CenterClusterer(ClusterMixin, Estimator):
 
 
 def partition_by(centers: Array, rows: Array, metric: Metric) -> Partition:
-    """Give each row to its nearest centre, and move any centre that gets none."""
+    """Give (n_rows, n_features) rows to their nearest centres; leave none empty."""
     centers = np.array(centers, rows.dtype, order="C")
     while move_empty_centers(rows, centers, found := assign(rows, centers, metric)):
         pass

@@ -65,7 +65,7 @@ def own_distances(X: Array, centers: Array, labels: Array, metric: Metric) -> Ar
 
 
 def move_empty_centers(rows: Array, centers: Array, found: Nearest) -> bool:
-    """Move centres that have no row onto the worst-served rows; tell if any moved."""
+    """Move empty (k, n_features) centres to the worst-served rows; tell if any."""
     sizes = np.bincount(found.labels, minlength=len(centers))
     # Distances can all be 0 if rows are so close that they underflow.
     if sizes.all() or not found.distance.any():
@@ -91,7 +91,7 @@ def as_columns(points: Array) -> Array:
 def _operands(
     X: Array, centers: Array, metric: Metric
 ) -> tuple[Array, Array, Array | None, bool, Array]:
-    """Return the rows, the padded centres, the metric, and room for a block."""
+    """Return the rows, (n_centers, width) centres, the metric, and a block's room."""
     width = padded_width(X.shape[1])
     padded = np.zeros((len(centers), width), X.dtype)
     padded[:, : X.shape[1]] = centers
@@ -185,6 +185,7 @@ def _nearest(
     labels: Array,  # (n_rows,)
     distances: Array,  # (n_rows,)
 ) -> None:
+    """Fill in each row's nearest centre, and the distance to it."""
     label, least = scratch[1], scratch[2]
     for start in range(0, len(X), _BLOCK):
         rows = X[start : start + _BLOCK]
@@ -211,6 +212,7 @@ def _all_distances(
     block: Array,  # (width, _BLOCK or more)
     out: Array,  # (n_centers, n_rows)
 ) -> None:
+    """Fill in the distance from each centre to each row."""
     for start in range(0, len(X), _BLOCK):
         _transpose(X[start : start + _BLOCK], block)
         for k in range(len(centers)):
@@ -227,5 +229,6 @@ def _own_distances(
     squared: bool,
     out: Array,  # (n_rows,)
 ) -> None:
+    """Fill in the distance from each row to the centre that its label names."""
     for i in range(len(X)):
         out[i] = row_distance(X[i], centers[labels[i]], turns, squared)

@@ -136,7 +136,7 @@ default="k-means++"
     def _run(
         self, rows: Array, weights: Array, metric: Metric, rng: np.random.RandomState
     ) -> tuple[Partition, int]:
-        """Alternate centres and labels from one start; count the iterations too."""
+        """Cluster (n_rows, n_features) from one start; count the iterations too."""
         centers = self._centers_init(rows, weights, metric, rng)[: len(rows)]
         check_magnitude(magnitude(centers), rows.dtype, "init", tiny_too=False)
         centers = wrap_columns(centers.astype(rows.dtype), metric.is_angle)

@@ -129,12 +129,9 @@ class L1Labels:
         return own_distances(self._rows, self.centers, self.labels, self._metric)
 
     def _follow(self, centers: Array) -> float:
-        rows, turns, blocks, scratch = (
-            self._rows,
-            self._turns,
-            self._blocks,
-            self._scratch,
-        )
+        """Label the rows by (n_centers, n_features); return the longest way moved."""
+        rows, turns = self._rows, self._turns
+        blocks, scratch = self._blocks, self._scratch
         old, new = (np.array(c, np.float64, order="C") for c in (self.centers, centers))
         shift = _close_gaps(old, new, turns, np.empty(len(new)), blocks.gaps)
         n_tied = _relabel(
@@ -286,7 +283,7 @@ def _measure_block(
     rounding: float,
     scratch: _Scratch,
 ) -> None:
-    """Fill in a block's distances to the candidate centres, and its rows' limits.
+    """Fill in a block's distances to the (n,) candidates, and its rows' limits.
 
     The least distance from any of those centres to the box is left out of them all.
     """

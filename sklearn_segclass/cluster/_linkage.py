@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._sets import sets_joined_by
 from sklearn_segclass._typing import Array
 from sklearn_segclass.cluster._distances import argmin
 
@@ -36,10 +37,8 @@ def ward_labels(rows: Array, weights: Array, n_clusters: int) -> Array:
     n, n_features = rows.shape
     columns = np.array(rows.T, np.float64, order="C")
     columns = np.roll(columns, -np.ptp(columns, axis=1).argmax(), axis=0)
-    order, means = (
-        columns[0].argsort(kind="stable"),
-        np.zeros((-(-n_features // 3), 3, n)),
-    )
+    order = columns[0].argsort(kind="stable")
+    means = np.zeros((-(-n_features // 3), 3, n))
     means.reshape(-1, n)[:n_features] = columns.take(order, axis=1)
     place = np.empty_like(order)
     place[order] = np.arange(n)
@@ -47,12 +46,7 @@ def ward_labels(rows: Array, weights: Array, n_clusters: int) -> Array:
     pairs, heights = np.empty((n - 1, 2), np.intp), np.empty(n - 1)
     _link(clusters, weights.min(), np.empty(n, np.intp), np.empty(n), pairs, heights)
 
-    kept, gone = pairs[heights.argsort(kind="stable")[: n - n_clusters]].T
-    first_row = np.arange(n)
-    first_row[gone] = kept
-    while not np.array_equal(first_row, lower := first_row[first_row]):
-        first_row = lower
-    return (np.cumsum(first_row == np.arange(n), dtype=np.int32) - 1)[first_row]
+    return sets_joined_by(pairs[heights.argsort(kind="stable")[: n - n_clusters]], n)
 
 
 @kernel
@@ -75,9 +69,7 @@ def _link(
             bound = _cost(clusters, a, before) if length > 1 else np.inf
             start, end = _reach(clusters, a, bound, least_weight, n_places)
             _costs(clusters, a, start, costs[start:end])
-            for i in range(
-                length
-            ):  # so that rounding cannot lead the chain in a circle
+            for i in range(length):  # lest rounding lead the chain in a circle
                 costs[place[chain[i]]] = np.inf
             b = start + argmin(costs[start:end])
             if bound <= costs[b]:
@@ -85,10 +77,8 @@ def _link(
             chain[length] = clusters.name[b]
             length += 1
         length -= 2
-        kept, gone = (
-            min(chain[length], chain[length + 1]),
-            max(chain[length], chain[length + 1]),
-        )
+        kept = min(chain[length], chain[length + 1])
+        gone = max(chain[length], chain[length + 1])
         pairs[step, 0], pairs[step, 1], heights[step] = kept, gone, bound
         _merge(clusters, place[kept], place[gone], n_places)
         if len(heights) - step < (1 - _MOST_GONE) * n_places:
@@ -125,11 +115,8 @@ def _costs(clusters: _Clusters, a: int, start: int, out: Array) -> None:
     """Write the costs of merging `a` with each of the (n,) places from `start`."""
     means, own, weights = clusters.means, clusters.weights[a], clusters.weights[start:]
     for group in range(len(means)):
-        x, y, z = (
-            means[group, 0, start:],
-            means[group, 1, start:],
-            means[group, 2, start:],
-        )
+        x, y = means[group, 0, start:], means[group, 1, start:]
+        z = means[group, 2, start:]
         x_a, y_a, z_a = means[group, 0, a], means[group, 1, a], means[group, 2, a]
         is_first, is_last = group == 0, group == len(means) - 1
         for i in range(len(out)):

@@ -82,7 +82,7 @@ class ClusterMedians:
 
 
 def _sort_columns(rows: Array) -> Array:
-    """Return ``rows.T.argsort(kind="stable")`` as int32, several times as fast.
+    """Return the (n_columns, n_rows) ``rows.T.argsort(kind="stable")``, but faster.
 
     NumPy sorts values faster than indices, so each row's index replaces the last bits
     of its value. Values that differ only in those bits are put right afterwards.
@@ -137,7 +137,7 @@ def _find_moves(old: Array, new: Array, moved: Array) -> int:
 
 @kernel
 def _sweep(table: _Table, clusters: _Clusters, cursors: _Cursors, seen: Array) -> None:
-    """Place all cursors a little below their medians, in one pass over each column."""
+    """Put all cursors a little below their medians; `seen` is (n_clusters,) room."""
     stride = 4 * len(seen)
     for j in range(len(table.order)):
         for k in range(len(seen)):
@@ -172,7 +172,7 @@ def _book_moves(
 
 @inline_kernel
 def _next_member(order: Array, labels: Array, cluster: int, at: int) -> int:
-    """Return the first position from `at` whose row is in the cluster, or the end."""
+    """Return where, from `at`, an (n_rows,) order meets the cluster; or its end."""
     while at < len(order) and labels[np.uint32(order[np.uint64(at)])] != cluster:
         at += 1
     return at

@@ -57,6 +57,7 @@ def nominate(
 
 
 def _product_pays(X: Array, centers: Array, metric: Metric) -> bool:
+    """Tell whether (n_rows, n_features) and (n_centers, n_features) are large."""
     is_large = len(X) >= 2000 and min(centers.shape) >= 8 and centers.size >= 450
     return is_large and metric.squared and not metric.is_angle.any()
 

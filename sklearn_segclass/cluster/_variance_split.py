@@ -105,6 +105,7 @@ def split_centers(
     angles, scratch = np.flatnonzero(is_angle).tolist(), np.empty(rows.shape[1])
 
     def cell_of(span: Array) -> _Cell:
+        """Describe (n, n_features + 1) rows of the table."""
         for column in angles:
             _unroll(span, column, np.zeros(_N_ARCS))
         mean = np.zeros(len(scratch))

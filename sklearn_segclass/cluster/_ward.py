@@ -108,11 +108,9 @@ class AdaptiveWard(CenterClusterer):
         labels = ward_labels(sample, kept_weights, n_clusters)
         centers, _ = group_means(sample, labels, kept_weights, n_clusters)
         if len(kept) < len(rows):
-            cut, labels = (
-                labels,
-                nearest_labels(rows, centers.astype(rows.dtype), metric),
-            )
-            labels[kept] = cut
+            of_sample = labels
+            labels = nearest_labels(rows, centers.astype(rows.dtype), metric)
+            labels[kept] = of_sample
             centers, _ = group_means(rows, labels, weights, n_clusters)
         centers = centers.astype(rows.dtype)
         return Partition(centers, labels, own_distances(rows, centers, labels, metric))
@@ -137,7 +135,7 @@ class AdaptiveWard(CenterClusterer):
     def _inertia_by_count(
         self, rows: Array, weights: Array, most: int, seed: int
     ) -> Callable[[int], float]:
-        """Return `count_estimator`'s inertia as a function of its ``n_clusters``."""
+        """Return the inertia on (n_rows, n_features), as a function of the count."""
         template = self.count_estimator
         if template is None:
             template = coarse_neural_gas()

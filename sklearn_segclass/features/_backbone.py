@@ -93,13 +93,15 @@ class Backbone:
     def maps(self, image: Array, max_pixels: int = PHOTO_PIXELS) -> Maps:
         """Return the maps of an (h, w, 3) uint8 image, shrunk to about `max_pixels`."""
         height, width = self._view(image.shape[0], image.shape[1], max_pixels)
-        if height <= image.shape[0] and width <= image.shape[1]:
+        if (height, width) == image.shape[:2]:
+            view = image
+        elif height <= image.shape[0] and width <= image.shape[1]:
             view = shrink_by_area(image, (height, width))
         else:
             view = np.asarray(Image.fromarray(image).resize((width, height), _LINEAR))
         planes = np.empty((3, height, width), np.float32)
         np.multiply(
-            np.moveaxis(rescue_exposure(view), 2, 0), np.float32(1 / 255), out=planes
+            rescue_exposure(view).transpose(2, 0, 1), np.float32(1 / 255), out=planes
         )
         return {
             name: Map(x, (image.shape[0] / x.shape[1], image.shape[1] / x.shape[2]))

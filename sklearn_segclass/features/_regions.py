@@ -164,6 +164,7 @@ class _Geometry(NamedTuple):
 
     @classmethod
     def of(cls, labels: Array, adjacency: csr_array) -> Self:
+        """Measure (h, w) labels, given the (n, n) lengths of their boundaries."""
         n = adjacency.shape[0]
         sums, borders = position_sums(labels, n), border_lengths(labels, n)
         areas = sums[:, 0]

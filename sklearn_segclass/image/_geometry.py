@@ -16,8 +16,8 @@ def position_sums(labels: Array, n_regions: int) -> Array:
 
 def border_lengths(labels: Array, n_regions: int) -> Array:
     """Return the (n_regions, 3) pixels along the top, the bottom, and the sides."""
-    borders = labels[0], labels[-1], labels[:, [0, -1]].ravel()
-    return np.column_stack([np.bincount(b - 1, minlength=n_regions) for b in borders])
+    borders = labels[0], labels[-1], np.concatenate([labels[:, 0], labels[:, -1]])
+    return np.array([np.bincount(b, minlength=n_regions + 1) for b in borders]).T[1:]
 
 
 @kernel

@@ -26,7 +26,7 @@ def rescue_exposure(image: Array) -> Array:
 
 
 def stretch(image: Array, dark: int, bright: int) -> Array:
-    """Spread a range of levels towards 0..255, at most fourfold."""
+    """Spread a range of the levels in (h, w, 3) bytes, at most fourfold."""
     gain = min(255 / max(bright - dark, 1), _MOST_GAIN)
     black = dark * (255 - gain * (bright - dark)) / max(255 - bright + dark, 1)
     levels = (black + gain * (np.arange(256) - dark)).round().clip(0, 255)

@@ -36,7 +36,7 @@ class Planes(NamedTuple):
 
 
 def interpolate(stacks: list[Planes], y: Array, x: Array, first: int) -> Array:
-    """Return a table of all planes at n pixels, after `first` columns left unset."""
+    """Return (n, first + n_planes) values at n pixels; the `first` stay unset."""
     n_columns = first + sum(len(planes.values) for planes in stacks)
     table = np.empty((len(y), n_columns), np.float32)
     for values, stride in stacks:
@@ -127,7 +127,7 @@ def fill_missing(values: Array, missing: Array | None) -> Array:
 
 
 def _filled(weighted: Array, n_levels: int) -> Array:
-    """Make up each cell's lack of weight, the last plane, from the next level."""
+    """Return (n, h, w) of (n + 1, h, w), making up weight, the last, from above."""
     filled = np.zeros_like(weighted[:-1])
     if n_levels:
         add_enlarged(_filled(halve(weighted), n_levels - 1), 2, filled)

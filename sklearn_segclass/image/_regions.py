@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
+from sklearn_segclass._jit import kernel
 from sklearn_segclass._rows import group_rows, look_up
-from sklearn_segclass._typing import Array, Scalar
+from sklearn_segclass._sets import number_sets, unite
+from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import for_kernel
 
 
@@ -84,7 +85,7 @@ def find_edges(cracks: Cracks) -> Edges:
 
 
 def overlaps(first: Array, second: Array) -> Overlaps:
-    """Return the sparse contingency table of two maps of any integers or strings."""
+    """Return the sparse contingency table of two (h, w) maps of integers or text."""
     (names_1, codes_1), (names_2, codes_2) = _encode(first), _encode(second)
     runs, lengths = np.empty((first.size, 2), np.int32), np.empty(first.size, np.int32)
     n_runs = _list_runs(codes_1, codes_2, runs, lengths)
@@ -98,7 +99,7 @@ def overlaps(first: Array, second: Array) -> Overlaps:
 
 
 def renumber(values: Array) -> tuple[Array, int]:
-    """Number a map's distinct values 1..n in rising order; return the map and n."""
+    """Number the values of an (h, w) map 1..n, rising; return the map and n."""
     codes = _encode(values)[1]
     groups = group_rows(codes[:, None])
     ranks = np.argsort(np.argsort(codes[groups.first_row])).astype(np.int32)
@@ -106,45 +107,18 @@ def renumber(values: Array) -> tuple[Array, int]:
 
 
 def paint(labels: Array, values: Array) -> Array:
-    """Give each pixel its region's entry of `values`."""
+    """Give each pixel of (h, w) labels its row of (n_regions, ...) values."""
     return look_up(values, labels, first=1)
 
 
 def _encode(values: Array) -> tuple[Array | None, Array]:
-    """Return flat int32 codes, and what they stand for unless they are the values."""
+    """Return (h * w,) int32 codes of a map, and their values if those differ."""
     if np.can_cast(values.dtype, np.int32) or (
         values.dtype.kind in "iu" and -(2**31) <= values.min() <= values.max() < 2**31
     ):
         return None, for_kernel(values, np.int32).ravel()
     names, codes = np.unique(values, return_inverse=True)
     return names, for_kernel(codes, np.int32).ravel()
-
-
-@inline_kernel
-def find_root(parent: Array, node: np.int32) -> np.int32:
-    """Return the representative of a node's set, halving the path to it."""
-    while parent[np.uint32(node)] != node:
-        parent[np.uint32(node)] = parent[np.uint32(parent[np.uint32(node)])]
-        node = parent[np.uint32(node)]
-    return node
-
-
-@inline_kernel
-def unite(parent: Array, first: Scalar, second: Scalar) -> None:
-    """Join two sets under the lower of their representatives."""
-    a, b = find_root(parent, np.int32(first)), find_root(parent, np.int32(second))
-    parent[np.uint32(max(a, b))] = min(a, b)
-
-
-@inline_kernel
-def number_sets(parent: Array) -> int:
-    """Replace each of the (n,) parents by its set's index; return their number."""
-    n_sets = 0
-    for node in range(len(parent)):
-        is_root = parent[node] == node
-        parent[node] = n_sets if is_root else parent[np.uint32(parent[node])]
-        n_sets += is_root
-    return n_sets
 
 
 @kernel
@@ -184,10 +158,8 @@ def _describe_cracks(labels: Array, width: int, found: Array, cracks: Cracks) ->
             row_start += width
         down = found[i] - 2 * row_start >= width
         pixel = found[i] - row_start - width * down
-        a, b = (
-            labels[np.uint64(pixel)],
-            labels[np.uint64(pixel + (width if down else 1))],
-        )
+        a = labels[np.uint64(pixel)]
+        b = labels[np.uint64(pixel + (width if down else 1))]
         cracks.regions[i, 0], cracks.regions[i, 1] = min(a, b) - 1, max(a, b) - 1
         cracks.place[i] = 2 * pixel + down
 

@@ -190,9 +190,9 @@ class Segmentation:
     @property
     def working_labels(self) -> Array:
         """The int32 labels, 1..n without gaps, at the size of :attr:`image`."""
-        _, labels, base, groups, *_ = self._regions
-        if base is not None and groups is not None:
-            labels = paint(base.working_labels, groups)
+        labels = self._regions.labels
+        if grouping := self._grouping():
+            labels = paint(grouping[0].working_labels, grouping[1])
         if labels is None:
             labels = np.ones(self.image.shape[:2], np.int32)
         return sealed(labels)
@@ -204,8 +204,10 @@ class Segmentation:
         Each access computes a new array. If the image was shrunk, it is read again so
         that boundaries can follow its edges; if it has changed, that is an error.
         """
-        if self.base is not None and self._regions.groups is not None:
-            return paint(self.base.labels, self._regions.groups)
+        if grouping := self._grouping():
+            parts, groups = grouping
+            is_shrunk = self.image.shape[:2] != self.shape
+            return paint(parts.labels if is_shrunk else parts.working_labels, groups)
         if self.image.shape[:2] == self.shape:
             return self.working_labels.copy()
         if self.block_size or self.n_regions == 1:
@@ -373,11 +375,17 @@ class Segmentation:
         vars(derived).update(vars(self) | changed)
         return derived
 
+    def _grouping(self) -> "tuple[Segmentation, Array] | None":
+        """Return the finest record below this one, and its regions' labels here."""
+        base, groups = self._regions.base, self._regions.groups
+        if base is None or groups is None:
+            return None
+        if below := base._grouping():
+            return below[0], groups[below[1] - 1]
+        return base, groups
+
     def _checked_map(self, labels: ArrayLike) -> Array:
-        if type(labels) is np.ndarray and labels.ndim == 2 and labels.dtype == np.int32:
-            values = labels  # as steps give them, for each image
-        else:
-            values = read_mask(labels, name=f"the label map of {self.name}")
+        values = read_mask(labels, name=f"the label map of {self.name}")
         check_mask_shape(values.shape, self.image.shape[:2], self.name)
         return values
 

@@ -25,10 +25,8 @@ def _shrink(rows: Array, line: Array, out: Array) -> None:
         for k in range(len(line)):
             line[k] = 0
         for y in range(int(i * tall), min(int(np.ceil((i + 1) * tall)), height)):
-            row, weight = (
-                rows[y],
-                np.float32(min((i + 1) * tall, y + 1) - max(i * tall, y)),
-            )
+            row = rows[y]
+            weight = np.float32(min((i + 1) * tall, y + 1) - max(i * tall, y))
             for k in range(len(line)):
                 line[k] += weight * np.float32(row[k])
         # Walk along the line; a pixel that a border cuts goes to both sides of it.

@@ -35,7 +35,8 @@ _LEARNT_FROM_X = ("n_features_in_", "feature_names_in_", "data_range_", "levels_
 
 # Once glibc has freed a block this large, it keeps that much memory for reuse instead
 # of handing each image's temporary arrays back, to be faulted in again for the next.
-# The colour segmenter is a tenth faster for it. The block is never touched.
+# The colour segmenter is a tenth faster for it. The block is never touched. (`mallopt`
+# would set a policy for the user's whole process; only the command does that.)
 np.empty(30 * 2**20, np.uint8)
 
 

@@ -12,7 +12,7 @@ _PICTURE_COLUMNS = 16  # a table this wide could as well be one grey picture
 
 
 def table_range(table: Array) -> Scale | None:
-    """Return the values of black and white, unless the table is bytes or fractions."""
+    """Return black and white of (n_images, n_values); None for bytes or fractions."""
     if table.dtype == np.uint8 or 0 <= table.min() <= table.max() <= 1:
         return None
     extent = extent_of(table.reshape(-1, 1))

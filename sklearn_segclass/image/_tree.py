@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_segclass._rows import group_rows
+from sklearn_segclass._sets import sets_joined_by
 from sklearn_segclass._typing import Array
 
 
@@ -63,14 +63,13 @@ class MergeTree(NamedTuple):
 
     def groups(self, n_regions: int) -> Array:
         """Return each leaf's label, from 1, at the level with `n_regions` regions."""
-        root = self._parents(self.n_leaves - n_regions)
-        while not np.array_equal(root, higher := root[root]):
-            root = higher
-        return group_rows(root[:, None]).of_row + 1
+        made = self.merges[: self.n_leaves - n_regions]
+        return 1 + sets_joined_by(made, self.n_leaves)
 
     def joining_heights(self, pairs: Array) -> Array:
-        """Return the height at which each pair of different leaves is joined."""
-        parent = self._parents(len(self.merges))
+        """Return the height at which each of (n, 2) different leaves are joined."""
+        parent = np.arange(self.n_leaves)
+        parent[self.merges[:, 1]] = self.merges[:, 0]
         absorbed_at = np.full(self.n_leaves, len(self.merges))
         absorbed_at[self.merges[:, 1]] = np.arange(len(self.merges))
         a, b = pairs.T.copy()
@@ -81,9 +80,3 @@ class MergeTree(NamedTuple):
                 moves = apart[absorbed_at[side[apart]] == step[apart]]
                 side[moves] = parent[side[moves]]
         return self.heights[step]
-
-    def _parents(self, n_merges: int) -> Array:
-        """Return the (n_leaves,) leaf that has absorbed each, or else itself."""
-        parent = np.arange(self.n_leaves)
-        parent[self.merges[:n_merges, 1]] = self.merges[:n_merges, 0]
-        return parent

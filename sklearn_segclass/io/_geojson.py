@@ -157,7 +157,7 @@ def signed_area(ring: Array) -> float:
 
 
 def _turned(ring: Array, is_outer: bool) -> Array:
-    """Follow the standard: outer rings run anticlockwise, and holes clockwise."""
+    """Turn an (n, 2) ring: outer ones run anticlockwise, and holes clockwise."""
     return ring if (signed_area(ring) > 0) == is_outer else ring[::-1]
 
 

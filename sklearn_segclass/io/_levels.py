@@ -94,7 +94,7 @@ def choose_scale(pixels: Array, learnt: Levels, name: str) -> Scale:
 
 
 def to_bytes(bands: Array, scale: Scale) -> Array:
-    """Map black to 0 and white to 255, and clip what lies beyond."""
+    """Map black to 0 and white to 255 in (h, w, n_bands), and clip the rest."""
     if bands.dtype == np.uint8 and scale == BYTES:
         return bands
     black, white = scale

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_segclass._typing import Array, Window
-from sklearn_segclass.io._limits import check_whole
+from sklearn_segclass.io._limits import MAX_PIXELS, check_whole
 from sklearn_segclass.io._mask_colors import (
     ColorTable,
     is_drawing,
@@ -56,6 +56,9 @@ def read_mask(
     >>> read_mask([[[255, 0, 0], [0, 0, 0]]], {(255, 0, 0): 7, (0, 0, 0): -1})
     array([[ 7, -1]])
     """
+    is_plain = type(mask) is np.ndarray and mask.ndim == 2 and mask.dtype == np.int32
+    if is_plain and 0 < mask.size <= MAX_PIXELS:  # as steps give them, for each image
+        return mask
     with open_mask(mask, name, upright, color_table) as found:
         check_whole(found.shape, found.name)
         return found.read(whole(found.shape))[0]

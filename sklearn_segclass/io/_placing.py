@@ -163,20 +163,17 @@ class _Warped(_OnImage):
             source = grown(source, 2, self._mask.shape)
             index = self._nearest(source, target)
             covered, index = index >= 0, index[index >= 0]
-            values[part][covered] = self._mask.read(source).reshape(-1, self.shape[2])[
-                index
-            ]
+            pixels = self._mask.read(source).reshape(-1, self.shape[2])
+            values[part][covered] = pixels[index]
             gaps = self._mask.read_missing(source)
             missing[part][covered] = False if gaps is None else gaps.ravel()[index]
         return values, missing
 
     def _nearest(self, source: Window, target: Window) -> Array:
         """Return (h, w) flat indices into the `source` window; -1 outside it."""
-        index = np.full(shape_of(target), -1, np.int32)
+        index, shape = np.full(shape_of(target), -1, np.int32), shape_of(source)
         geo_module("rasterio.warp", self._purpose).reproject(
-            np.arange(np.prod(shape_of(source)), dtype=np.int32).reshape(
-                shape_of(source)
-            ),
+            np.arange(np.prod(shape), dtype=np.int32).reshape(shape),
             index,
             src_transform=_from_corner(self._own.transform, source),
             src_crs=self._own.crs,
@@ -203,9 +200,8 @@ class _Burnt(_OnImage):
         self._geometries = geometries
         limits = [[(span.start, span.stop) for span in box] for box in boxes]
         self._limits: Array = np.reshape(limits, (-1, 2, 2))
-        self._classes = np.array(
-            (classes or [0])[:1] + classes
-        )  # the first is for gaps
+        for_gaps = (classes or [0])[:1]
+        self._classes = np.array(for_gaps + classes)
         self.shape, self.dtype = (*frame.shape, 1), self._classes.dtype
 
     def _make(self, window: Window) -> tuple[Array, Array]:

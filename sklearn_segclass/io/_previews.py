@@ -43,10 +43,8 @@ def preview(source: Source, step: int = 1) -> Array:
 
     with source.open() as image:
         stack = thinned(read, image.shape, step)
-        bands, opacity = (
-            stack[..., :-1].astype(image.dtype),
-            stack[..., -1].astype("u1"),
-        )
+        bands = stack[..., :-1].astype(image.dtype)
+        opacity = stack[..., -1].astype("u1")
     samples = Samples(bands, None, None if opacity.min() == 255 else opacity)
     return to_rgb(samples, source.reading.levels, source.name)
 

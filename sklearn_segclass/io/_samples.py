@@ -107,7 +107,7 @@ class OpenImage:
             return self.turn.apply(self.raster.read(inner))
 
     def missing(self, window: Window, stored: Array) -> Array | None:
-        """Return which pixels of a window with these `stored` values hold no data."""
+        """Return which (h, w) pixels hold no data, given a window's `stored` values."""
         with decoding(self.name):
             inner = self.turn.stored_window(window, self.raster.shape)
             masked = self.raster.read_missing(inner)
@@ -147,7 +147,7 @@ class OpenImage:
         return self._shown(self.stored(window))
 
     def _shown(self, stored: Array) -> Array:
-        """Look up a palette, widen samples of under 8 bits, and let white be high."""
+        """Apply a palette to (h, w, n_samples), widen them, and let white be high."""
         raster = self.raster
         if raster.palette is not None:
             return raster.palette.take(stored[..., 0], axis=0, mode="clip")

@@ -96,7 +96,7 @@ def resolve_blends(pixels: Array, colors: Array, codes: Array) -> tuple[Array, A
 
 
 def _surroundings(values: Array) -> tuple[Array, Array]:
-    """Count each pixel's equal neighbours; tell if it has lower and higher ones."""
+    """For an (h, w) mask, count equal neighbours, and mark pixels on a slope."""
     padded, (height, width) = np.pad(values, 1, "edge"), values.shape
     n_equal = np.full(values.shape, -1, np.int8)
     has_lower, has_higher = np.zeros((2, height, width), bool)
@@ -117,6 +117,7 @@ def _resolve(
     resolved: Array,
     is_foreign: Array,
 ) -> None:
+    """Fill the (h, w) results of `resolve_blends`; `is_near` is (n_colors,) room."""
     height, width = codes.shape
     tolerance = _RINGING * 255
     for y in range(height):
@@ -147,7 +148,7 @@ def _resolve(
 
 @inline_kernel
 def _mixture(pixel: Array, first: Array, second: Array) -> tuple[float, float]:
-    """Return the share of `second` in the nearest mixture, and the distance to that."""
+    """Return the share of `second` in the mix nearest a (c,) pixel, and its miss."""
     along = length = 0.0
     for c in range(len(pixel)):
         along += (pixel[c] - first[c]) * (second[c] - first[c])
@@ -160,7 +161,7 @@ def _mixture(pixel: Array, first: Array, second: Array) -> tuple[float, float]:
 
 @inline_kernel
 def _is_among(pixel: Array, colors: Array, is_near: Array) -> bool:
-    """Tell whether three or more colours meet here, with the pixel between them."""
+    """Tell whether a (c,) pixel lies between three or more colours that are near."""
     for c in range(len(pixel)):
         low, high, n_near = np.inf, -np.inf, 0
         for k in range(len(colors)):

@@ -250,7 +250,7 @@ def _white(stored: set[int], has_bits: bool, known: set[Any]) -> int | None:
 
 
 def _distinct(values: Array) -> list[int]:
-    """Return the values in a mask, sorting only one of each run."""
+    """Return the values in an (h, w) mask, sorting only one of each run."""
     flat = values.ravel()
     starts = np.flatnonzero(flat[1:] != flat[:-1]) + 1
     distinct: list[int] = np.union1d(flat[:1], flat[starts]).tolist()

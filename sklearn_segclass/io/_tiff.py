@@ -172,9 +172,8 @@ def _main_series(file: IO[bytes], name: str) -> tuple[tifffile.TiffFile, Any]:
 
 def _end_of(page: Any) -> int:
     """Return where a page's pixels end. tifffile may pad those that a file lacks."""
-    if (
-        page.keyframe.is_contiguous
-    ):  # some writers count a short last strip as a full one
+    # Some writers count a short last strip as a full one.
+    if page.keyframe.is_contiguous:
         return int(page.dataoffsets[0] + page.keyframe.nbytes)
     return int(np.add(page.dataoffsets, page.databytecounts).max(initial=0))
 

@@ -55,6 +55,7 @@ class RowClassifier(ClassifierMixin, Estimator):
             )
 
     def _scores(self, rows: Array) -> Array:
+        """Return the (n_rows, n_classes) scores of (n_rows, n_inputs) embedded rows."""
         raise NotImplementedError
 
     def _samples(
@@ -75,4 +76,5 @@ class RowClassifier(ClassifierMixin, Estimator):
         return self._embed(check_table(self, X, reset=False))
 
     def _embed(self, table: Array) -> Array:
+        """Turn (n_rows, n_features) into (n_rows, n_features + n_angles) inputs."""
         return embed_angles(table, angle_mask(self.circular_features, table.shape[1]))

@@ -27,9 +27,7 @@ from sklearn_segclass.labeling._pixel_tiles import PixelModel, Tile
 from sklearn_segclass.labeling._pixel_training import DETAIL_SIGMA, PixelTraining
 from sklearn_segclass.labeling._second_pass import second_pass_shapes
 from sklearn_segclass.metrics import pixel_accuracy_scorer
-from sklearn_segclass.neural._pixel_network import (
-    PixelNetwork,
-)
+from sklearn_segclass.neural._pixel_network import PixelNetwork
 
 
 def _has_probabilities(labeler: "PixelLabeler") -> bool:

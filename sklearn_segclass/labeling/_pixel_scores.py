@@ -65,6 +65,7 @@ def best_classes(scores: Array) -> Array:
 
 @kernel
 def _argmax(scores: Array, best: Array, codes: Array) -> None:
+    """Fill (h, w) codes from (n_classes, h, w) scores; `best` is (w,) room."""
     for y in range(len(codes)):
         for x in range(len(best)):
             best[x] = scores[0, y, x]

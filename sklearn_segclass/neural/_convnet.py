@@ -25,7 +25,7 @@ _CHROMA_GAIN = 2.0
 
 
 def input_planes(image: Array) -> Array:
-    """Return what a network sees of an RGB image, at half its size.
+    """Return the stack that a network sees of (h, w, 3) bytes, at half the size.
 
     Four planes hold the brightness of each 2x2 block's pixels, and two its opponent
     colours. All are in units of the image's own contrast, so exposure does not count.

@@ -35,7 +35,7 @@ class Perceptron(NamedTuple):
         return named("dense_weights", self.weights) | named("dense_biases", self.biases)
 
     def logits(self, X: Array) -> Array:
-        """Return the last layer's outputs."""
+        """Return the (n_rows, n_outputs) last layer, for (n_rows, n_inputs)."""
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             X = (X @ weights + bias).clip(min=0)
         return X @ self.weights[-1] + self.biases[-1]
@@ -69,7 +69,7 @@ def train_perceptron(
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> Perceptron:
-    """Minimise cross-entropy. `targets` holds each row's weight in each class.
+    """Minimise cross-entropy on (n_rows, n_inputs), by (n_rows, n_classes) weights.
 
     Rows are drawn in proportion to their weight. Inputs are standardised during
     training, and that is folded into the first layer afterwards.

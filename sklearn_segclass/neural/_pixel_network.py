@@ -51,7 +51,7 @@ class PixelNetwork(NamedTuple):
         return [(x.shape, x.dtype) for x in self] == [(s, np.float32) for s in shapes]
 
     def for_raw(self, mean: Array, scale: Array) -> "PixelNetwork":
-        """Return the network that standardises its inputs by itself."""
+        """Return the network that itself applies the (n_features,) mean and scale."""
         n = len(self.detail)
         detail, context = self.detail * scale[:n, None], self.context * scale[n:, None]
         return self._replace(

@@ -35,19 +35,18 @@ def convolve(planes: Array, weights: Array, bias: Array, floor: float) -> Array:
     out = np.empty((len(weights), *planes.shape[1:]), np.float32)
     weights, bias, pitch = for_kernel(weights), for_kernel(bias), planes.shape[2]
     _convolve(_flat(planes), pitch, weights, bias, np.float32(floor), _flat(out))
-    out[:, :: out.shape[1] - 1] = out[:, :, :: pitch - 1] = 0
     return out
 
 
 def weight_gradient(planes: Array, error: Array) -> Array:
-    """Return the gradient of `convolve`'s weights, given that of its output."""
+    """Return the (outputs, inputs, 9) gradient, given that of the output stack."""
     gradient = np.zeros((len(error), len(planes), 9), np.float32)
     _weight_gradient(_flat(planes), planes.shape[2], _flat(error), gradient)
     return gradient
 
 
 def shrink(planes: Array, factor: float) -> Array:
-    """Return `factor` times the sum of each 2x2 block."""
+    """Return the stack of `factor` times the sum of each 2x2 block."""
     channels, height, width = interior(planes).shape
     out = new_planes(channels, (height + 1) // 2, (width + 1) // 2)
     _shrink(planes, np.float32(factor), out)
@@ -112,6 +111,11 @@ def _convolve(
                 sums, offset = out[o + j, center:], bias[o + j]
                 for i in range(n):
                     sums[i] = max(sums[i] + offset, floor)
+    for o in range(len(out)):  # the frame
+        for i in range(pitch):
+            out[o, i] = out[o, out.shape[1] - pitch + i] = 0
+        for i in range(pitch, out.shape[1], pitch):
+            out[o, i - 1] = out[o, i] = 0
 
 
 @kernel

@@ -26,7 +26,7 @@ class Side(NamedTuple):
         return resampled
 
     def gradient(self, error: Array) -> Array:
-        """Return the gradient of `project`'s weights, given that of its planes."""
+        """Return the (outputs, channels + 1) gradient, given that of the planes."""
         small = (self.rows.T @ error @ self.columns).reshape(len(error), -1)
         values = self.values.reshape(len(self.values), -1)
         return np.column_stack([small @ values.T, small.sum(axis=1)])

@@ -143,6 +143,7 @@ class _Census:
         return values, np.isin(components, components[tuple(seeds.T)])
 
     def _measured(self, objects: Array, values: Array, window: Window) -> _Found:
+        """Measure (h, w) objects, numbered 1..n, in a window with these values."""
         value_of = np.zeros(int(objects.max()) + 1, values.dtype)
         value_of[objects] = values
         corner = window[0].start, window[1].start

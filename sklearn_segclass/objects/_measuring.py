@@ -141,5 +141,5 @@ def _axes(covariance: Array) -> Array:
 
 
 def _girth(a: Array, b: Array) -> Array:
-    """Return Ramanujan's perimeter of ellipses with these axes."""
+    """Return Ramanujan's perimeter of ellipses with these (n,) axes."""
     return np.pi / 2 * (3 * (a + b) - np.sqrt((3 * a + b) * (a + 3 * b)))

@@ -316,7 +316,7 @@ def _unhash(graph: Graph, edge: int) -> None:
 
 @inline_kernel
 def _place(heap: Array, edges: Array, slot: int, edge: int, cost: np.float32) -> None:
-    """Put an entry into a slot of the heap, and sift it up or down from there."""
+    """Put an entry into a slot of the (n,) heap, and sift it up or down."""
     while True:
         other = (slot - 1) >> 1
         if slot == 0 or heap[other].cost <= cost:
