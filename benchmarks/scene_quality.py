@@ -84,7 +84,7 @@ def shipped(data, split):
 
 def skin_tones(data, split):
     """Split the portraits into quarters by the lightness of their skin."""
-    yield "skin lightness L", "photos", "recall, mean of photos", "F1, pooled"
+    yield "skin lightness L", "photos", "mean recall", "median", "least", "F1, pooled"
     skin, photos = sc.SCENE_CLASSES.index("skin"), []
     for image, mask in zip(*read_scene_classes(data / "clothing", split), strict=True):
         if (true := mask == skin).any():
@@ -96,7 +96,8 @@ def skin_tones(data, split):
         lightness, right, true, found = part.T
         f1 = 2 * right.sum() / (true.sum() + found.sum())
         span = f"{lightness[0]:.0f} to {lightness[-1]:.0f}"
-        yield span, len(part), f"{np.mean(right / true):.0%}", f"{f1:.2f}"
+        recalls = (f"{of(right / true):.0%}" for of in (np.mean, np.median, np.min))
+        yield span, len(part), *recalls, f"{f1:.2f}"
 
 
 def changes(data, split):

@@ -31,6 +31,7 @@ from .segmentation import (
     LearnedRegionMerger,
     RegionClusterer,
     Rescale,
+    SpeckMerger,
     VectorMedianFilter,
 )
 
@@ -57,6 +58,7 @@ __all__ = [
     "Rescale",
     "SegmentLabeler",
     "Segmentation",
+    "SpeckMerger",
     "VarianceSplitInit",
     "VectorMedianFilter",
     "delta_e_cmc",

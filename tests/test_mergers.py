@@ -11,10 +11,12 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sklearn_segclass import (
+    ColorBinSegmenter,
     ColorSegmenter,
     FisherRegionMerger,
     LearnedRegionMerger,
     Segmentation,
+    SpeckMerger,
     make_region_segmenter,
     rgb_to_lab,
     segment,
@@ -51,7 +53,7 @@ def touch(a, b):
 @given(
     label_maps(),
     st.integers(0, 60),
-    st.sampled_from([FisherRegionMerger, LearnedRegionMerger]),
+    st.sampled_from([FisherRegionMerger, LearnedRegionMerger, SpeckMerger]),
 )
 def test_merged_regions_are_connected_unions_of_the_least_size(values, min_size, cls):
     (merged,) = cls(min_size=min_size).transform([noisy_regions(values)])
@@ -91,6 +93,18 @@ def test_the_fisher_merger_equals_the_naive_one(values, threshold):
     assert same_partition(
         FisherRegionMerger(threshold, 0, min_variance=1).predict([regions])[0], expected
     )
+
+
+def test_a_speck_joins_its_likest_neighbour_and_no_larger_regions_join():
+    row = np.repeat(np.uint8([0, 160, 200, 201]), [5, 2, 5, 5])
+    (labels,) = SpeckMerger(3).predict([row[None]])
+    assert_array_equal(labels[0], np.repeat([1, 2, 3], [5, 7, 5]))
+
+
+def test_the_learned_merger_starts_from_the_speck_mergers_regions(photo):
+    bins = ColorBinSegmenter().transform([photo // 3])
+    (merged,) = LearnedRegionMerger(min_size=20).transform(bins)
+    assert_array_equal(SpeckMerger(20).predict(bins)[0], merged.base.labels)
 
 
 def test_the_history_rule_stops_a_creep_along_a_gradient():

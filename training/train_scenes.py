@@ -17,6 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn_segclass import (
     SCENE_CLASSES,
     Segmentation,
+    SpeckMerger,
     _weights,
     make_scene_labeler,
     metrics,
@@ -58,11 +59,10 @@ COPIES = {
 PASTED_PEOPLE, DARK_COPIES, HIDDEN_COPIES = 600, 6, 2
 # The share of a photo's regions that teach. It sets each collection's weight.
 KEPT_REGIONS = {
-    "stanford": 0.5, "siftflow": 0.3, "clothing": 1, "faces": 1, "offroad": 0.6,
-    "coco": 0.8, "everyday": 0.5, "pasted": 0.6, "hazy": 0.5,
+    "stanford": 0.4, "siftflow": 0.25, "clothing": 1, "faces": 1, "offroad": 0.5,
+    "coco": 0.6, "everyday": 0.4, "pasted": 0.5, "hazy": 0.4,
 }  # fmt: skip
-_BACKBONE_PIXELS = 55_000  # under the default: a seventh faster, and as good on val
-_N_REGIONS = 300  # over the default: with fewer, a small face often joins the hair
+_BACKBONE_PIXELS = 66_000  # less than it learns from: a tenth faster, and about as good
 
 
 def examples(
@@ -135,9 +135,7 @@ def thinned(
 
 def new_model() -> Pipeline:
     return make_scene_labeler(n_jobs=-1).set_params(
-        merge__n_regions=_N_REGIONS,
-        merge__backbone_pixels=_BACKBONE_PIXELS,
-        features__backbone_pixels=_BACKBONE_PIXELS,
+        merge=SpeckMerger(n_jobs=-1),  # far faster, and as good on val
         label__ignore_label=UNLABELLED,
         label__class_names=dict(enumerate(SCENE_CLASSES)),
         label__max_samples_per_class=None,
@@ -175,6 +173,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     options, model = parser.parse_args(), new_model()
     model[-1].fit(*zip(*described(model, options.data, options.work), strict=True))
+    model.set_params(features__backbone_pixels=_BACKBONE_PIXELS)
     report(model, options.data)
     ship(model)
 

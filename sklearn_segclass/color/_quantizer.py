@@ -108,10 +108,12 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
         self.weights_ = totals[order]
         self.labels_ = self._place_unseen(colors, look_up(position, groups.of_row))
 
-        counted = range(len(colors)) if sample_weight is None else weights.nonzero()[0]
-        rows = np.asarray(counted[:: -(-len(counted) // _ERROR_ROWS)])
-        errors = self._errors(colors[rows], self.labels_[rows])
-        self.cmc_error_ = float(np.average(errors, weights=weights[rows]))
+        counted = [colors, self.labels_, weights]
+        if sample_weight is not None:
+            counted = [rows[weights > 0] for rows in counted]
+        step = -(-len(counted[0]) // _ERROR_ROWS)
+        colors, labels, weights = (rows[::step] for rows in counted)
+        self.cmc_error_ = float(weights @ self._errors(colors, labels) / weights.sum())
         return self
 
     def predict(self, X: ArrayLike) -> Array:

@@ -7,6 +7,7 @@ from sklearn_segclass.segmentation._fisher_merger import FisherRegionMerger
 from sklearn_segclass.segmentation._function_segmenter import FunctionSegmenter
 from sklearn_segclass.segmentation._region_clusterer import RegionClusterer
 from sklearn_segclass.segmentation._rescale import Rescale
+from sklearn_segclass.segmentation._speck_merger import SpeckMerger
 from sklearn_segclass.segmentation._vector_median import VectorMedianFilter
 from sklearn_segclass.segmentation.learned._merger import LearnedRegionMerger
 
@@ -19,5 +20,6 @@ __all__ = [
     "RegionClusterer",
     "Rescale",
     "Segmenter",
+    "SpeckMerger",
     "VectorMedianFilter",
 ]

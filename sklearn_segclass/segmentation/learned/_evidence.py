@@ -1,6 +1,5 @@
 """What learned merging measures on regions and boundaries: sums that add up."""
 
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,22 +10,15 @@ from sklearn_segclass._typing import Array
 from sklearn_segclass._validation import for_kernel, magnitude
 from sklearn_segclass.cluster._distances import Metric, nearest
 from sklearn_segclass.cluster._variance_split import split_centers
-from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.features._maps import Map, Maps, appearance_of
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._geometry import border_lengths, position_sums
-from sklearn_segclass.image._levels import rescue_exposure
 from sklearn_segclass.image._planes import mix
 from sklearn_segclass.image._regions import Cracks, find_cracks, find_edges
 from sklearn_segclass.neural._convnet import input_planes
 from sklearn_segclass.neural._planes import interior
-from sklearn_segclass.segmentation._moments import (
-    N_MOMENTS,
-    SQUARES,
-    B,
-    L,
-    absorb_specks,
-)
+from sklearn_segclass.segmentation._moments import N_MOMENTS, SQUARES, B, L
+from sklearn_segclass.segmentation._speck_merger import Colors
 from sklearn_segclass.segmentation.learned._boundaries import (
     FAR,
     NEAR,
@@ -37,10 +29,7 @@ from sklearn_segclass.segmentation.learned._boundaries import (
 from sklearn_segclass.segmentation.learned._settings import MOST_COLORS, Settings
 
 N_TEXTURES, N_APPEARANCE = 16, 48
-_PALETTE_PIXELS = 600
 _CHROMA_EMPHASIS = np.array([1, 2, 2], "f")  # shadows change mostly the lightness
-_SPECK_VARIANCE = 0.25  # the floor of Fisher's distance, in squared units of contrast
-_LEAST_CONTRAST = 3.0  # in Lab lightness
 _LARGEST_SUM = 1e15
 _NO_SAMPLE = 1e-3  # what a sliver that gets no sample counts
 
@@ -82,13 +71,8 @@ def gather_evidence(
     record: Segmentation, maps: Maps, atom_size: int, weights: Mapping[str, Array]
 ) -> tuple[Segmentation, Evidence]:
     """Absorb regions under `atom_size`; return the rest, the atoms, with their sums."""
-    image = rescue_exposure(record.image)
-    lab = rgb_to_lab(image)
-    samples = lab.reshape(-1, 3)[:: max(lab.size // 3 // _PALETTE_PIXELS, 1) | 1]
-    spreads = np.ascontiguousarray(samples.T).std(axis=1).tolist()
-    contrast = math.hypot(spreads[0], _LEAST_CONTRAST)
-    floor = _SPECK_VARIANCE * contrast**2
-    atoms, color_sums = absorb_specks(record.components(), lab, atom_size, floor)
+    image, lab, samples, contrast, chroma = measured = Colors.of(record.image)
+    atoms, color_sums = measured.absorb(record, atom_size)
     labels, n = atoms.working_labels, atoms.n_regions
     colors = _palette_map(lab, samples, Settings.from_arrays(weights).n_colors)
     strengths, textures = _boundaries_and_textures(image, maps, weights)
@@ -118,7 +102,7 @@ def gather_evidence(
         float(labels.shape[0]),
         float(labels.shape[1]),
         contrast,
-        (spreads[1] + spreads[2]) / contrast,
+        chroma,
         float(strengths[NEAR : NEAR + 2].mean()),
         np.sqrt(histogram / histogram.sum(), dtype=np.float32),
     )
