@@ -172,7 +172,7 @@ def make_scene_labeler(*, n_jobs: int | None = None) -> Pipeline:
         label=SegmentLabeler(
             NeuralSegmentClassifier(weight_decay=1.0),
             max_samples_per_class=50_000,
-            balance=0.2,
+            balance=0.3,
         ),
     )
 
