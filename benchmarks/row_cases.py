@@ -83,7 +83,7 @@ def clusterer_cases(n_rows, n_columns, k) -> Iterator[Case]:
         (sc.AdaptiveWard(k, random_state=0), ward),
     ):
         name = type(ours).__name__
-        quality = ("error", partial(mean_error, X, "sqeuclidean"))
+        quality = "error", partial(mean_error, X, "sqeuclidean")
         yield Case(
             f"{name}.fit",
             size,
@@ -116,7 +116,7 @@ def classifier_cases(n_rows, n_columns, k) -> Iterator[Case]:
     y %= 8
     (X_test, X), (y_test, y) = np.split(X, [JUDGED_ROWS]), np.split(y, [JUDGED_ROWS])
     size = f"{n_rows:,}×{n_columns}"
-    quality = ("accuracy", lambda m: m.score(X_test, y_test))
+    quality = "accuracy", lambda m: m.score(X_test, y_test)
     svm_peer = "SVC", scaled_svcs()
     if n_rows > JUDGED_ROWS:  # SVC would take hours
         linear = SGDClassifier(average=True, max_iter=2, tol=None, random_state=0)

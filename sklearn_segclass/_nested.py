@@ -103,7 +103,10 @@ def _requests_weights(estimator: Any) -> bool | None:
 
 
 def cap_clusters(estimator: BaseEstimator, X: Array) -> None:
-    """Lower `n_clusters` to the distinct rows of (n_rows, n_columns) `X`."""
+    """Lower `n_clusters` to the number of distinct rows, which a flat image lacks.
+
+    `X` is (n_rows, n_columns).
+    """
     if isinstance(estimator, Pipeline):
         cap_clusters(estimator[-1], X)
     elif (n_clusters := getattr(estimator, "n_clusters", None)) is not None:

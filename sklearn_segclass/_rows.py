@@ -42,8 +42,9 @@ def group_rows(table: Array, n_expected: int = 8000) -> Groups:
 
 
 def distinct_rows(X: Array, weights: Array) -> WeightedRows:
-    """Collapse the equal rows of (n_rows, n_columns), in an order of their own.
+    """Collapse equal rows, in an order that does not depend on that of `X`.
 
+    `X` is (n_rows, n_columns), and `weights` (n_rows,).
     A fit on the result cannot tell a weight from a repetition, even if it is random.
     """
     hashes = _hashes(X, np.arange(len(X), dtype=np.int32))

@@ -4,16 +4,11 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import binary_dilation, gaussian_filter
 
-from sklearn_segclass import (
-    SCENE_CLASSES,
-    rgb_to_lab,
-)
+from sklearn_segclass import SCENE_CLASSES, rgb_to_lab
 from sklearn_segclass._typing import Array
 from sklearn_segclass.image._degrade import degrade
 from sklearn_segclass.image._enlarge import resize_nearest
-from training.datasets import (
-    UNLABELLED,
-)
+from training.datasets import UNLABELLED
 
 SKY, WATER, SKIN, OTHER = map(SCENE_CLASSES.index, ("sky", "water", "skin", "other"))
 UPRIGHT = [SCENE_CLASSES.index("trees"), SCENE_CLASSES.index("urban")]

@@ -135,7 +135,7 @@ def thinned(
 
 def new_model() -> Pipeline:
     return make_scene_labeler(n_jobs=-1).set_params(
-        merge=SpeckMerger(n_jobs=-1),  # far faster, and as good on val
+        merge=SpeckMerger(n_jobs=-1),  # far faster, and nearly as good on val
         label__ignore_label=UNLABELLED,
         label__class_names=dict(enumerate(SCENE_CLASSES)),
         label__max_samples_per_class=None,

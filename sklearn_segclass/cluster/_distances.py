@@ -65,7 +65,10 @@ def own_distances(X: Array, centers: Array, labels: Array, metric: Metric) -> Ar
 
 
 def move_empty_centers(rows: Array, centers: Array, found: Nearest) -> bool:
-    """Move empty (k, n_features) centres to the worst-served rows; tell if any."""
+    """Move centres that have no row onto the worst-served rows; tell if any moved.
+
+    `rows` is (n_rows, n_features), and `centers` (n_centers, n_features).
+    """
     sizes = np.bincount(found.labels, minlength=len(centers))
     # Distances can all be 0 if rows are so close that they underflow.
     if sizes.all() or not found.distance.any():

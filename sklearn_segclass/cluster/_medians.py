@@ -172,7 +172,10 @@ def _book_moves(
 
 @inline_kernel
 def _next_member(order: Array, labels: Array, cluster: int, at: int) -> int:
-    """Return where, from `at`, an (n_rows,) order meets the cluster; or its end."""
+    """Return the first position from `at` whose row is in the cluster, or the end.
+
+    `order` and `labels` are (n_rows,).
+    """
     while at < len(order) and labels[np.uint32(order[np.uint64(at)])] != cluster:
         at += 1
     return at

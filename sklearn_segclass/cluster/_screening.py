@@ -57,7 +57,10 @@ def nominate(
 
 
 def _product_pays(X: Array, centers: Array, metric: Metric) -> bool:
-    """Tell whether (n_rows, n_features) and (n_centers, n_features) are large."""
+    """Tell whether a matrix product can serve, and is the faster method.
+
+    `X` is (n_rows, n_features), and `centers` (n_centers, n_features).
+    """
     is_large = len(X) >= 2000 and min(centers.shape) >= 8 and centers.size >= 450
     return is_large and metric.squared and not metric.is_angle.any()
 

@@ -81,7 +81,10 @@ def embed_angles(X: Array, is_angle: Array, radius: float = 1.0) -> Array:
 
 
 def recover_angles(embedded: Array, is_angle: Array) -> Array:
-    """Undo `embed_angles`, to (n_rows, n_features). A mean gives a circular one."""
+    """Undo `embed_angles`. A mean of embedded rows gives their circular mean.
+
+    That turns (n_rows, n_features + n_angles) into (n_rows, n_features).
+    """
     X = embedded[:, : len(is_angle)].copy()
     X[:, is_angle] = direction(X[:, is_angle], embedded[:, len(is_angle) :])
     return X

@@ -60,7 +60,10 @@ def learn_channels(pixels: Array, n_components: int | None) -> tuple[Array, Arra
 def read_channels(
     image: OpenImage, window: Window, mean: Array, components: Array
 ) -> Channels:
-    """Read a window in strips, and map it by (n_channels, n_bands) components."""
+    """Read a window in strips, so that its bands are never held all at once.
+
+    `mean` is (n_bands,), and `components` (n_channels, n_bands).
+    """
     values = np.empty((len(components), *shape_of(window)), np.float32)
     missing = np.zeros(shape_of(window), bool)
     for strip, samples in _read_strips(image, window):

@@ -127,7 +127,10 @@ def fill_missing(values: Array, missing: Array | None) -> Array:
 
 
 def _filled(weighted: Array, n_levels: int) -> Array:
-    """Return (n, h, w) of (n + 1, h, w), making up weight, the last, from above."""
+    """Make up each cell's lack of weight from the next level of the pyramid.
+
+    `weighted` is (n + 1, h, w), with the weights last; the result is (n, h, w).
+    """
     filled = np.zeros_like(weighted[:-1])
     if n_levels:
         add_enlarged(_filled(halve(weighted), n_levels - 1), 2, filled)

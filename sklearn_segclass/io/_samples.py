@@ -147,7 +147,10 @@ class OpenImage:
         return self._shown(self.stored(window))
 
     def _shown(self, stored: Array) -> Array:
-        """Apply a palette to (h, w, n_samples), widen them, and let white be high."""
+        """Look up a palette, widen samples of under 8 bits, and let white be high.
+
+        `stored` is (h, w, n_samples).
+        """
         raster = self.raster
         if raster.palette is not None:
             return raster.palette.take(stored[..., 0], axis=0, mode="clip")

@@ -69,8 +69,9 @@ def train_perceptron(
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> Perceptron:
-    """Minimise cross-entropy on (n_rows, n_inputs), by (n_rows, n_classes) weights.
+    """Minimise cross-entropy on the (n_rows, n_inputs) table `X`.
 
+    `targets`, (n_rows, n_classes), holds each row's weight in each class.
     Rows are drawn in proportion to their weight. Inputs are standardised during
     training, and that is folded into the first layer afterwards.
     """

@@ -75,7 +75,7 @@ def _untrained(
     network, scales = BoundaryNet(convolutions, {}, {}), {}
     coarsest = max(found.stride[0] for found in samples[0].values())
     for name, (values, stride) in samples[0].items():
-        if stride[0] < min(_LEAST_STRIDE, coarsest):
+        if stride[0] < min(_LEAST_STRIDE, coarsest / 6):  # in a tiny image, all are
             continue
         cells = np.hstack(
             [maps[name].values.reshape(len(values), -1) for maps in samples]

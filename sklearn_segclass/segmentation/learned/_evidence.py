@@ -157,7 +157,10 @@ def _shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, int]:
 
 @kernel
 def _sum_appearance(labels: Array, grid: Array, cell: int, sums: Array) -> None:
-    """Add (rows, columns, N_APPEARANCE) cells, once for each run of samples."""
+    """Add each cell of the grid once for each run of its samples in one region.
+
+    `labels` is (h, w), `grid` (rows, columns, N_APPEARANCE), `sums` (n_atoms, n_sums).
+    """
     for y in range(0, labels.shape[0], 4):
         row, cells, n = labels[y], grid[y // cell], 0
         for j in range(len(cells)):

@@ -82,7 +82,10 @@ def _dot(p: Array, q: Array) -> Scalar:
 
 @inline_kernel
 def _root_shares(counts: Array, out: Array) -> None:
-    """Write the (n,) roots of shares; 1 - a dot product is then Hellinger's H²."""
+    """Fill (n,) `out` with the square roots of the shares of the first n counts.
+
+    One minus a dot product of two such is their squared Hellinger distance.
+    """
     total = 0.0
     for k in range(len(out)):
         total += counts[k]
