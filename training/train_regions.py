@@ -14,10 +14,9 @@ from PIL import Image
 
 from sklearn_segclass import _weights, make_region_segmenter
 from sklearn_segclass._typing import Array
-from sklearn_segclass.image._enlarge import resize_nearest
 from sklearn_segclass.persistence._archive import model_bytes
 from sklearn_segclass.persistence._values import Encoder
-from sklearn_segclass.segmentation.learned._examples import Example, cropped
+from sklearn_segclass.segmentation.learned._examples import Example, cropped, resized
 from training.datasets import bsds500
 from training.drawings import drawing
 
@@ -30,9 +29,7 @@ def thumbnail(example: Example, rng: np.random.Generator) -> Example:
     """Return most of an example, at a small size."""
     image, people = cropped(example, rng)
     scale = rng.uniform(*THUMBNAIL_SIDES) / np.sqrt(image[..., 0].size)
-    height, width = (round(side * scale) for side in image.shape[:2])
-    small = Image.fromarray(image).resize((width, height), Image.Resampling.BICUBIC)
-    return np.array(small), [resize_nearest(x, (height, width)) for x in people]
+    return resized((image, people), scale, Image.Resampling.BICUBIC)
 
 
 def fitted_weights(examples: list[Example], backbone: str) -> dict[str, Array]:

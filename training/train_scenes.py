@@ -80,7 +80,8 @@ def examples(
             if copy and name == "clothing":
                 example = retone(example, rng)
             yield name, vary(example, rng) if copy else example
-    for example in darkest(found["clothing"]) * DARK_COPIES:
+    dark = darkest(found["clothing"])
+    for example in dark * DARK_COPIES:
         yield "clothing", vary(example, rng)
     everyday = [
         (read_image(path), read_mask(everyday_mask(path, work)))
@@ -95,7 +96,7 @@ def examples(
         for i in rng.integers(len(skylines), size=HIDDEN_COPIES):
             yield "hazy", vary(behind(haze(example, rng), skylines[i]), rng)
     scenes = found["stanford"] + found["siftflow"][::2] + everyday[::2]
-    people = found["clothing"] + darkest(found["clothing"]) + found["faces"]
+    people = found["clothing"] + dark + found["faces"]
     for _ in range(PASTED_PEOPLE):
         person = people[rng.integers(len(people))]
         if rng.random() < 0.6:

@@ -47,7 +47,7 @@ def train_criterion(
     """Learn from the pairs met while merging; merge again with the result; repeat."""
     copies = (examples * (1 + _COPIES))[: max(_MOST_COPIES, len(examples))]
     varied = [i >= len(examples) for i in range(len(copies))]
-    prepare = partial(_prepare, maps_of, {**weights, **THOROUGH.to_arrays()})
+    prepare = partial(_prepare, maps_of, weights)
     cases = list(threads.map(prepare, copies, varied, rng.spawn(len(copies))))
     network = random_perceptron([N_FEATURES, N_UNITS, 2], rng)
     rounds: list[tuple[Array, Array]] = []
@@ -74,12 +74,13 @@ def _prepare(
 ) -> tuple[Evidence, list[Array]]:
     """Return the evidence, and each person's (n_atoms, n_segments) overlaps."""
     record, people = example
-    atom_size = THOROUGH.atom_size
+    settings = THOROUGH
     if varied:
         image, people = vary(cropped((record.image, people), rng), rng)
         record = ColorBinSegmenter().transform([image])[0]
-        atom_size = int(atom_size * rng.uniform(0.5, 1.2))
-    atoms, evidence = gather_evidence(record, maps_of(record.image), atom_size, weights)
+        atom_size = int(settings.atom_size * rng.uniform(0.5, 1.2))
+        settings = settings._replace(atom_size=atom_size)
+    atoms, evidence = gather_evidence(record, maps_of(record.image), settings, weights)
     tables = []
     for labels in people:
         segment, atom, count = overlaps(labels, atoms.working_labels)

@@ -68,13 +68,13 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    record: Segmentation, maps: Maps, atom_size: int, weights: Mapping[str, Array]
+    record: Segmentation, maps: Maps, settings: Settings, weights: Mapping[str, Array]
 ) -> tuple[Segmentation, Evidence]:
-    """Absorb regions under `atom_size`; return the rest, the atoms, with their sums."""
+    """Absorb regions under the atom size; return the rest, the atoms, with sums."""
     image, lab, samples, contrast, chroma = measured = Colors.of(record.image)
-    atoms, color_sums = measured.absorb(record, atom_size)
+    atoms, color_sums = measured.absorb(record, settings.atom_size)
     labels, n = atoms.working_labels, atoms.n_regions
-    colors = _palette_map(lab, samples, Settings.from_arrays(weights).n_colors)
+    colors = _palette_map(lab, samples, settings.n_colors)
     strengths, textures = _boundaries_and_textures(image, maps, weights)
 
     sums = np.zeros((n, APPEARANCE + N_APPEARANCE))

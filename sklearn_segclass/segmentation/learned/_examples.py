@@ -14,16 +14,20 @@ _DISGUISED_SHARE = 0.4
 Example = tuple[Array, list[Array]]
 
 
+def resized(example: Example, scale: float, resampling: Image.Resampling) -> Example:
+    """Return the example with its sides multiplied by `scale`."""
+    image, people = example
+    height, width = (max(round(side * scale), 1) for side in image.shape[:2])
+    image = np.array(Image.fromarray(image).resize((width, height), resampling))
+    return image, [resize_nearest(labels, (height, width)) for labels in people]
+
+
 def vary(example: Example, rng: np.random.Generator) -> Example:
     """Return the example rescaled, perhaps mirrored, and perhaps degraded."""
-    image, people = example
     scale = min(rng.uniform(0.6, 1.3), 1)
-    height, width = (max(round(side * scale), 1) for side in image.shape[:2])
-    image = np.array(
-        Image.fromarray(image).resize((width, height), Image.Resampling.HAMMING)
-    )
+    image, people = resized(example, scale, Image.Resampling.HAMMING)
     step = rng.choice([-1, 1])
-    people = [resize_nearest(labels, (height, width))[:, ::step] for labels in people]
+    people = [labels[:, ::step] for labels in people]
     return degrade(np.ascontiguousarray(image[:, ::step]), rng), people
 
 

@@ -206,7 +206,8 @@ class LearnedRegionMerger(Segmenter):
         record, maps = with_maps(record, backbone, backbone_pixels)
         settings = Settings.from_arrays(weights)
         atom_size = int(min(self.min_size, settings.atom_size))
-        leaves, evidence = gather_evidence(record, maps, atom_size, weights)
+        settings = settings._replace(atom_size=atom_size)
+        leaves, evidence = gather_evidence(record, maps, settings, weights)
         tree, _ = merge_all(evidence, criterion_from(weights), settings, self.min_size)
         if n_small := int(np.count_nonzero(tree.heights < 0)):
             groups, tree = tree.above(tree.n_leaves - n_small)
