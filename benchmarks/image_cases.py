@@ -109,20 +109,9 @@ def step_cases(image, size) -> Iterator[Case]:
         "KMeans",
         partial(k_means.fit, grid.features),
     )
-    yield Case(
-        "ColorSegmenter",
-        size,
-        step(sc.ColorSegmenter(), image),
-        "Pillow quantize, label",
-        partial(color_regions, image),
-    )
-    yield Case(
-        "ColorBinSegmenter",
-        size,
-        step(sc.ColorBinSegmenter(), image),
-        "Pillow quantize, label",
-        partial(color_regions, image),
-    )
+    peer = "Pillow quantize, label", partial(color_regions, image)
+    for cls in (sc.ColorSegmenter, sc.ColorBinSegmenter):
+        yield Case(cls.__name__, size, step(cls(), image), *peer)
     peer = lambda: measure.label(image @ np.int32([65536, 256, 1]), -1, connectivity=1)  # noqa: E731
     yield Case(
         "FunctionSegmenter", size, step(sc.FunctionSegmenter(), image), "label", peer

@@ -9,7 +9,6 @@ that holds several seams, with a margin.
 """
 
 import argparse
-import re
 import shutil
 import subprocess
 import tempfile
@@ -23,6 +22,7 @@ from skimage.data import immunohistochemistry
 import sklearn_segclass as sc
 from benchmarks.command_cases import SEGCLASS
 from benchmarks.tables import report
+from benchmarks.timing import peak_megabytes
 from sklearn_segclass.io import Source
 
 TILE, COMPARED, MARGIN = 256, 2304, 256
@@ -73,12 +73,11 @@ def timed(*command) -> tuple[float, float]:
     start, peak, quiet = time.perf_counter(), 0, subprocess.DEVNULL
     process = subprocess.Popen([*map(str, command)], stdout=quiet, stderr=quiet)
     while process.poll() is None:
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+        peak = max(peak, peak_megabytes(process.pid))
         time.sleep(0.05)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - start, peak / 1024
+    return time.perf_counter() - start, peak
 
 
 def rows(folder: Path, options: argparse.Namespace):

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 from sklearn.base import clone
-from sklearn.cluster import KMeans
 
 import sklearn_segclass as sc
 from benchmarks import peers
@@ -35,16 +34,9 @@ def thumbnail(pixels, resampling=Image.Resampling.BICUBIC):
     return np.array(ImageOps.fit(Image.fromarray(pixels), (96, 96), resampling))
 
 
-def k_medians_start(X):
-    return X[:: len(X) // 15][:15]
-
-
-def k_medians(X):
-    return sc.L1KMeans(15, init=k_medians_start(X)).fit(X)
-
-
-def k_means(X):
-    return KMeans(15, init=k_medians_start(X), n_init=1, max_iter=250).fit(X)
+def block_cases(X, name) -> Iterator[Case]:
+    """K-medians on a photo's blocks: beside `KMeans` first, and then other peers."""
+    return k_medians_cases(X, X[:: len(X) // 15][:15], f"{name}: 8,500×15, k=15", 250)
 
 
 def embedded_blocks(images, masks, n_rows):
@@ -123,13 +115,15 @@ def cases(data: Path) -> Iterator[Case]:
         each(peers.felzenszwalb, large),
         n_items=5,
     )
-    size = f"{len(tables)} photos' blocks: 8,500×15, k=15"
-    peer = "KMeans", each(k_means, tables)
-    yield Case("L1KMeans.fit", size, each(k_medians, tables), *peer, n_items=N_PHOTOS)
+    fits = [next(block_cases(X, f"{N_PHOTOS} photos' blocks")) for X in tables]
+    yield fits[0]._replace(
+        ours=each(lambda case: case.ours(), fits),
+        peer=each(lambda case: case.peer(), fits),
+        score=None,
+        n_items=N_PHOTOS,
+    )
     for i, X in enumerate(tables[:3]):
-        size = f"photo {i + 1}'s blocks: 8,500×15, k=15"
-        against_peers = k_medians_cases(X, k_medians_start(X), size, 250)
-        yield from islice(against_peers, 1 if i else None)
+        yield from islice(block_cases(X, f"photo {i + 1}'s blocks"), 1 if i else None)
 
     X, y = embedded_blocks(*train, 20_000)
     X_test, y_test = embedded_blocks(*zip(*test, strict=True), 4000)

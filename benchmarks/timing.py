@@ -44,11 +44,10 @@ def seconds(call: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def peak_megabytes() -> float:
-    return (
-        int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-        / 1024
-    )
+def peak_megabytes(process: int | str = "self") -> float:
+    """Return a process's peak resident memory so far; 0 once it has ended."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return max(map(int, re.findall(r"VmHWM:\s*(\d+)", status)), default=0) / 1024
 
 
 def observed(call: Callable[[], Any]) -> Run:
