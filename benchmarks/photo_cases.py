@@ -15,7 +15,7 @@ from benchmarks import peers
 from benchmarks.region_quality import block_table
 from benchmarks.row_cases import k_medians_cases, scaled_svcs
 from benchmarks.timing import Case
-from sklearn_segclass.color._hue import embed_angles
+from sklearn_segclass._core.angles import embed_angles
 from sklearn_segclass.metrics import covering, pixel_accuracy
 from training.datasets import bsds500, read_scenes
 

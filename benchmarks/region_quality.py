@@ -12,9 +12,9 @@ from sklearn.model_selection import cross_val_predict
 import sklearn_segclass as sc
 from benchmarks import peers
 from sklearn_segclass import metrics
-from sklearn_segclass._rows import group_rows
+from sklearn_segclass._core.rows import group_rows
+from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.image import _degrade
-from sklearn_segclass.image._enlarge import resize_nearest
 from training.datasets import UNLABELLED, bsds500, read_people, read_scenes
 
 MEASURES = (

@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass._validation import check_option
+from sklearn_segclass._core.validation import check_option
 from sklearn_segclass.image import Batch, reading_of
 from sklearn_segclass.image._batch import check_images, check_mask_sizes, is_table
 from sklearn_segclass.io import MAX_PIXELS, Source
 from sklearn_segclass.labeling._hold_out import Trial, score, split
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling._pixel_examples import SPARSE_SHARE
+from sklearn_segclass.labeling.pixels._examples import SPARSE_SHARE
 from sklearn_segclass.pipelines import (
     make_block_labeler,
     make_pixel_labeler,

@@ -6,8 +6,8 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_count
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.cluster import (
     AdaptiveWard,
     L1KMeans,

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass._drawing import class_colors, mean_colors, outlined, tinted
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.image import Segmentation, reading_of
-from sklearn_segclass.image._enlarge import resize_nearest
+from sklearn_segclass.image._drawing import class_colors, mean_colors, outlined, tinted
 from sklearn_segclass.io import Source, read_image, read_mask
-from sklearn_segclass.io._targets import check_mask_shape
+from sklearn_segclass.io.masks._targets import check_mask_shape
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

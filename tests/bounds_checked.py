@@ -12,7 +12,7 @@ import pytest
 from numba.extending import is_jitted
 
 import sklearn_segclass
-from sklearn_segclass._jit import kernel
+from sklearn_segclass._core.jit import kernel
 
 
 @kernel

@@ -12,7 +12,7 @@ from skimage import data
 import sklearn_segclass as sc
 from sklearn_segclass.features import Backbone, _backbone
 from sklearn_segclass.features._maps import CELL, Map, RegionMeans
-from sklearn_segclass.image._regions import grid_labels
+from sklearn_segclass.grid.label_maps import grid_labels
 from sklearn_segclass.neural._sides import Side
 from tests.helpers import run_python
 

@@ -7,7 +7,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn_segclass import FilterBank, PixelLabeler, SegmentLabeler, train_labeler
 from sklearn_segclass.choosing import _better, choose_and_train
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling import _hold_out
 from tests.helpers import landscape
 
@@ -16,7 +16,9 @@ QUICK = {"max_samples": 2000, "backbone": None}
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
-    monkeypatch.setattr("sklearn_segclass.labeling._pixel_training._NETWORK_ROWS", 3000)
+    monkeypatch.setattr(
+        "sklearn_segclass.labeling.pixels._training._NETWORK_ROWS", 3000
+    )
 
 
 def specks(seed):

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from sklearn_segclass import NeuralSegmentClassifier, OneVsAllSegmentClassifier
-from sklearn_segclass.labeling import _svm
+from sklearn_segclass.labeling.regions import _svm
 from tests.helpers import seeds
 
 

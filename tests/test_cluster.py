@@ -23,7 +23,7 @@ from sklearn_segclass import (
     hue_distance,
     load_model,
 )
-from sklearn_segclass._rows import distinct_rows, priority_sample
+from sklearn_segclass._core.rows import distinct_rows, priority_sample
 from sklearn_segclass.cluster._distances import Metric, nearest
 from sklearn_segclass.cluster._l1_labels import L1Labels
 from sklearn_segclass.cluster._medians import ClusterMedians

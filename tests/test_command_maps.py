@@ -17,10 +17,11 @@ from rasterio.warp import transform_geom
 from shapely.geometry import shape
 
 import sklearn_segclass as sc
-from sklearn_segclass import _spool
-from sklearn_segclass.io import Source, _placing
-from sklearn_segclass.io._targets import MaskRules
-from sklearn_segclass.io._writing import write_tiff
+from sklearn_segclass._core import spool as _spool
+from sklearn_segclass.io import Source
+from sklearn_segclass.io.masks import _placing
+from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.rasters._writing import write_tiff
 from sklearn_segclass.objects._outlines import outlines
 from tests.helpers import landscape, load, save
 

@@ -17,7 +17,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 import sklearn_segclass as sc
-from sklearn_segclass._atomic import replacing
+from sklearn_segclass._core.atomic import replacing
 from sklearn_segclass.cli import _batch, _jobs
 from tests.helpers import COMMAND, landscape, load, save
 

@@ -17,7 +17,7 @@ from sklearn_segclass.cli import _warming
 from tests.bounds_checked import all_kernels
 from tests.helpers import run_python
 
-HEADER = "from sklearn_segclass._jit import inline_kernel, kernel\n"
+HEADER = "from sklearn_segclass._core.jit import inline_kernel, kernel\n"
 
 
 @pytest.fixture
@@ -44,6 +44,16 @@ def test_a_change_in_a_called_kernel_reaches_its_callers(call, tmp_path):
     inner = tmp_path / "own/inner.py"
     inner.write_text(inner.read_text().replace("return 1", "return 22"))
     assert [call(), call()] == [(22, 0), (22, 1)]
+
+
+def test_the_cache_lies_outside_the_package(call, tmp_path):
+    home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home")}
+    code = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); import own.outer as o; o.g()"
+    )
+    run_python(code, env=os.environ | home | {"NUMBA_CACHE_DIR": ""})
+    (entry,) = tmp_path.rglob("*.nbc")
+    assert entry.is_relative_to(tmp_path / "home")
 
 
 def test_kernels_call_only_inline_ones():

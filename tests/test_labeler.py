@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 
 from sklearn_segclass import SegmentLabeler, make_block_labeler, make_scene_labeler
-from sklearn_segclass.labeling._smoothing import smooth
+from sklearn_segclass.labeling.regions._smoothing import smooth
 from tests.helpers import label_maps, landscape
 
 

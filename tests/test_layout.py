@@ -12,10 +12,9 @@ from packaging.version import Version
 import sklearn_segclass
 
 LAYERS = """
-    __init__ _typing _state _base _atomic _kernel_cache _jit _validation _weights
-    _sets _rows _spool color
-    _nested cluster neural io image metrics features segmentation labeling objects
-    persistence pipelines choosing _drawing plot cli __main__
+    __init__ _core _weights color cluster neural grid io image metrics features
+    segmentation labeling objects persistence pipelines choosing plot results cli
+    __main__
 """.split()  # noqa: SIM905
 PACKAGE = sklearn_segclass.__name__
 
@@ -57,8 +56,8 @@ def test_each_layer_imports_only_lower_ones():
 @pytest.mark.parametrize(
     "source",
     [
-        "import sklearn_segclass.labeling._svm",
-        "from sklearn_segclass.labeling._svm import Machines",
+        "import sklearn_segclass.labeling.regions._svm",
+        "from sklearn_segclass.labeling.regions._svm import Machines",
         "from sklearn_segclass import labeling",
         "from sklearn_segclass import PixelLabeler",
         "from ..labeling import PixelLabeler",

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from sklearn_segclass import FilterBank
-from sklearn_segclass.image._planes import (
+from sklearn_segclass.grid.planes import (
     Planes,
     add_enlarged,
     blur,
@@ -16,7 +16,7 @@ from sklearn_segclass.image._planes import (
     gaussian_taps,
     interpolate,
 )
-from sklearn_segclass.image._tiles import side_by_side
+from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.neural._pixel_network import PixelNetwork, _gradients
 
 SHAPES = [(1, 1), (1, 9), (7, 2), (21, 34)]

@@ -14,11 +14,12 @@ from sklearn.svm import LinearSVC
 from sklearn_segclass import PixelLabeler, load_model, make_pixel_labeler, save_model
 from sklearn_segclass.features import _pixels
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._targets import MaskRules
-from sklearn_segclass.labeling import _pixel_examples, _pixel_training
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling._pixel_weights import emphasis_of
 from sklearn_segclass.labeling._scoring import confusions
+from sklearn_segclass.labeling.pixels import _examples as _pixel_examples
+from sklearn_segclass.labeling.pixels import _training as _pixel_training
+from sklearn_segclass.labeling.pixels._weights import emphasis_of
 from tests.helpers import landscape, save
 
 

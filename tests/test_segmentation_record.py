@@ -14,9 +14,9 @@ from sklearn_segclass import (
     make_color_segmenter,
     make_region_segmenter,
 )
+from sklearn_segclass.grid.enlarge import enlarge_along_edges
+from sklearn_segclass.grid.label_maps import find_cracks
 from sklearn_segclass.image import MergeTree
-from sklearn_segclass.image._enlarge import enlarge_along_edges
-from sklearn_segclass.image._regions import find_cracks
 from sklearn_segclass.segmentation import Segmenter
 from tests.helpers import (
     components,

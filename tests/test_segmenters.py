@@ -17,7 +17,7 @@ from sklearn_segclass import (
     VectorMedianFilter,
     hue_distance,
 )
-from sklearn_segclass.image._shrink import shrink_by_area
+from sklearn_segclass.grid.shrink import shrink_by_area
 from tests.helpers import components, images, same_partition, seeds
 
 

@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sklearn_segclass as sc
-from sklearn_segclass._nested import seeded_clone
+from sklearn_segclass._core.nested import seeded_clone
+from sklearn_segclass.grid.geometry import border_lengths
 from sklearn_segclass.image import MergeTree
-from sklearn_segclass.image._geometry import border_lengths
 from sklearn_segclass.image._levels import rescue_exposure
 from sklearn_segclass.segmentation.learned._merger import _with_people
 

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
 from sklearn_segclass import make_region_segmenter, read_image, read_samples, segment
-from sklearn_segclass.io import Source, _tiff
+from sklearn_segclass.io import Source
+from sklearn_segclass.io.rasters import _tiff
 from tests.helpers import save
 
 RNG = np.random.default_rng(0)

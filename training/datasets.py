@@ -12,7 +12,7 @@ import numpy as np
 from scipy.io import loadmat
 
 from sklearn_segclass import SCENE_CLASSES, read_image, read_mask
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 
 UNLABELLED = 255
 _VALIDATION_STRIDE = 6

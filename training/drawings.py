@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from skimage.measure import label
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 
 SIZE, OVERSAMPLING = (480, 320), 3
 

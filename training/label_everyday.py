@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from sklearn_segclass import SCENE_CLASSES, NeuralSegmentClassifier
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 from training.datasets import (
     UNLABELLED,
     everyday_mask,

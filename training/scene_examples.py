@@ -5,9 +5,9 @@ from PIL import Image
 from scipy.ndimage import binary_dilation, gaussian_filter
 
 from sklearn_segclass import SCENE_CLASSES, rgb_to_lab
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.image._degrade import degrade
-from sklearn_segclass.image._enlarge import resize_nearest
 from training.datasets import UNLABELLED
 
 SKY, WATER, SKIN, OTHER = map(SCENE_CLASSES.index, ("sky", "water", "skin", "other"))

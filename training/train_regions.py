@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from sklearn_segclass import _weights, make_region_segmenter
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.persistence._archive import model_bytes
 from sklearn_segclass.persistence._values import Encoder
 from sklearn_segclass.segmentation.learned._examples import Example, cropped, resized

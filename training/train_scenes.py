@@ -24,9 +24,9 @@ from sklearn_segclass import (
     read_image,
     read_mask,
 )
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.image._degrade import degrade
-from sklearn_segclass.image._enlarge import resize_nearest
 from sklearn_segclass.persistence._archive import model_bytes
 from sklearn_segclass.persistence._values import Encoder
 from training.datasets import (

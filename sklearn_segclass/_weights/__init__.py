@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import sealed
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import sealed
 
 
 def path(name: str, suffix: str = ".npz") -> Path:

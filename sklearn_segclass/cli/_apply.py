@@ -6,7 +6,7 @@ from sklearn_segclass.cli._batch import BatchRun
 from sklearn_segclass.cli._console import mention
 from sklearn_segclass.cli._jobs import Job
 from sklearn_segclass.cli._models import labelling, segmenting
-from sklearn_segclass.io._maps import geo_module
+from sklearn_segclass.io.geo._maps import geo_module
 
 
 def segment(options: argparse.Namespace) -> bool:

@@ -18,7 +18,7 @@ import joblib
 from tqdm import tqdm
 
 from sklearn_segclass import __version__
-from sklearn_segclass._atomic import clear_drafts, locked, replacing
+from sklearn_segclass._core.atomic import clear_drafts, locked, replacing
 from sklearn_segclass.cli._console import explain, say, tile_bar
 from sklearn_segclass.cli._csv import Rows
 from sklearn_segclass.cli._folders import check_regular, find_images, walk
@@ -30,8 +30,8 @@ from sklearn_segclass.cli._stamps import Stamp, is_intact, read_stamp
 from sklearn_segclass.cli._tables import Tables
 from sklearn_segclass.cli._workers import reuse_memory, workers
 from sklearn_segclass.io import MAX_PIXELS, Source
-from sklearn_segclass.io._limits import check_whole
-from sklearn_segclass.io._maps import place_of
+from sklearn_segclass.io.geo._maps import place_of
+from sklearn_segclass.io.rasters._limits import check_whole
 
 _PHOTOS_FOR_PROCESSES = 1000  # below this, threads win by starting at once
 _CHUNK_PHOTOS, _CHUNK_BYTES = 16, 2**22

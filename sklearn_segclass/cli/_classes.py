@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from sklearn_segclass.io._class_tables import ClassTable, read_class_table
-from sklearn_segclass.io._geojson import read_polygons
-from sklearn_segclass.io._names import POLYGON_SUFFIXES, suffix_of
+from sklearn_segclass.io.geo._geojson import read_polygons
+from sklearn_segclass.io.masks._class_tables import ClassTable, read_class_table
+from sklearn_segclass.io.rasters._names import POLYGON_SUFFIXES, suffix_of
 
 
 def class_table(options: argparse.Namespace) -> ClassTable:

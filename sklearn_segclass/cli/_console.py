@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from PIL import Image
 from tqdm import tqdm
 
-from sklearn_segclass._typing import Window
+from sklearn_segclass._core.typing import Window
 from sklearn_segclass.cli._compiling import on_first_compilation
 from sklearn_segclass.io import Source
 

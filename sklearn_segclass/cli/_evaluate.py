@@ -17,9 +17,9 @@ from sklearn_segclass.cli._jobs import Labelling
 from sklearn_segclass.cli._models import labelling, reading_for
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.cli._workers import workers
-from sklearn_segclass.image._regions import Overlaps
+from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions
 from sklearn_segclass.metrics._classes import ClassCounts

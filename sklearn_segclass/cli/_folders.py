@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePath
 
 from sklearn_segclass.cli._console import say
-from sklearn_segclass.io._names import IMAGE_SUFFIXES, RAW_SUFFIXES, suffix_of
+from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, RAW_SUFFIXES, suffix_of
 
 # Originals that are reported but never read. They often lie beside their exports.
 UNREAD_SUFFIXES = RAW_SUFFIXES | {".czi", ".lif", ".nd2"}

@@ -11,13 +11,18 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass._drawing import class_colors, distinct_colors, outlined, tinted
-from sklearn_segclass._spool import Plane, scratch
-from sklearn_segclass._typing import Array, Window
+from sklearn_segclass._core.spool import Plane, scratch
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.label_maps import renumber
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import renumber
+from sklearn_segclass.image._drawing import (
+    class_colors,
+    distinct_colors,
+    outlined,
+    tinted,
+)
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._previews import blank_pixels, preview, thinned
+from sklearn_segclass.io.rasters._previews import blank_pixels, preview, thinned
 from sklearn_segclass.labeling._scoring import is_tiled, predicted_tiles
 
 _PALETTE = distinct_colors(256)

@@ -14,10 +14,10 @@ from sklearn_segclass.cli._folders import (
 )
 from sklearn_segclass.cli._stamps import Stamp, is_broken, is_intact, read_stamp
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._maps import place_of
-from sklearn_segclass.io._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
-from sklearn_segclass.io._placing import Elsewhere
-from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.io.geo._maps import place_of
+from sklearn_segclass.io.masks._placing import Elsewhere
+from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
 
 _Names = dict[Path, Path]  # each file's name below its folder
 

@@ -1,13 +1,12 @@
 """The command's arguments."""
 
 import argparse
-import ast
 from pathlib import Path
 from typing import NoReturn
 
 from sklearn_segclass import __version__
-
-_KEYWORDS = {"none": "None", "true": "True", "false": "False"}
+from sklearn_segclass.cli._reading_options import add_reading, whole_number
+from sklearn_segclass.cli._training_options import add_pairs, add_training
 
 
 class _Parser(argparse.ArgumentParser):
@@ -59,66 +58,12 @@ def build_parser() -> argparse.ArgumentParser:
     )  # fmt: skip
 
     train = command("train", "_train", "learn classes from photos and their masks")
-    _add_pairs(train)
-    train.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help="the model to write",
-    )
-    train.add_argument(
-        "--method", choices=("auto", "pixels", "scene", "blocks"), default="auto",
-        help="pixel by pixel, by regions, or by Sopovska and Ivanovski's blocks "
-        "(default: whichever of the first two suits the data)",
-    )  # fmt: skip
-    train.add_argument(
-        "--set", type=_setting, action="append", default=[], metavar="NAME=VALUE",
-        help="any parameter of the pipeline, such as label__balance=0.5; repeatable",
-    )  # fmt: skip
-    train.add_argument(
-        "--no-position", action="store_true",
-        help="ignore where a region lies: for aerial and microscope images",
-    )  # fmt: skip
+    add_training(train)
 
     evaluate = command("evaluate", "_evaluate", "score a model against masks")
-    _add_pairs(evaluate)
+    add_pairs(evaluate)
     _add_labeler(evaluate)
     return parser
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(
-            f"expected a whole number from 1, got {text!r}"
-        )
-    return int(text)
-
-
-def _bands(text: str) -> tuple[int, ...]:
-    return tuple(_count(part.strip()) - 1 for part in text.split(","))
-
-
-def _setting(text: str) -> tuple[str, object]:
-    name, equals, value = (part.strip() for part in text.partition("="))
-    if not (name and equals):
-        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
-    if name in ("method", "n_jobs", "verbose"):
-        raise argparse.ArgumentTypeError(f"{name} is the command's own to set")
-    try:
-        return name, ast.literal_eval(_KEYWORDS.get(value.lower(), value))
-    except (ValueError, SyntaxError):
-        return name, value
-
-
-def _ignored(text: str) -> int | None:
-    try:
-        return None if text.lower() == "none" else int(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"expected a whole number or none, got {text!r}"
-        ) from None
 
 
 def _add_segmenter(parser: argparse.ArgumentParser) -> None:
@@ -130,7 +75,7 @@ def _add_segmenter(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--model", type=Path, metavar="FILE", help="a saved segmenter")
     level = parser.add_mutually_exclusive_group()
     level.add_argument(
-        "--n-regions", type=_count, metavar="N", help="at most this many"
+        "--n-regions", type=whole_number, metavar="N", help="at most this many"
     )
     level.add_argument("--threshold", type=float, help="higher gives coarser regions")
     parser.add_argument(
@@ -165,49 +110,4 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster"
     )
-    _add_reading(parser)
-
-
-def _add_pairs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "images", type=Path, metavar="IMAGES", help="a folder of photos"
-    )
-    parser.add_argument(
-        "masks",
-        type=Path,
-        metavar="MASKS",
-        help="a folder of masks with matching names; it may be the same",
-    )
-    parser.add_argument(
-        "--classes", type=Path, metavar="FILE",
-        help="a table with the columns value, name and, for masks in colour, color; "
-        "or the class list of CVAT, Roboflow or labelme",
-    )  # fmt: skip
-    parser.add_argument(
-        "--ignore",
-        type=_ignored,
-        default=argparse.SUPPRESS,
-        metavar="VALUE",
-        help="the mask value of unlabelled pixels, or none if every value is a class",
-    )
-    _add_reading(parser)
-
-
-def _add_reading(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--raw-orientation",
-        action="store_true",
-        help="do not turn photos by their EXIF tag",
-    )
-    parser.add_argument(
-        "--bands", type=_bands, metavar="N,N,N",
-        help="the bands to use, from 1; for a model of colour, red, green and blue",
-    )  # fmt: skip
-    parser.add_argument(
-        "-j",
-        "--jobs",
-        type=_count,
-        default=-1,
-        metavar="N",
-        help="cores to use (default: all)",
-    )
+    add_reading(parser)

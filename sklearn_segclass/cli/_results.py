@@ -9,11 +9,11 @@ import numpy as np
 from sklearn_segclass.cli._csv import Rows
 from sklearn_segclass.cli._jobs import Job, Outcome, Progress
 from sklearn_segclass.cli._stamps import Stamp, seal
+from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._geojson import write_polygons
-from sklearn_segclass.io._maps import grid_of
-from sklearn_segclass.io._raster import whole
-from sklearn_segclass.io._writing import Geotags, write_png, write_tiff
+from sklearn_segclass.io.geo._geojson import write_polygons
+from sklearn_segclass.io.geo._maps import grid_of
+from sklearn_segclass.io.rasters._writing import Geotags, write_png, write_tiff
 from sklearn_segclass.objects._census import take_census
 from sklearn_segclass.objects._outlines import outlines
 

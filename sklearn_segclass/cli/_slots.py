@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from sklearn_segclass.cli._folders import UNREAD_SUFFIXES, name_key
 from sklearn_segclass.cli._stamps import Stamp, is_broken, is_intact, read_stamp
-from sklearn_segclass.io._names import suffix_of
+from sklearn_segclass.io.rasters._names import suffix_of
 
 ENDINGS = {
     "overlay": ".overlay.png",

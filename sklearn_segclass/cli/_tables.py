@@ -13,7 +13,7 @@ from itertools import count, groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from sklearn_segclass._atomic import locked, replacing
+from sklearn_segclass._core.atomic import locked, replacing
 from sklearn_segclass.cli._console import say
 from sklearn_segclass.cli._csv import Rows, cell
 from sklearn_segclass.cli._folders import walk

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sklearn_segclass._atomic import clear_drafts
+from sklearn_segclass._core.atomic import clear_drafts
 from sklearn_segclass.choosing import choose_and_train
 from sklearn_segclass.cli._classes import (
     check_named,
@@ -19,7 +19,7 @@ from sklearn_segclass.cli._folders import check_regular
 from sklearn_segclass.cli._jobs import Labelling
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.cli._workers import workers
-from sklearn_segclass.io._class_tables import ClassTable
+from sklearn_segclass.io.masks._class_tables import ClassTable
 from sklearn_segclass.persistence import load_model, save_model
 
 _LABELERS = {"pixels": "pixel", "scene": "scene", "blocks": "block"}

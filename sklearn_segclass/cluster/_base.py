@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
-from sklearn_segclass import _state
-from sklearn_segclass._base import Estimator
-from sklearn_segclass._rows import distinct_rows
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import (
+from sklearn_segclass._core import state
+from sklearn_segclass._core.angles import angle_mask, wrap_columns
+from sklearn_segclass._core.base import Estimator
+from sklearn_segclass._core.rows import distinct_rows
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import (
     check_magnitude,
     check_table,
     check_weights,
@@ -18,7 +19,6 @@ from sklearn_segclass._validation import (
 )
 from sklearn_segclass.cluster._distances import Metric, move_empty_centers
 from sklearn_segclass.cluster._screening import assign, nearest_labels
-from sklearn_segclass.color._hue import angle_mask, wrap_columns
 
 
 class Partition(NamedTuple):
@@ -38,12 +38,12 @@ class CenterClusterer(ClusterMixin, Estimator):
     circular_features: ArrayLike | None = None
     _squared_distances = True
 
-    saved = _state.table(
-        n_features_in_=_state.size("features"),
-        n_clusters_=_state.size("clusters"),
-        cluster_centers_=_state.numbers("clusters", "features"),
-        labels_=_state.numbers("rows", kinds="i"),
-        inertia_=_state.number(),
+    saved = state.table(
+        n_features_in_=state.size("features"),
+        n_clusters_=state.size("clusters"),
+        cluster_centers_=state.numbers("clusters", "features"),
+        labels_=state.numbers("rows", kinds="i"),
+        inertia_=state.number(),
     )
 
     def _find_centers(self, rows: Array, weights: Array, metric: Metric) -> Array:

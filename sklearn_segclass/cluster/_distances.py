@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array, Scalar
-from sklearn_segclass._validation import for_kernel
-from sklearn_segclass.color._hue import FULL_TURN
+from sklearn_segclass._core.angles import FULL_TURN
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array, Scalar
+from sklearn_segclass._core.validation import for_kernel
 
 _BLOCK = 256  # rows
 _LANES = 32  # a partial block is rounded up to this, as a loop's remainder is slow

@@ -8,16 +8,17 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
 
-from sklearn_segclass import _state
-from sklearn_segclass._nested import (
+from sklearn_segclass._core import state
+from sklearn_segclass._core.angles import embed_angles, recover_angles, wrap_columns
+from sklearn_segclass._core.nested import (
     fit_nested,
     fixed_seed,
     pass_angles,
     seeded_clone,
 )
-from sklearn_segclass._rows import group_means
-from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import (
+from sklearn_segclass._core.rows import group_means
+from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.validation import (
     check_count,
     check_magnitude,
     check_number,
@@ -28,7 +29,6 @@ from sklearn_segclass.cluster._base import CenterClusterer, Partition
 from sklearn_segclass.cluster._distances import Metric, all_distances
 from sklearn_segclass.cluster._l1_labels import L1Labels
 from sklearn_segclass.cluster._medians import ClusterMedians
-from sklearn_segclass.color._hue import embed_angles, recover_angles, wrap_columns
 
 _REGROUP_AT = 2  # the iteration by which most rows have found their cluster
 _SEEDING_ROWS = 20_000  # k-means++ looks at no more rows than this
@@ -90,7 +90,7 @@ default="k-means++"
 
     _squared_distances = False
 
-    saved = _state.table(n_iter_=_state.size("iterations"))
+    saved = state.table(n_iter_=state.size("iterations"))
 
     def __init__(
         self,

@@ -21,9 +21,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel
+from sklearn_segclass._core.angles import FULL_TURN
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.cluster._distances import (
     Metric,
     Nearest,
@@ -32,7 +33,6 @@ from sklearn_segclass.cluster._distances import (
     row_distance,
 )
 from sklearn_segclass.cluster._screening import nominate, search_again
-from sklearn_segclass.color._hue import FULL_TURN
 
 _BLOCK = 256  # rows
 _GROUP = 8  # columns in one pass

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._sets import sets_joined_by
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.sets import sets_joined_by
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.cluster._distances import argmin
 
 _STRIDE = 16  # places by which a search widens, so that its loops vectorise

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel
-from sklearn_segclass.color._hue import FULL_TURN
+from sklearn_segclass._core.angles import FULL_TURN
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
 
 _TIE = 1e-10  # share of a cluster's weight within which two halves count as equal
 _COLUMNS_PER_SORT = 8  # a cache line of each row

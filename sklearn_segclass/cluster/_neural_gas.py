@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.utils import check_random_state
 
-from sklearn_segclass._jit import kernel
-from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number, for_kernel
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.validation import check_count, check_number, for_kernel
 from sklearn_segclass.cluster._base import CenterClusterer, partition_by
 from sklearn_segclass.cluster._distances import (
     Metric,

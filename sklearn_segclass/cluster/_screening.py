@@ -8,9 +8,9 @@ again in their own precision.
 import numpy as np
 from sklearn.utils import gen_batches
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel, magnitude
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel, magnitude
 from sklearn_segclass.cluster._distances import Metric, Nearest, nearest, own_distances
 
 _PRODUCT_SIZE = 2**17  # numbers in one batch, to stay in the cache

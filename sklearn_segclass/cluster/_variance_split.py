@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from sklearn_segclass._jit import kernel
-from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass._core.angles import FULL_TURN, wrap_columns
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.cluster._base import CenterClusterer
 from sklearn_segclass.cluster._distances import Metric
-from sklearn_segclass.color._hue import FULL_TURN, wrap_columns
 
 _N_ARCS = 72  # places at which the circle of an angle may be opened
 

@@ -7,11 +7,11 @@ from numbers import Integral
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from sklearn_segclass import _state
-from sklearn_segclass._nested import fit_nested, fixed_seed, seeded_clone
-from sklearn_segclass._rows import group_means, priority_sample
-from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass._core import state
+from sklearn_segclass._core.nested import fit_nested, fixed_seed, seeded_clone
+from sklearn_segclass._core.rows import group_means, priority_sample
+from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.cluster._base import CenterClusterer, Partition
 from sklearn_segclass.cluster._distances import Metric, own_distances
 from sklearn_segclass.cluster._linkage import ward_labels
@@ -75,7 +75,7 @@ class AdaptiveWard(CenterClusterer):
     3
     """
 
-    saved = _state.table(error_curve_=_state.numbers("counts tried", "count and error"))
+    saved = state.table(error_curve_=state.numbers("counts tried", "count and error"))
 
     def __init__(
         self,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
 
 _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(

@@ -7,12 +7,17 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from sklearn_segclass import _state
-from sklearn_segclass._base import Estimator
-from sklearn_segclass._jit import kernel
-from sklearn_segclass._rows import canonical_order, group_means, group_rows, look_up
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import (
+from sklearn_segclass._core import state
+from sklearn_segclass._core.base import Estimator
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.rows import (
+    canonical_order,
+    group_means,
+    group_rows,
+    look_up,
+)
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import (
     check_number,
     check_table,
     check_weights,
@@ -64,13 +69,13 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
            [80.  ,  0.  ,  0.  ]])
     """
 
-    saved = _state.table(
-        n_features_in_=_state.size("features"),
-        cuboids_=_state.numbers("colors", "features", kinds="i"),
-        cluster_centers_=_state.numbers("colors", "features"),
-        weights_=_state.numbers("colors"),
-        labels_=_state.numbers("rows", kinds="i"),
-        cmc_error_=_state.number(),
+    saved = state.table(
+        n_features_in_=state.size("features"),
+        cuboids_=state.numbers("colors", "features", kinds="i"),
+        cluster_centers_=state.numbers("colors", "features"),
+        weights_=state.numbers("colors"),
+        labels_=state.numbers("rows", kinds="i"),
+        cmc_error_=state.number(),
     )
 
     def __init__(

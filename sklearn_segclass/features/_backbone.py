@@ -13,12 +13,12 @@ import numpy as np
 from PIL import Image
 
 from sklearn_segclass import _weights
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._maps import PHOTO_PIXELS, Map, Maps
 from sklearn_segclass.features._runtime import session
 from sklearn_segclass.features._shutdown import delaying_exit
+from sklearn_segclass.grid.shrink import shrink_by_area
 from sklearn_segclass.image._levels import rescue_exposure
-from sklearn_segclass.image._shrink import shrink_by_area
 
 BackboneName = str | os.PathLike[str]
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._rows import standardization
-from sklearn_segclass._typing import Array, Window
+from sklearn_segclass._core.rows import standardization
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.windows import shape_of, strips_of, whole, within
 from sklearn_segclass.io import Samples, Source
-from sklearn_segclass.io._raster import whole
-from sklearn_segclass.io._samples import OpenImage, survey
-from sklearn_segclass.io._windows import shape_of, strips_of, within
+from sklearn_segclass.io.rasters._samples import OpenImage, survey
 
 _VALUES_AT_ONCE = 2**24
 _MOST_IMAGES, _N_PIXELS = 64, 50_000  # from which the channels are learnt

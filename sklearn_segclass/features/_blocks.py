@@ -1,6 +1,6 @@
 """The block grid of Sopovska and Ivanovski."""
 
-from sklearn_segclass._validation import check_count
+from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.features._hsv import describe_by_hsv
 from sklearn_segclass.image import ImageTransformer, Segmentation
 

@@ -9,10 +9,10 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_segclass import _state
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array, Window
-from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass._core import state
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.features._bands import (
     Channels,
     learn_channels,
@@ -20,8 +20,7 @@ from sklearn_segclass.features._bands import (
     sample_bands,
     warn_of_other_scale,
 )
-from sklearn_segclass.image import Batch, ImageStep
-from sklearn_segclass.image._planes import (
+from sklearn_segclass.grid.planes import (
     CELL,
     Planes,
     add_enlarged,
@@ -30,11 +29,11 @@ from sklearn_segclass.image._planes import (
     gaussian_taps,
     halve,
 )
+from sklearn_segclass.grid.windows import grown, shape_of, whole, within
+from sklearn_segclass.image import Batch, ImageStep
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._limits import check_whole
-from sklearn_segclass.io._raster import whole
-from sklearn_segclass.io._samples import OpenImage
-from sklearn_segclass.io._windows import grown, shape_of, within
+from sklearn_segclass.io.rasters._limits import check_whole
+from sklearn_segclass.io.rasters._samples import OpenImage
 
 FILTERS = ("gaussian", "gradient", "hessian_high", "hessian_low")
 _WIDE = 2.5  # the least sigma that a grid of cells can carry
@@ -90,11 +89,11 @@ class FilterBank(TransformerMixin, ImageStep):
     """
 
     works_on_color = False
-    saved = _state.table(
-        mean_=_state.numbers("bands"),
-        components_=_state.numbers("channels", "bands"),
-        sample_type_=_state.Saved("a name", lambda x, _: isinstance(x, str)),
-        largest_=_state.number(),
+    saved = state.table(
+        mean_=state.numbers("bands"),
+        components_=state.numbers("channels", "bands"),
+        sample_type_=state.Saved("a name", lambda x, _: isinstance(x, str)),
+        largest_=state.number(),
     )
 
     def __init__(

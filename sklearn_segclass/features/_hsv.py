@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel
-from sklearn_segclass.color._hue import direction
+from sklearn_segclass._core.angles import direction
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.image import Segmentation
 
 _BIN_EDGES = range(-90, 91, 20)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy.sparse import csr_array, kron
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.label_maps import grid_labels, overlaps
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import grid_labels, overlaps
 
 PHOTO_PIXELS = 320 * 240  # the size of the photos that the backbone was taught on
 APPEARANCE = "appearance"

@@ -4,11 +4,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._typing import Array, Window
+from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._backbone import SIDE_MULTIPLE, Backbone
 from sklearn_segclass.features._bands import Channels
 from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.image._planes import (
+from sklearn_segclass.grid.planes import (
     CELL,
     Planes,
     fill_missing,
@@ -16,7 +16,7 @@ from sklearn_segclass.image._planes import (
     interpolate,
     mix,
 )
-from sklearn_segclass.io._windows import grown, shape_of, strips_of, within
+from sklearn_segclass.grid.windows import grown, shape_of, strips_of, within
 
 GRID = 64  # windows start at multiples of this, so that all share their cells
 _BACKBONE_REACH = 128

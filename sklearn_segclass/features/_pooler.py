@@ -7,9 +7,9 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_segclass import _state
-from sklearn_segclass._typing import Array
-from sklearn_segclass.color._hue import embed_angles
+from sklearn_segclass._core import state
+from sklearn_segclass._core.angles import embed_angles
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._hsv import described
 from sklearn_segclass.image import Batch, ImageStep, Segmentation
 from sklearn_segclass.image._batch import as_record
@@ -45,7 +45,7 @@ class RegionPooler(TransformerMixin, ImageStep):
     ['mean_cos_hue_mean', 'mean_saturation_mean']
     """
 
-    saved = _state.table(region_features_=_state.names("region features"))
+    saved = state.table(region_features_=state.names("region features"))
 
     def __init__(
         self, *, image_shape: tuple[int, ...] | None = None, n_jobs: int | None = None

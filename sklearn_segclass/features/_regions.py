@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from sklearn_segclass import _state
-from sklearn_segclass._rows import group_means
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_count
+from sklearn_segclass._core import state
+from sklearn_segclass._core.rows import group_means
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.features._backbone import Backbone, BackboneName
 from sklearn_segclass.features._hsv import HSV_FEATURES, hsv_features
@@ -23,8 +23,8 @@ from sklearn_segclass.features._maps import (
     appearance_of,
     with_maps,
 )
+from sklearn_segclass.grid.geometry import border_lengths, position_sums
 from sklearn_segclass.image import Batch, ImageTransformer, Segmentation
-from sklearn_segclass.image._geometry import border_lengths, position_sums
 from sklearn_segclass.image._levels import level_range, stretch
 
 _N_CONTEXT = 16  # the leading components of appearance, which describe surroundings
@@ -90,7 +90,7 @@ class RegionFeatures(ImageTransformer):
     ['shape_area', 'shape_width', 'shape_height', 'shape_compactness']
     """
 
-    saved = _state.table(backbone_=_state.having("maps"))
+    saved = state.table(backbone_=state.having("maps"))
 
     def __init__(
         self,

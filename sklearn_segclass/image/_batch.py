@@ -7,11 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.io import Reading, Source
-from sklearn_segclass.io._names import is_file
-from sklearn_segclass.io._targets import MaskRules, each_map, is_mask, one_per_image
+from sklearn_segclass.io.masks._targets import (
+    MaskRules,
+    each_map,
+    is_mask,
+    one_per_image,
+)
+from sklearn_segclass.io.rasters._names import is_file
 
 Item = Source | Segmentation
 

@@ -8,7 +8,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 
 
 def to_grey(image: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 
 _TAIL = 0.01  # the share of values that may be darker, or brighter
 _POOR_RANGE = 110  # levels

@@ -9,12 +9,12 @@ from imagecodecs import deflate_crc32
 from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_count, sealed
-from sklearn_segclass.color._hue import angle_mask
-from sklearn_segclass.image._enlarge import enlarge_along_edges, resize_nearest
-from sklearn_segclass.image._geometry import position_sums
-from sklearn_segclass.image._regions import (
+from sklearn_segclass._core.angles import angle_mask
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_count, sealed
+from sklearn_segclass.grid.enlarge import enlarge_along_edges, resize_nearest
+from sklearn_segclass.grid.geometry import position_sums
+from sklearn_segclass.grid.label_maps import (
     color_codes,
     connected_components,
     find_cracks,
@@ -25,7 +25,7 @@ from sklearn_segclass.image._regions import (
 )
 from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.io import Source, read_mask
-from sklearn_segclass.io._targets import check_mask_shape
+from sklearn_segclass.io.masks._targets import check_mask_shape
 
 
 class _Photo(NamedTuple):

@@ -13,9 +13,9 @@ from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sklearn_segclass import _state
-from sklearn_segclass._base import Estimator
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core import state
+from sklearn_segclass._core.base import Estimator
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image._batch import (
     Batch,
     Item,
@@ -28,10 +28,16 @@ from sklearn_segclass.image._batch import (
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._tables import table_range, unflatten
 from sklearn_segclass.io import Reading, Source
-from sklearn_segclass.io._levels import learn_levels
+from sklearn_segclass.io.rasters._levels import learn_levels
 
 _Result = TypeVar("_Result")
-_LEARNT_FROM_X = ("n_features_in_", "feature_names_in_", "data_range_", "levels_")
+_LEARNT_FROM_X = (
+    "n_features_in_",
+    "feature_names_in_",
+    "data_range_",
+    "levels_",
+    "former_reading_",
+)
 
 # Once glibc has freed a block this large, it keeps that much memory for reuse instead
 # of handing each image's temporary arrays back, to be faulted in again for the next.
@@ -58,12 +64,14 @@ class ImageStep(Estimator):
     n_jobs: int | None = None
     upright: bool = True
     bands: Sequence[int] | None = None
+    pixel_size: Any = None
     works_on_color = True  # and so on the 8-bit view, whose levels `fit` learns
 
-    saved = _state.table(
-        data_range_=_state.optional(_state.Saved("a range", lambda x, _: _is_range(x))),
-        levels_=_state.optional(
-            _state.Saved(
+    saved = state.table(
+        data_range_=state.optional(state.Saved("a range", lambda x, _: _is_range(x))),
+        former_reading_=state.optional(state.Saved("True", lambda x, _: x is True)),
+        levels_=state.optional(
+            state.Saved(
                 "a table of ranges",
                 lambda x, _: all(_is_range(s) and s[0] < s[1] for s in x.values()),
             )
@@ -204,7 +212,13 @@ def steps_of(model: Any) -> list[Any]:
 def reading_of(model: Any) -> Reading:
     """Return how a step, or a pipeline's first step, reads images."""
     first = next((s for s in steps_of(model) if isinstance(s, ImageStep)), ImageStep())
-    return Reading(first.upright, first.bands, getattr(first, "levels_", {}))
+    return Reading(
+        first.upright,
+        first.bands,
+        getattr(first, "levels_", {}),
+        pixel_size=first.pixel_size,
+        is_former=hasattr(first, "former_reading_"),
+    )
 
 
 def _is_range(ends: Any) -> bool:

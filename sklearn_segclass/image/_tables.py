@@ -5,8 +5,8 @@ Strips exist because scikit-learn's checks run only on estimators that take any 
 
 import numpy as np
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass.io._levels import Scale, extent_of
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io.rasters._levels import Scale, extent_of
 
 _PICTURE_COLUMNS = 16  # a table this wide could as well be one grey picture
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_segclass._sets import sets_joined_by
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.sets import sets_joined_by
+from sklearn_segclass._core.typing import Array
 
 
 class MergeTree(NamedTuple):

@@ -1,9 +1,14 @@
 """Reading images, masks and class tables. No other layer opens such files."""
 
-from sklearn_segclass.io._limits import MAX_PIXELS
-from sklearn_segclass.io._masks import read_mask
-from sklearn_segclass.io._samples import Samples
-from sklearn_segclass.io._source import Reading, Source, read_image, read_samples
+from sklearn_segclass.io.masks._masks import read_mask
+from sklearn_segclass.io.rasters._limits import MAX_PIXELS
+from sklearn_segclass.io.rasters._samples import Samples
+from sklearn_segclass.io.rasters._source import (
+    Reading,
+    Source,
+    read_image,
+    read_samples,
+)
 
 __all__ = [
     "MAX_PIXELS",

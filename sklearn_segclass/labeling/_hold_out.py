@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass._typing import Array, Window
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import MAX_PIXELS
-from sklearn_segclass.io._masks import with_value
-from sklearn_segclass.io._raster import whole
-from sklearn_segclass.io._targets import MaskRules
+from sklearn_segclass.io.masks._masks import with_value
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions
 from sklearn_segclass.metrics._classes import accuracy_of, mean_iou_of

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._typing import Array, Window
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.windows import shape_of, windows_of
 from sklearn_segclass.image import Batch
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._targets import MaskRules, is_mask, single_class
-from sklearn_segclass.io._windows import shape_of, windows_of
+from sklearn_segclass.io.masks._targets import MaskRules, is_mask, single_class
 
 MaskReader = Callable[[Window], Array]  # gives a window's (h, w) classes
 

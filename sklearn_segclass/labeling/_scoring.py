@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from sklearn_segclass.grid.label_maps import Overlaps, overlaps
+from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import Overlaps, overlaps
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._previews import blank_pixels
-from sklearn_segclass.io._raster import whole
+from sklearn_segclass.io.rasters._previews import blank_pixels
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling._pixel_tiles import Tile
+from sklearn_segclass.labeling.pixels._tiles import Tile
 
 
 def is_tiled(model: Pipeline) -> bool:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass.io._mask_colors import ColorTable
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.metrics._tables import Comparison, compare
 
 

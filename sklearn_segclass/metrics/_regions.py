@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass.image._regions import Overlaps
-from sklearn_segclass.io._mask_colors import ColorTable
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.label_maps import Overlaps
+from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.metrics._tables import Comparison, compare, marginal
 
 

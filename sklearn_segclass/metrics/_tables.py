@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_weights
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_weights
+from sklearn_segclass.grid.label_maps import Overlaps, overlaps
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._batch import is_table
-from sklearn_segclass.image._regions import Overlaps, overlaps
 from sklearn_segclass.io import Source, read_mask
-from sklearn_segclass.io._mask_colors import ColorTable
-from sklearn_segclass.io._names import is_file
-from sklearn_segclass.io._targets import (
+from sklearn_segclass.io.masks._mask_colors import ColorTable
+from sklearn_segclass.io.masks._targets import (
     MaskRules,
     each_map,
     is_mask,
     one_per_image,
     single_class,
 )
+from sklearn_segclass.io.rasters._names import is_file
 
 
 class Comparison(NamedTuple):

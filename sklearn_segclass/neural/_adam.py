@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sklearn_segclass._jit import kernel
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.typing import Array
 
 _MOMENTUM, _MEMORY, _TINY = 0.9, 0.99, 1e-16
 _WARM_UP = 0.05  # share of the steps over which the rate rises

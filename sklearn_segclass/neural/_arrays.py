@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import magnitude
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import magnitude
 
 _LARGEST_WEIGHT = 1e9
 

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._jit import kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.neural._arrays import named, numbered
 from sklearn_segclass.neural._planes import (
     add_enlarged,

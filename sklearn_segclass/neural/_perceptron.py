@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from sklearn_segclass._rows import standardization
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.rows import standardization
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.neural._adam import AdamW
 from sklearn_segclass.neural._arrays import named, numbered
 

@@ -7,9 +7,9 @@ one long loop that vectorises.
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
 
 CHANNEL_GROUP = 4  # output channels that `_convolve` fills at once
 _STRETCH = 1024  # pixels per pass, to stay in the first-level cache

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 
 
 class Side(NamedTuple):

@@ -14,12 +14,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from skimage.measure import label
 
-from sklearn_segclass._spool import Plane
-from sklearn_segclass._typing import Array, Window
+from sklearn_segclass._core.spool import Plane
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.windows import grown, shifted, tiles_of, whole, within
 from sklearn_segclass.io import Source
-from sklearn_segclass.io._raster import whole
-from sklearn_segclass.io._samples import OpenImage
-from sklearn_segclass.io._windows import grown, shifted, tiles_of, within
+from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.objects._measuring import Moments
 from sklearn_segclass.objects._separating import are_specks, split_components
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from skimage.measure import regionprops
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import Samples, Source, read_mask
-from sklearn_segclass.io._raster import PixelSize
-from sklearn_segclass.io._targets import check_mask_shape
+from sklearn_segclass.io.masks._targets import check_mask_shape
+from sklearn_segclass.io.rasters._raster import PixelSize
 
 
 def measure_objects(objects: Any, image: Any = None) -> dict[str, Array]:

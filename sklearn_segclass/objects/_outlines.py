@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._spool import Plane
-from sklearn_segclass._typing import Array
-from sklearn_segclass.io._geojson import signed_area
-from sklearn_segclass.io._maps import as_dataset, geo_module
+from sklearn_segclass._core.spool import Plane
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io.geo._geojson import signed_area
+from sklearn_segclass.io.geo._maps import as_dataset, geo_module
 
 _PURPOSE = "Outlining"
 

@@ -10,10 +10,10 @@ from skimage.measure import label, perimeter
 from skimage.morphology import local_maxima
 from skimage.segmentation import watershed
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_count, check_number
+from sklearn_segclass.grid.windows import grown
 from sklearn_segclass.io import read_mask
-from sklearn_segclass.io._windows import grown
 
 _NECK = 1.0  # the widest that parts two blobs, as a share of the smaller one's width
 _NARROW = 0.6  # of that, if only one side is a blob

@@ -12,14 +12,15 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from sklearn_segclass import __version__, _weights
-from sklearn_segclass._atomic import write_atomically
-from sklearn_segclass.persistence import _format1, _format2
+from sklearn_segclass._core.atomic import write_atomically
+from sklearn_segclass.persistence import _format1, _format2, _format4
 from sklearn_segclass.persistence._values import Decoder, Encoder, Migration
 
 _MIGRATIONS: list[Migration] = [
     _format1.migrate,
     _format2.migrate,
     lambda _, state: state,  # format 4 only adds a merger's networks for thumbnails
+    _format4.migrate,
 ]
 FORMAT, FORMAT_VERSION = "sklearn-segclass model", len(_MIGRATIONS) + 1
 MAX_UNPACKED_BYTES = 2**29

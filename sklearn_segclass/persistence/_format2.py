@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sklearn_segclass._base import Estimator
+from sklearn_segclass._core.base import Estimator
 from sklearn_segclass.segmentation import LearnedRegionMerger
 from sklearn_segclass.segmentation.learned._settings import Settings
 

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass import cluster, color, features, labeling, segmentation
-from sklearn_segclass._base import Estimator
+from sklearn_segclass._core.base import Estimator
 from sklearn_segclass.features._backbone import SHIPPED, Backbone
 from sklearn_segclass.persistence._format1 import TextureNetwork
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image import ImageTransformer, Segmentation
 from sklearn_segclass.metrics import covering_scorer
 

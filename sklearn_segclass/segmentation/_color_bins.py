@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sklearn_segclass._jit import kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_number, for_kernel
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_number, for_kernel
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
 

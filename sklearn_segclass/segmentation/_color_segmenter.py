@@ -3,14 +3,14 @@
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from sklearn_segclass._nested import (
+from sklearn_segclass._core.nested import (
     cap_clusters,
     cluster_rows,
     fixed_seed,
     seeded_clone,
 )
-from sklearn_segclass._rows import group_means, group_rows, look_up
-from sklearn_segclass._typing import Array, Seed
+from sklearn_segclass._core.rows import group_means, group_rows, look_up
+from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass.cluster import AdaptiveWard
 from sklearn_segclass.color import CMCQuantizer, rgb_to_lab
 from sklearn_segclass.image import Segmentation

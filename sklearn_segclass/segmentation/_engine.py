@@ -28,9 +28,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel, record_type
-from sklearn_segclass._rows import mix
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.jit import inline_kernel, kernel, record_type
+from sklearn_segclass._core.rows import mix
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image._tree import MergeTree
 
 NONE = -1

@@ -5,11 +5,11 @@ from numbers import Real
 import numpy as np
 from sklearn.utils import check_scalar
 
-from sklearn_segclass._jit import kernel
-from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.color import rgb_to_lab
+from sklearn_segclass.grid.label_maps import find_cracks, find_edges
 from sklearn_segclass.image import MergeTree, Segmentation
-from sklearn_segclass.image._regions import find_cracks, find_edges
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._engine import (
     Graph,

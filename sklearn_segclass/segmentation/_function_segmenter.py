@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from sklearn_segclass.grid.label_maps import color_codes
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import color_codes
 from sklearn_segclass.segmentation._base import Segmenter
 
 

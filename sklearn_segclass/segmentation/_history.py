@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel, record_type
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.jit import inline_kernel, kernel, record_type
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.segmentation._engine import Graph
 from sklearn_segclass.segmentation._moments import Moments, fisher_distance, moments
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel, record_type
-from sklearn_segclass._sets import number_sets, unite
-from sklearn_segclass._typing import Array, Scalar
+from sklearn_segclass._core.jit import inline_kernel, kernel, record_type
+from sklearn_segclass._core.sets import number_sets, unite
+from sklearn_segclass._core.typing import Array, Scalar
+from sklearn_segclass.grid.label_maps import find_cracks
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import find_cracks
 from sklearn_segclass.segmentation._engine import AREA
 
 # Further columns of a region's sums: Lab, and its squared length.

@@ -5,15 +5,20 @@ from types import MappingProxyType
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from sklearn_segclass._nested import cluster_rows, fixed_seed, pass_angles, seeded_clone
-from sklearn_segclass._rows import group_means, priority_sample
-from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number
+from sklearn_segclass._core.angles import embed_angles, recover_angles
+from sklearn_segclass._core.nested import (
+    cluster_rows,
+    fixed_seed,
+    pass_angles,
+    seeded_clone,
+)
+from sklearn_segclass._core.rows import group_means, priority_sample
+from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.cluster import L1KMeans, VarianceSplitInit
-from sklearn_segclass.color._hue import embed_angles, recover_angles
 from sklearn_segclass.features._hsv import described
+from sklearn_segclass.grid.geometry import position_sums
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._geometry import position_sums
 from sklearn_segclass.segmentation._base import Segmenter
 
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from sklearn_segclass._validation import check_count
+from sklearn_segclass._core.validation import check_count
+from sklearn_segclass.grid.shrink import shrink_by_area
 from sklearn_segclass.image import ImageTransformer, Segmentation
-from sklearn_segclass.image._shrink import shrink_by_area
 
 
 class Rescale(ImageTransformer):

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_count
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._levels import rescue_exposure

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import check_count
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.image import ImageTransformer, Segmentation
 
 _LANES = 8  # a row is rounded up to this, as a loop's remainder is slow

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._maps import Maps
 from sklearn_segclass.neural._arrays import named, numbered
 from sklearn_segclass.neural._convnet import ConvNet, Trace

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._rows import standardization
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.rows import standardization
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._maps import Map, Maps, MapsOf
 from sklearn_segclass.neural._adam import AdamW
 from sklearn_segclass.neural._convnet import ConvNet, input_planes

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 import sklearn_segclass.segmentation.learned._evidence as column
-from sklearn_segclass._jit import inline_kernel, kernel
-from sklearn_segclass._typing import Array
-from sklearn_segclass._validation import for_kernel
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.neural._perceptron import Perceptron
 from sklearn_segclass.segmentation._engine import (

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from scipy.special import entr
 
-from sklearn_segclass._jit import kernel
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._maps import MapsOf
+from sklearn_segclass.grid.label_maps import overlaps
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._regions import overlaps
 from sklearn_segclass.neural._perceptron import (
     Perceptron,
     Schedule,

@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.image._degrade import degrade
-from sklearn_segclass.image._enlarge import resize_nearest
 
 _LEAST_CROP = 0.65  # of a side
 _DISGUISED_SHARE = 0.4

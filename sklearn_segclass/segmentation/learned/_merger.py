@@ -9,17 +9,18 @@ import numpy as np
 from joblib import cpu_count, effective_n_jobs
 from sklearn.utils import Tags
 
-from sklearn_segclass import _state, _weights
-from sklearn_segclass._nested import fixed_seed
-from sklearn_segclass._typing import Array, Seed
-from sklearn_segclass._validation import check_count, check_number, check_option
+from sklearn_segclass import _weights
+from sklearn_segclass._core import state
+from sklearn_segclass._core.nested import fixed_seed
+from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.validation import check_count, check_number, check_option
 from sklearn_segclass.features import Backbone
 from sklearn_segclass.features._backbone import BackboneName
 from sklearn_segclass.features._maps import PHOTO_PIXELS, MapMaker, with_maps
+from sklearn_segclass.grid.enlarge import resize_nearest
+from sklearn_segclass.grid.label_maps import renumber
 from sklearn_segclass.image import Batch, Segmentation
-from sklearn_segclass.image._enlarge import resize_nearest
-from sklearn_segclass.image._regions import renumber
-from sklearn_segclass.io._targets import MaskRules, each_map, is_mask
+from sklearn_segclass.io.masks._targets import MaskRules, each_map, is_mask
 from sklearn_segclass.neural._arrays import check_range
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation.learned._appearance import learn_appearance_axes
@@ -110,11 +111,11 @@ class LearnedRegionMerger(Segmenter):
     (12, 3)
     """
 
-    saved = _state.table(
-        backbone_=_state.having("maps"),
-        weights_=_state.arrays(),
-        thumbnail_backbone_=_state.optional(_state.having("maps")),
-        thumbnail_weights_=_state.optional(_state.arrays()),
+    saved = state.table(
+        backbone_=state.having("maps"),
+        weights_=state.arrays(),
+        thumbnail_backbone_=state.optional(state.having("maps")),
+        thumbnail_weights_=state.optional(state.arrays()),
     )
     former_defaults = MappingProxyType({"thumbnail_pixels": 0})
 

@@ -6,8 +6,8 @@ Each region has a profile, renewed when it grows, so a pair costs few operations
 import numpy as np
 
 import sklearn_segclass.segmentation.learned._evidence as column
-from sklearn_segclass._jit import inline_kernel, record_type
-from sklearn_segclass._typing import Array, Scalar
+from sklearn_segclass._core.jit import inline_kernel, record_type
+from sklearn_segclass._core.typing import Array, Scalar
 from sklearn_segclass.segmentation._moments import (
     MOMENT_FIELDS,
     fisher_distance,

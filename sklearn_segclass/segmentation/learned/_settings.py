@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._typing import Array
+from sklearn_segclass._core.typing import Array
 
 MOST_COLORS = 32
 

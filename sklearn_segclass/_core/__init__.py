@@ -1,0 +1,1 @@
+"""What every layer shares: kernels, checks, saved state and safe writing."""

@@ -1,0 +1,37 @@
+"""The arguments that say how images are read."""
+
+import argparse
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    """Add the options of every command that reads images."""
+    parser.add_argument(
+        "--raw-orientation",
+        action="store_true",
+        help="do not turn photos by their EXIF tag",
+    )
+    parser.add_argument(
+        "--bands", type=_bands, metavar="N,N,N",
+        help="the bands to use, from 1; for a model of colour, red, green and blue",
+    )  # fmt: skip
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=whole_number,
+        default=-1,
+        metavar="N",
+        help="cores to use (default: all)",
+    )
+
+
+def whole_number(text: str) -> int:
+    """Read a number from 1."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(
+            f"expected a whole number from 1, got {text!r}"
+        )
+    return int(text)
+
+
+def _bands(text: str) -> tuple[int, ...]:
+    return tuple(whole_number(part.strip()) - 1 for part in text.split(","))

@@ -1,0 +1,36 @@
+"""Where regions lie. Positions are shares of the image's width and height."""
+
+import numpy as np
+
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
+
+
+def position_sums(labels: Array, n_regions: int) -> Array:
+    """Return the (n_regions, 5) sums of 1, x, y, x² and y² over (h, w) labels."""
+    sums = np.zeros((n_regions, 5))
+    _sum_runs(for_kernel(labels), sums)
+    return sums
+
+
+def border_lengths(labels: Array, n_regions: int) -> Array:
+    """Return the (n_regions, 3) pixels along the top, the bottom, and the sides."""
+    borders = labels[0], labels[-1], np.concatenate([labels[:, 0], labels[:, -1]])
+    return np.array([np.bincount(b, minlength=n_regions + 1) for b in borders]).T[1:]
+
+
+@kernel
+def _sum_runs(labels: Array, sums: Array) -> None:
+    """Add each run along the rows of (h, w) labels to the (n_regions, 5) sums."""
+    height, width = labels.shape
+    for i in range(height):
+        y, start = (i + 0.5) / height, 0
+        for end in range(1, width + 1):
+            if end == width or labels[i, end] != labels[i, start]:
+                n, x = float(end - start), (start + end) / 2 / width
+                xx, yy = x * x + (n / width) ** 2 / 12, y * y + 1 / height**2 / 12
+                terms, row = (1.0, x, y, xx, yy), sums[labels[i, start] - 1]
+                for k in range(len(terms)):
+                    row[k] += n * terms[k]
+                start = end

@@ -1,0 +1,177 @@
+"""Kernels on label maps: components, boundaries and overlaps.
+
+A label map is a C-ordered int32 array with regions 1..n. In arrays that have an
+entry for each region, region ``i + 1`` has index ``i``.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.rows import group_rows, look_up
+from sklearn_segclass._core.sets import number_sets, unite
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
+
+
+class Cracks(NamedTuple):
+    """The pairs of 4-adjacent pixels that lie in different regions."""
+
+    regions: Array  # (n, 2) region indices, the lower first
+    place: Array  # 2 * flat index of the left or upper pixel, + 1 if it is the upper
+
+
+class Edges(NamedTuple):
+    """The pairs of adjacent regions."""
+
+    regions: Array  # (n_edges, 2) region indices, the lower first
+    of_crack: Array
+
+
+class Overlaps(NamedTuple):
+    """Each pair of values that two maps take at one pixel, and how often."""
+
+    first: Array
+    second: Array
+    counts: Array
+
+
+def connected_components(values: Array) -> tuple[Array, int]:
+    """Label the 4-connected areas of equal value in an (h, w) map; count them."""
+    labels = np.empty(values.shape, np.int32)
+    parent = np.empty(values.size, np.int32)
+    contacts = np.empty(values.shape[1], np.uint32)
+    return labels, _label(for_kernel(values, np.int32), parent, contacts, labels)
+
+
+def color_codes(image: Array) -> Array:
+    """Return one int32 for each colour of an (h, w, 3) image."""
+    return image @ np.array([1 << 16, 1 << 8, 1], np.int32)
+
+
+def grid_labels(shape: tuple[int, ...], size: int) -> Array:
+    """Return the label map of square blocks, row by row; partial ones count."""
+    rows, columns = (
+        np.arange(side, dtype=np.int32) // np.int32(min(size, side)) for side in shape
+    )
+    return (rows[:, None] * (columns[-1] + 1) + 1) + columns
+
+
+def find_cracks(labels: Array, repeats: bool = True) -> Cracks:
+    """List every boundary between two pixels of an (h, w) map, row by row.
+
+    Without `repeats`, only the first of each straight stretch between two regions.
+    """
+    height, width = labels.shape
+    differs = np.zeros((height, 2, width), bool)
+    across, down = differs[:, 0, :-1], differs[:-1, 1]
+    np.not_equal(labels[:, 1:], labels[:, :-1], out=across)
+    np.not_equal(labels[1:], labels[:-1], out=down)
+    if not repeats:
+        turns = across[:-1] | across[1:]
+        across[1:] &= down[:, :-1] | down[:, 1:]
+        down[:, 1:] &= turns
+    found = np.flatnonzero(differs)
+    cracks = Cracks(np.empty((len(found), 2), np.int32), np.empty(len(found), np.int32))
+    _describe_cracks(for_kernel(labels).ravel(), width, found, cracks)
+    return cracks
+
+
+def find_edges(cracks: Cracks) -> Edges:
+    """Group the cracks by the two regions that they part."""
+    groups = group_rows(cracks.regions)
+    return Edges(cracks.regions[groups.first_row], groups.of_row)
+
+
+def overlaps(first: Array, second: Array) -> Overlaps:
+    """Return the sparse contingency table of two (h, w) maps of integers or text."""
+    (names_1, codes_1), (names_2, codes_2) = _encode(first), _encode(second)
+    runs, lengths = np.empty((first.size, 2), np.int32), np.empty(first.size, np.int32)
+    n_runs = _list_runs(codes_1, codes_2, runs, lengths)
+    groups = group_rows(runs[:n_runs])
+    a, b = runs[groups.first_row].T
+    return Overlaps(
+        a.astype(first.dtype) if names_1 is None else names_1[a],
+        b.astype(second.dtype) if names_2 is None else names_2[b],
+        np.bincount(groups.of_row, lengths[:n_runs]),
+    )
+
+
+def renumber(values: Array) -> tuple[Array, int]:
+    """Number the values of an (h, w) map 1..n, rising; return the map and n."""
+    codes = _encode(values)[1]
+    groups = group_rows(codes[:, None])
+    ranks = np.argsort(np.argsort(codes[groups.first_row])).astype(np.int32)
+    return (ranks + 1).take(groups.of_row).reshape(values.shape), len(ranks)
+
+
+def paint(labels: Array, values: Array) -> Array:
+    """Give each pixel of (h, w) labels its row of (n_regions, ...) values."""
+    return look_up(values, labels, first=1)
+
+
+def _encode(values: Array) -> tuple[Array | None, Array]:
+    """Return (h * w,) int32 codes of a map, and their values if those differ."""
+    if np.can_cast(values.dtype, np.int32) or (
+        values.dtype.kind in "iu" and -(2**31) <= values.min() <= values.max() < 2**31
+    ):
+        return None, for_kernel(values, np.int32).ravel()
+    names, codes = np.unique(values, return_inverse=True)
+    return names, for_kernel(codes, np.int32).ravel()
+
+
+@kernel
+def _label(values: Array, parent: Array, contacts: Array, labels: Array) -> int:
+    """Number each run along a row of (h, w) values, and unite the runs that touch.
+
+    `parent` has room for h * w runs, and `contacts` for w columns.
+    """
+    height, width = values.shape
+    run = -1
+    for y in range(height):
+        row, runs = values[y], labels[y]
+        above, runs_above = values[max(y - 1, 0)], labels[max(y - 1, 0)]
+        previous, last_pair, n_contacts = ~row[0], -1, 0
+        for x in range(width):  # no branch here, as none could be predicted
+            run += row[x] != previous
+            runs[x] = parent[np.uint32(run)] = run
+            pair = run + runs_above[x]  # rises whenever either run ends
+            contacts[np.uint32(n_contacts)] = x
+            n_contacts += (row[x] == above[x]) & (pair != last_pair)
+            previous, last_pair = row[x], pair
+        for i in range(n_contacts):
+            unite(parent, runs[contacts[i]], runs_above[contacts[i]])
+    n_components = number_sets(parent[: run + 1])
+    for y in range(height):
+        for x in range(width):
+            labels[y, x] = parent[np.uint32(labels[y, x])] + 1
+    return n_components
+
+
+@kernel
+def _describe_cracks(labels: Array, width: int, found: Array, cracks: Cracks) -> None:
+    """Fill in cracks from their flat indices into (h, 2, w); `labels` is (h * w,)."""
+    row_start = 0
+    for i in range(len(found)):
+        while found[i] >= 2 * (row_start + width):
+            row_start += width
+        down = found[i] - 2 * row_start >= width
+        pixel = found[i] - row_start - width * down
+        a = labels[np.uint64(pixel)]
+        b = labels[np.uint64(pixel + (width if down else 1))]
+        cracks.regions[i, 0], cracks.regions[i, 1] = min(a, b) - 1, max(a, b) - 1
+        cracks.place[i] = 2 * pixel + down
+
+
+@kernel
+def _list_runs(first: Array, second: Array, runs: Array, lengths: Array) -> int:
+    """Write the (n, 2) values and (n,) lengths of two flat maps' runs; return n."""
+    n_runs = start = 0
+    while start < len(first):
+        a, b, end = first[start], second[start], start + 1
+        while end < len(first) and first[end] == a and second[end] == b:
+            end += 1
+        runs[n_runs, 0], runs[n_runs, 1], lengths[n_runs] = a, b, end - start
+        n_runs, start = n_runs + 1, end
+    return n_runs

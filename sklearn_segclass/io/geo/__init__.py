@@ -1,0 +1,1 @@
+"""Places on the map, and files of polygons."""

@@ -1,0 +1,1 @@
+"""Masks, strokes and class tables, and the rules by which they are read."""

@@ -1,0 +1,195 @@
+"""The gate for one mask: its stored values, or the classes of its colours."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.windows import whole, windows_of
+from sklearn_segclass.io.masks._mask_colors import (
+    ColorTable,
+    is_drawing,
+    look_up_colors,
+    paper_color,
+)
+from sklearn_segclass.io.rasters._limits import MAX_PIXELS, check_whole
+from sklearn_segclass.io.rasters._names import name_of
+from sklearn_segclass.io.rasters._opening import decoding, held, opened
+from sklearn_segclass.io.rasters._raster import Raster
+from sklearn_segclass.io.rasters._samples import OpenImage
+
+_KINDS = "biufUO"
+
+
+def read_mask(
+    mask: Any,
+    color_table: ColorTable | None = None,
+    *,
+    upright: bool = True,
+    name: str = "the mask",
+) -> Array:
+    """Return a mask's class values, exactly as they are stored.
+
+    Parameters
+    ----------
+    mask : path, open file, PIL image or array-like
+        A palette image gives its indices, and whole-number floats become integers.
+    color_table : dict or None, default=None
+        The class of each ``(r, g, b)``, for masks that are drawn. It holds for the
+        RGB, palette, grey and transparent forms of a drawing alike, and a blend at a
+        soft edge gets the class of its main part.
+    upright : bool, default=True
+        Apply a file's orientation tag.
+    name : str, default="the mask"
+        What an error calls a mask that has no path.
+
+    Returns
+    -------
+    ndarray of shape (H, W)
+
+    Examples
+    --------
+    >>> from sklearn_segclass import read_mask
+    >>> read_mask([[[255, 0, 0], [0, 0, 0]]], {(255, 0, 0): 7, (0, 0, 0): -1})
+    array([[ 7, -1]])
+    """
+    is_plain = type(mask) is np.ndarray and mask.ndim == 2 and mask.dtype == np.int32
+    if is_plain and 0 < mask.size <= MAX_PIXELS:  # as steps give them, for each image
+        return mask
+    with open_mask(mask, name, upright, color_table) as found:
+        check_whole(found.shape, found.name)
+        return found.read(whole(found.shape))[0]
+
+
+@contextlib.contextmanager
+def open_mask(
+    mask: Any,
+    name: str,
+    upright: bool,
+    color_table: ColorTable | None = None,
+    place: Callable[[Raster], Raster] = lambda raster: raster,
+) -> Iterator["OpenMask"]:
+    """Read a mask's header, and refuse one whose values cannot be trusted."""
+    name = name_of(mask, name)
+    with opened(held(mask, name, _KINDS), name, _KINDS) as raster:
+        with decoding(name):
+            is_lossy = raster.is_lossy()
+        if is_lossy:
+            raise ValueError(
+                f"{name} has lossy compression, which like JPEG changes class values; "
+                "save masks as PNG."
+            )
+        yield OpenMask(OpenImage(place(raster), name, upright, None), color_table)
+
+
+class OpenMask:
+    """A mask whose windows can be read."""
+
+    def __init__(self, image: OpenImage, color_table: ColorTable | None) -> None:
+        self.image, self.name, self.shape = image, image.name, image.shape
+        self._table = color_table or None
+        if image.raster.shape[2] > 4:
+            raise ValueError(
+                f"{self.name} has shape {image.raster.shape}; expected (H, W)."
+            )
+
+    @cached_property
+    def is_drawing(self) -> bool | None:
+        """Whether the colour table applies; None if the mask itself cannot tell."""
+        raster = self.image.raster
+        if self._table is None or raster.shape[2] > 1:
+            return self._table is not None
+        if raster.palette is None and raster.dtype not in (np.uint8, bool):
+            return False
+        counts = sum(
+            np.bincount(self.image.stored(window).ravel(), minlength=256)
+            for window in windows_of(self.shape)
+        )
+        values = np.flatnonzero(counts)
+        colors = self._colors(values.astype(raster.dtype)[None, :, None])[0]
+        if colors.shape[1] == 4:
+            colors[colors[:, 3] < 128, :3] = paper_color(self._table, -1)
+        return is_drawing(
+            dict(zip(values.tolist(), np.take(counts, values).tolist(), strict=True)),
+            dict(zip(values.tolist(), map(tuple, colors[:, :3].tolist()), strict=True)),
+            self._table,
+        )
+
+    def read(
+        self, window: Window, unlabelled: Any = -1, in_doubt_drawn: bool = True
+    ) -> tuple[Array, Array | None]:
+        """Return a window's (h, w) classes, and where the file says it has no data."""
+        stored, raster, no_data = self.image.stored(window), self.image.raster, None
+        if raster.no_data is not None or raster.has_gaps:
+            no_data = self.image.missing(window, stored)
+        return self._classes(stored, no_data, unlabelled, in_doubt_drawn), no_data
+
+    def is_drawn(self, in_doubt_drawn: bool) -> bool:
+        """Tell whether `read` goes by colour."""
+        return in_doubt_drawn if self.is_drawing is None else self.is_drawing
+
+    def _classes(
+        self,
+        stored: Array,
+        no_data: Array | None,
+        unlabelled: Any,
+        in_doubt_drawn: bool,
+    ) -> Array:
+        """Return the (h, w) classes of (h, w, n_samples) stored values."""
+        if stored.shape[2] > 1:
+            stored = class_values(stored, self.name)
+        if self._table and self.is_drawn(in_doubt_drawn):
+            colors = self._colors(stored)
+            return look_up_colors(colors, self._table, unlabelled, self.name)
+        values = stored[..., 0]
+        if stored.shape[2] > 2 and (stored[..., 1:3] != stored[..., :1]).any():
+            raise ValueError(
+                f"{self.name} is an RGB colour mask. Give a colour table that maps "
+                "each colour to its class: color_table, or a color column in the "
+                "command's --classes."
+            )
+        is_layer = stored.shape[2] in (2, 4) and not self.image.raster.is_keyed
+        if is_layer and (clear := stored[..., -1] < 128).any():
+            is_zero_painted = not values[~clear].all()
+            return with_value(values, clear, unlabelled if is_zero_painted else 0)
+        if values.dtype.kind == "f" and no_data is not None:
+            values = class_values(np.where(no_data, 0, values), self.name)
+            return with_value(values, no_data, unlabelled)
+        return class_values(values, self.name)
+
+    def _colors(self, stored: Array) -> Array:
+        """Return (h, w, 3 or 4) colours for any stored form."""
+        if self.image.raster.palette is not None:
+            return self.image.raster.palette.take(stored[..., 0], axis=0, mode="clip")
+        if stored.dtype == bool:
+            stored = stored * np.uint8(255)
+        n_samples = stored.shape[2]
+        return stored if n_samples > 2 else stored[..., [0, 0, *range(n_samples)]]
+
+
+def class_values(values: Array, name: str) -> Array:
+    """Return booleans, integers or strings; refuse what cannot be a class."""
+    if values.dtype == object:
+        values = np.array(values.tolist())
+    if values.dtype.kind == "f":
+        if not np.isfinite(values).all():
+            raise ValueError(f"{name} contains NaN or infinity; use the ignored label.")
+        if (values != np.rint(values)).any() or abs(values).max() >= 2.0**63:
+            raise ValueError(
+                f"Unknown label type: {name} has continuous values, which cannot be "
+                "classes. Was it resized with interpolation, or scaled to 0..1?"
+            )
+        return values.astype(np.int64)
+    if values.dtype.kind not in "biuU":
+        raise ValueError(f"Unknown label type: {name} holds {values.dtype}.")
+    return values
+
+
+def with_value(values: Array, where: Array, value: Any) -> Array:
+    """Return the values with `value` in some places, in a type that holds both."""
+    if values.dtype.kind == "U":
+        return np.where(where, str(value), values)
+    return np.where(where, np.array(value, np.min_scalar_type(value)), values)

@@ -1,0 +1,1 @@
+"""Images: their samples, and what their files say of them."""

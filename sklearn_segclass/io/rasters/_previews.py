@@ -1,0 +1,57 @@
+"""Views of an image for whoever draws on it, or blanks what it does not show."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.windows import tiles_of, whole
+from sklearn_segclass.io.rasters._rgb import to_rgb
+from sklearn_segclass.io.rasters._samples import Samples
+from sklearn_segclass.io.rasters._source import Source
+from sklearn_segclass.io.rasters._tiff import TiffRaster
+
+_WINDOW_SIDE = 1024
+
+
+def thinned(
+    read: Callable[[Window], Array], shape: tuple[int, ...], step: int
+) -> Array:
+    """Return every `step`-th row and column of an image that is read by windows."""
+    side, small = step * max(_WINDOW_SIDE // step, 1), None
+    for rows, columns in tiles_of(whole(shape), side, side):
+        part = read((rows, columns))[::step, ::step]
+        if small is None:
+            size = -(-shape[0] // step), -(-shape[1] // step), *part.shape[2:]
+            small = np.empty(size, part.dtype)
+        y, x = rows.start // step, columns.start // step
+        small[y : y + part.shape[0], x : x + part.shape[1]] = part
+    return np.asarray(small)
+
+
+def preview(source: Source, step: int = 1) -> Array:
+    """Return the first three bands as (h, w, 3) bytes, at every `step`-th pixel."""
+
+    def read(window: Window) -> Array:
+        """Give the bands, and then the opacity, which is 0 where data is missing."""
+        bands, missing, opacity = image.read(window)
+        shown = np.full(bands.shape[:2], 255, np.uint8) if opacity is None else opacity
+        if missing is not None:
+            shown = np.where(missing, np.uint8(0), shown)
+        return np.dstack([bands[..., :3], shown])
+
+    with source.open() as image:
+        stack = thinned(read, image.shape, step)
+        bands = stack[..., :-1].astype(image.dtype)
+        opacity = stack[..., -1].astype("u1")
+    samples = Samples(bands, None, None if opacity.min() == 255 else opacity)
+    return to_rgb(samples, source.reading.levels, source.name)
+
+
+def blank_pixels(source: Source) -> Array | None:
+    """Return the (H, W) pixels without data, if any. On a map, clear ones have none."""
+    with source.open() as image:
+        if not isinstance(image.raster, TiffRaster) and image.dtype.kind != "f":
+            return None  # which spares decoding a photo again
+        samples = image.read()
+        return samples.absent() if image.raster.geotags else samples.missing

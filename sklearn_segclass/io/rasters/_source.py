@@ -1,0 +1,131 @@
+"""The gate for one image: a reference to it, with the rules by which it is read."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io.rasters._levels import Extent, Levels, extent_of, kind_of
+from sklearn_segclass.io.rasters._names import name_of
+from sklearn_segclass.io.rasters._opening import Data, held, opened
+from sklearn_segclass.io.rasters._rgb import check_colors, to_rgb, visible_pixels
+from sklearn_segclass.io.rasters._samples import OpenImage, Samples
+
+
+def read_image(
+    image: Any, *, upright: bool = True, bands: Sequence[int] | None = None
+) -> Array:
+    """Return an image as the steps that work on colour see it.
+
+    Parameters
+    ----------
+    image : path, open file, PIL image or array-like
+        An array is ``(H, W)`` or ``(H, W, n_bands)``, of any real type and range.
+    upright : bool, default=True
+        Apply a file's orientation tag, as a viewer does.
+    bands : sequence of int or None, default=None
+        Which bands, from 0, are red, green and blue. Needed for more than three.
+
+    Returns
+    -------
+    uint8 ndarray of shape (H, W, 3)
+        RGB, with white behind transparent pixels.
+
+    Examples
+    --------
+    >>> from sklearn_segclass import read_image
+    >>> read_image([[0.0, 1.0]]).tolist()
+    [[[0, 0, 0], [255, 255, 255]]]
+    """
+    return np.array(Source.of(image, reading=Reading(upright, bands)).rgb(), order="C")
+
+
+def read_samples(
+    image: Any, *, upright: bool = True, bands: Sequence[int] | None = None
+) -> Samples:
+    """Return all bands of an image in their own type, and which pixels hold no data.
+
+    The parameters are :func:`read_image`'s, but `bands` may name any number.
+
+    Returns
+    -------
+    Samples
+        A named tuple of ``bands``, ``missing`` and ``opacity``.
+
+    Examples
+    --------
+    >>> from sklearn_segclass import read_samples
+    >>> samples = read_samples([[1500.0, float("nan")]])
+    >>> samples.bands.shape, samples.missing.tolist()
+    ((1, 2, 1), [[False, True]])
+    """
+    return Source.of(image, reading=Reading(upright, bands)).read()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How an image is read. It is decided once, and travels with its source."""
+
+    upright: bool = True
+    bands: Sequence[int] | None = None
+    levels: Levels = field(default_factory=dict)
+    fills_missing: bool = False  # with white, for a caller who blanks them afterwards
+    pixel_size: Any = None  # the user's, in place of the file's
+    is_former: bool = False  # as for the models of formats 1 to 4
+
+    def __post_init__(self) -> None:
+        if self.bands is None:
+            return
+        bands = tuple(np.ravel(self.bands).tolist())
+        if not bands or not all(isinstance(b, int) and b >= 0 for b in bands):
+            raise ValueError(f"bands must be indices from 0; got {self.bands!r}.")
+        object.__setattr__(self, "bands", bands)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A reference to an image: a path, a file's content, or a checked array."""
+
+    data: Data
+    name: str
+    reading: Reading
+
+    @classmethod
+    def of(
+        cls, image: Any, name: str = "the image", reading: Reading | None = None
+    ) -> Self:
+        """Check what can be checked without opening a file."""
+        name = name_of(image, name)
+        return cls(held(image, name), name, reading or Reading())
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[OpenImage]:
+        """Read the header, so that windows can be read."""
+        with opened(self.data, self.name) as raster:
+            yield OpenImage(raster, self.name, self.reading.upright, self.reading.bands)
+
+    def shape(self) -> tuple[int, int]:
+        """Return the height and width."""
+        with self.open() as image:
+            return image.shape
+
+    def read(self) -> Samples:
+        """Return all samples."""
+        with self.open() as image:
+            return image.read()
+
+    def rgb(self) -> Array:
+        """Return the (H, W, 3) 8-bit view. It may share memory with the source."""
+        check_colors(samples := self.read(), self.name, self.reading.fills_missing)
+        return to_rgb(samples, self.reading.levels, self.name)
+
+    def extent(self) -> Extent | None:
+        """Return the values that the RGB view must span; None if they are bytes."""
+        with self.open() as image:
+            if kind_of(image.dtype) is None:
+                return None
+            check_colors(samples := image.read(), self.name, self.reading.fills_missing)
+        return extent_of(pixels) if len(pixels := visible_pixels(samples)) else None

@@ -1,0 +1,169 @@
+"""Writing masks, pictures and maps."""
+
+import io
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from sklearn_segclass._core.spool import Plane, scratch
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.windows import tiles_of, whole
+
+Geotags = tuple[tuple[Any, ...], ...]
+
+_TILE, _BLOCK_BYTES = 256, 2**22
+_CLASSIC_BYTES = 2**31  # with its overviews, this surely fits a TIFF that is not big
+_GDAL_METADATA, _GDAL_NODATA = 42112, 42113
+# An attribute table's columns, with GDAL's numbers for their types and uses.
+_COLUMNS = (
+    ("Value", 0, 5),
+    ("Class", 2, 2),
+    ("Red", 0, 6),
+    ("Green", 0, 7),
+    ("Blue", 0, 8),
+)
+
+
+def write_png(
+    file: IO[bytes],
+    pixels: Array,
+    text: Mapping[str, str],
+    palette: Array | None = None,
+) -> None:
+    """Write (H, W, 3) bytes; or (H, W) values, as deep as their type needs.
+
+    That is with a (256, 3) `palette`, in 16 bits, or as 65536 R + 256 G + B.
+    """
+    if pixels.itemsize > 2:
+        pixels = pixels.astype(">u4")[..., None].view(np.uint8)[..., 1:]
+    picture, info = Image.fromarray(pixels), PngInfo()
+    if palette is not None and picture.mode == "L":
+        picture.putpalette(palette[:256].tobytes())
+    for key, value in text.items():
+        info.add_text(key, value)
+    picture.save(file, "PNG", pnginfo=info, compress_level=1)
+
+
+def write_tiff(
+    file: IO[bytes],
+    values: Plane,
+    *,
+    description: str | None = None,
+    geotags: Geotags = (),
+    no_data: float | None = None,
+    palette: Array | None = None,
+    class_names: Mapping[int, str] | None = None,
+    band_names: Sequence[str] = (),
+    overviews: bool = True,
+    n_threads: int = 1,
+) -> None:
+    """Write (H, W) or (H, W, bands) values in compressed tiles, holding few at a time.
+
+    The colours of an (n, 3) `palette` repeat. An overview takes every second pixel of
+    the level below, which keeps class values as they are.
+    """
+    options: dict[str, Any] = {
+        "dtype": values.dtype,
+        "tile": (_TILE, _TILE),
+        "photometric": "minisblack",
+        "planarconfig": "contig" if math.prod(values.shape[2:]) > 1 else None,
+        "compression": "zlib",
+        "compressionargs": {"level": 1},
+        "metadata": None,
+        "maxworkers": n_threads,
+        "buffersize": _BLOCK_BYTES,
+    }
+    if palette is not None and values.dtype.itemsize <= 2:
+        colors = np.resize(palette, (256**values.dtype.itemsize, 3))
+        options |= {"photometric": "palette", "colormap": colors.T * np.uint16(257)}
+    tags = [] if no_data is None else [(_GDAL_NODATA, "s", 0, str(no_data), True)]
+    metadata = _gdal_metadata(class_names or {}, band_names, palette)
+    names = _GDAL_METADATA, "s", 0, metadata, True
+    level: dict[str, Any] = {
+        "description": description,
+        "extratags": [*_bytes(geotags), names, *tags],
+    }
+
+    is_big = math.prod(values.shape) * values.dtype.itemsize > _CLASSIC_BYTES
+    with tifffile.TiffWriter(file, bigtiff=is_big) as tiff:
+        while True:
+            height, width, *bands = values.shape
+            half_shape = -(-height // 2), -(-width // 2), *bands
+            half = scratch(half_shape, values.dtype) if overviews else None
+            shape = values.shape if options["planarconfig"] else (height, width)
+            tiff.write(_tiles(values, half), shape=shape, **options, **level)
+            if half is None:
+                return
+            values, overviews = half, max(half_shape[:2]) > _TILE
+            level = {"subfiletype": tifffile.FILETYPE.REDUCEDIMAGE, "extratags": tags}
+
+
+def tiff_bytes(values: Plane, geotags: Geotags) -> bytes:
+    """Return a GeoTIFF without overviews, to hand to GDAL."""
+    write_tiff(file := io.BytesIO(), values, geotags=geotags, overviews=False)
+    return file.getvalue()
+
+
+def _tiles(values: Plane, half: Plane | None) -> Iterator[Array]:
+    """Yield the tiles row by row, and fill in the next overview on the way."""
+    tile_bytes = _TILE**2 * math.prod(values.shape[2:]) * values.dtype.itemsize
+    for window in tiles_of(
+        whole(values.shape), _TILE, _TILE * (_BLOCK_BYTES // tile_bytes or 1)
+    ):
+        block = values[window]
+        if half is not None:
+            rows, columns = (slice(s.start // 2, -(-s.stop // 2)) for s in window)
+            half[rows, columns] = block[::2, ::2]
+        for tile in tiles_of(whole(block.shape), _TILE, _TILE):
+            yield np.atleast_3d(block[tile])
+
+
+def _bytes(geotags: Geotags) -> list[tuple[Any, ...]]:
+    """Encode the tags' text, as tifffile itself takes only ASCII."""
+    return [
+        tuple(part.encode() if isinstance(part, str) else part for part in tag)
+        for tag in geotags
+    ]
+
+
+def _gdal_metadata(
+    class_names: Mapping[int, str], band_names: Sequence[str], palette: Array | None
+) -> bytes:
+    root = ElementTree.Element("GDALMetadata")
+
+    def add(text: str, **attributes: str) -> None:
+        # GDAL undoes the escaping twice.
+        escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        ElementTree.SubElement(root, "Item", attributes).text = escaped
+
+    for value, name in class_names.items():
+        add(name, name=f"CLASS_{value}", sample="0")
+    if class_names:  # GDAL reads this from 3.12 on
+        place = {"name": "DEFAULT_RASTER_ATTRIBUTE_TABLE", "sample": "0", "role": "rat"}
+        ElementTree.SubElement(root, "Item", place).append(_table(class_names, palette))
+    for band, name in enumerate(band_names):
+        add(name, name="DESCRIPTION", sample=str(band), role="description")
+    return ElementTree.tostring(root, "unicode").encode(errors="backslashreplace")
+
+
+def _table(
+    class_names: Mapping[int, str], palette: Array | None
+) -> ElementTree.Element:
+    """Return GDAL's attribute table of the classes, with their (n, 3) colours."""
+    table = ElementTree.Element("GDALRasterAttributeTable", tableType="thematic")
+    for index, column in enumerate(_COLUMNS[:2] if palette is None else _COLUMNS):
+        field = ElementTree.SubElement(table, "FieldDefn", index=str(index))
+        for tag, text in zip(("Name", "Type", "Usage"), column, strict=True):
+            ElementTree.SubElement(field, tag).text = str(text)
+    for index, (value, name) in enumerate(class_names.items()):
+        row = ElementTree.SubElement(table, "Row", index=str(index))
+        color = () if palette is None else palette[value % len(palette)]
+        for cell in (value, name, *color):
+            ElementTree.SubElement(row, "F").text = str(cell)
+    return table

@@ -1,0 +1,296 @@
+"""One class for each pixel, at the image's own size."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_segclass._core import state
+from sklearn_segclass._core.nested import fixed_seed
+from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.validation import check_count, check_number
+from sklearn_segclass.features import FilterBank
+from sklearn_segclass.features._backbone import Backbone, BackboneName
+from sklearn_segclass.grid.tiles import side_by_side
+from sklearn_segclass.image import Batch, ImageStep, reading_of
+from sklearn_segclass.io import Source
+from sklearn_segclass.io.masks._mask_colors import ColorTable
+from sklearn_segclass.io.masks._masks import with_value
+from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.labeling.pixels._second_pass import second_pass_shapes
+from sklearn_segclass.labeling.pixels._tiles import PixelModel, Tile
+from sklearn_segclass.labeling.pixels._training import DETAIL_SIGMA, PixelTraining
+from sklearn_segclass.metrics import pixel_accuracy_scorer
+from sklearn_segclass.neural._pixel_network import PixelNetwork
+
+
+def _has_probabilities(labeler: "PixelLabeler") -> bool:
+    return labeler.classifier is None or hasattr(labeler.classifier, "predict_proba")
+
+
+def _none_or(saved: state.Saved) -> state.Saved:
+    return saved._replace(accepts=lambda x, sizes: x is None or saved.accepts(x, sizes))
+
+
+class PixelLabeler(ImageStep):
+    """Learn classes from masks or scribbles, and give each pixel its class.
+
+    A pixel is described by a :class:`FilterBank` on all bands, and by a backbone's
+    maps of the image and of a half-size copy. Images of any size are read by windows,
+    in `fit` too, and the answer does not depend on the tiling. Missing pixels teach
+    nothing and come out as `ignore_label`.
+
+    `y` holds, for each image, a mask that may be only partly labelled, or one value
+    for the whole image. If under a fifth is labelled, the masks are taken for
+    scribbles, and how common each class is gets estimated from the images [1]_. In
+    fuller masks, the outlines of objects and the gaps between them weigh more [2]_.
+
+    Parameters
+    ----------
+    classifier : classifier or None, default=None
+        Classifies the standardised features. None means a small network, which is
+        many times faster than any other, as it never needs all features of a pixel.
+    filter_bank : FilterBank or None, default=None
+        None means ``FilterBank()``.
+    backbone : "textures", path of an ONNX file, or None, default="textures"
+        A fixed network. If its maps depend on pixels more than about 110 away, as
+        those of "photos" do, the answer depends a little on `tile_size`.
+    max_samples : int or None, default=None
+        About how many pixels `fit` draws. None means 200,000 for the network, and
+        20,000 for a `classifier`.
+    balance : float, default=0.1
+        From 0 to 1: how far rare classes are weighted up towards the common ones.
+    augment : bool, default=True
+        Also learn from turned and mirrored copies of slightly other brightness. Turn
+        it off where direction or the exact value tells the classes apart.
+    ignore_label : default=-1
+        The value of unlabelled pixels.
+    color_table : dict or None, default=None
+        The class of each ``(r, g, b)``, for masks drawn in colour.
+    class_names : dict or None, default=None
+        The name of each class value, for legends and for the command's tables.
+    upright : bool, default=True
+        Apply a file's orientation tag.
+    bands : sequence of int or None, default=None
+        The bands to use, counted from 0. None means all.
+    tile_size : int, default=1024
+        The side of a tile. Smaller ones need less memory and more time.
+    verbose : bool, default=False
+        Show the progress of a long `fit`.
+    random_state : int, RandomState or None, default=0
+        Seeds the sampling and the classifier.
+    image_shape : tuple or None, default=None
+        The shape of one image, if `X` is a table of flattened ones.
+    n_jobs : int or None, default=None
+        Tiles to work on at once.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    filter_bank_ : FilterBank
+    backbone_ : Backbone or None
+    classifier_ : classifier or None
+    coefs_ : list of ndarray
+        The network's weights and biases; empty if there is a `classifier`.
+    mean_, scale_ : ndarray of shape (n_features,)
+        What standardises the features.
+    second_pass_ : list of ndarray
+        The weights and bias that revise scores by those around them. They are learnt
+        only for the network, and only from masks.
+    class_offsets_ : ndarray of shape (n_classes,)
+        Added to the log-probabilities, to undo the class shares of scribbles.
+
+    References
+    ----------
+    .. [1] M. Saerens, P. Latinne and C. Decaestecker, "Adjusting the outputs of a
+       classifier to new a priori probabilities", Neural Computation 14(1), 2002.
+    .. [2] O. Ronneberger, P. Fischer and T. Brox, "U-Net: convolutional networks for
+       biomedical image segmentation", MICCAI 2015.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skimage.data import coins
+    >>> from sklearn_segclass import PixelLabeler
+    >>> scribbles = np.full(coins().shape, -1)
+    >>> scribbles[[85, 160], :], scribbles[[55, 125], 30:60] = 0, 1  # cloth, coins
+    >>> (mask,) = PixelLabeler().fit([coins()], [scribbles]).predict([coins()])
+    >>> print(mask[230, 80], mask[195, 45])
+    0 1
+    """
+
+    works_on_color = False
+    saved = state.table(
+        classes_=state.classes(),
+        filter_bank_=state.having("components_"),
+        backbone_=_none_or(state.having("run")),
+        classifier_=_none_or(state.having("classes_")),
+        coefs_=state.arrays(),
+        second_pass_=state.arrays(),
+        mean_=state.numbers("pixel features"),
+        scale_=state.numbers("pixel features"),
+        class_offsets_=state.numbers("classes"),
+    )
+
+    def __init__(
+        self,
+        classifier: BaseEstimator | None = None,
+        *,
+        filter_bank: FilterBank | None = None,
+        backbone: BackboneName | None = "textures",
+        max_samples: int | None = None,
+        balance: float = 0.1,
+        augment: bool = True,
+        ignore_label: Any = -1,
+        color_table: ColorTable | None = None,
+        class_names: Mapping[Any, str] | None = None,
+        upright: bool = True,
+        bands: Sequence[int] | None = None,
+        tile_size: int = 1024,
+        verbose: bool = False,
+        random_state: Seed = 0,
+        image_shape: tuple[int, ...] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.classifier = classifier
+        self.filter_bank = filter_bank
+        self.backbone = backbone
+        self.max_samples = max_samples
+        self.balance = balance
+        self.augment = augment
+        self.ignore_label = ignore_label
+        self.color_table = color_table
+        self.class_names = class_names
+        self.upright = upright
+        self.bands = bands
+        self.tile_size = tile_size
+        self.verbose = verbose
+        self.random_state = random_state
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+
+    def predict(self, X: Any) -> Array:
+        """Return each image's mask of classes, at its size, in a 1-D object array."""
+        return self._maps(X, probabilities=False)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """Return each image's probabilities, as float32 of shape (H, W, n_classes)."""
+        return self._maps(X, probabilities=True)
+
+    def predict_tiles(
+        self, image: Any, *, probabilities: bool = False
+    ) -> Iterator[Tile]:
+        """Label one image of any size, holding only a few tiles at a time.
+
+        The calling process reads the image, so workers need no access to it.
+
+        Parameters
+        ----------
+        image : path, array-like or Source
+            TIFF files, memory maps, and Zarr and Dask arrays are read by window.
+        probabilities : bool, default=False
+            Give each class's probability too.
+
+        Returns
+        -------
+        iterator of Tile
+            Named tuples of ``window``, ``codes``, ``missing`` and ``probabilities``,
+            row by row. All but the last of a row or column are `tile_size` large.
+        """
+        check_is_fitted(self)
+        self.check_parameters()
+        if not isinstance(image, Source):
+            image = Source.of(image, reading=reading_of(self))
+        tasks = self._model().tile_tasks(image, self.tile_size, probabilities)
+        return side_by_side(tasks, self.n_jobs)
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of labelled pixels whose class is right."""
+        return pixel_accuracy_scorer(self, X, y, sample_weight)
+
+    def check_parameters(self) -> None:
+        """Raise if a parameter is out of range."""
+        check_count(self.max_samples, "max_samples", optional=True)
+        check_number(self.balance, "balance", most=1)
+        check_count(self.tile_size, "tile_size", least=16)
+
+    def check_state(self) -> None:
+        """Require layers that lead from the features to the classes."""
+        model, n_classes = self._model(), len(self.classes_)
+        if model.classifier is None:
+            n_detail = model.filter_bank.count(DETAIL_SIGMA)
+            network = PixelNetwork(*model.coefs)
+            is_whole = network.fits(n_detail, len(model.mean), n_classes)
+        else:
+            is_whole = len(model.classifier.classes_) == n_classes
+        shapes = [layer.shape for layer in model.second_pass]
+        if not is_whole or shapes not in ([], second_pass_shapes(n_classes)):
+            raise ValueError("The layers of PixelLabeler do not fit together.")
+
+    def learn(self, batch: Batch, y: Any) -> None:
+        """Draw a bounded sample of the labelled pixels, and train on it."""
+        backbone = None if self.backbone is None else Backbone.load(self.backbone)
+        data = LabelledImages.of(self, batch, y)
+        bank = FilterBank() if self.filter_bank is None else clone(self.filter_bank)
+        self.classes_, model = PixelTraining(
+            bank.fit(data.sources),
+            backbone,
+            self.classifier,
+            self.max_samples,
+            self.balance,
+            self.augment,
+            self.verbose,
+            self.n_jobs,
+            np.random.default_rng(fixed_seed(self.random_state)),
+        ).run(data)
+        for name, value in model._asdict().items():
+            setattr(self, f"{name}_", value)
+
+    def _model(self) -> PixelModel:
+        return PixelModel(*(getattr(self, f"{name}_") for name in PixelModel._fields))
+
+    def _maps(self, X: Any, probabilities: bool) -> Array:
+        batch, model, side = self.check_batch(X), self._model(), self.tile_size
+        # A tile with its margins is as large as this, so dividing would save nothing.
+        whole_up_to = 1.5 * side
+        tasks = (
+            task
+            for source in batch.sources
+            for task in model.tile_tasks(source, side, probabilities, whole_up_to)
+        )
+        images: list[list[list[Array]]] = []
+        for (rows, columns), codes, missing, shares in side_by_side(tasks, self.n_jobs):
+            if rows.start == columns.start == 0:
+                images.append([])
+            if columns.start == 0:
+                images[-1].append([])
+            images[-1][-1].append(
+                self._classes(codes, missing) if shares is None else shares
+            )
+        return batch.collect([_joined(images.pop(0)) for _ in batch.items])
+
+    def _classes(self, codes: Array, missing: Array | None) -> Array:
+        """Return the (h, w) classes of a tile, with the ignored label where missing."""
+        classes = self.classes_.take(codes)
+        if missing is None:
+            return classes
+        return with_value(
+            classes, missing, MaskRules(None, self.ignore_label).unlabelled
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = tags.target_tags.required = True
+        return tags
+
+
+def _joined(tiles: list[list[Array]]) -> Array:
+    """Join rows of (h, w, ...) tiles."""
+    return np.concatenate([np.concatenate(row, axis=1) for row in tiles])

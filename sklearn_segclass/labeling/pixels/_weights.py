@@ -1,0 +1,50 @@
+"""How much each labelled pixel has to teach."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from sklearn_segclass._core.typing import Array
+
+UNLABELLED = -1
+_ONE_PIECE = 0.95  # the share of a background that its largest patch holds
+_AT_OUTLINES, _IN_GAPS = 4, 20  # the emphasis that is added to 1
+_DISC = np.hypot(*np.ogrid[-2:3, -2:3]) < 2.5  # a gap is too narrow for it
+_CROWD_RADIUS, _CROWD_POWER = 6, 0.85
+
+
+def emphasis_of(codes: Array) -> Array:
+    """Return how many times each pixel of a mask's (h, w) codes counts, as uint8.
+
+    Where objects lie on a background, their outlines count more, and most of all the
+    narrow gaps between them: those have few pixels, but each makes two objects of one.
+    A mosaic of classes or a network of lines gains nothing by that.
+    """
+    emphasis = np.ones(codes.shape, np.uint8)
+    labelled = codes != UNLABELLED
+    if (background := _background(codes, labelled)) is not None:
+        objects = labelled & ~background
+        near_objects, near_background = (
+            ndimage.maximum_filter(part, len(_DISC)) for part in (objects, background)
+        )
+        emphasis[near_objects & near_background] += _AT_OUTLINES
+        emphasis[background & ndimage.binary_closing(objects, _DISC)] += _IN_GAPS
+    return emphasis
+
+
+def _background(codes: Array, labelled: Array) -> Array | None:
+    """Mark the commonest class in (h, w) codes, if it is nearly all of one piece."""
+    commonest = codes == np.bincount(codes[labelled]).argmax()
+    patches, _ = ndimage.label(commonest, np.ones((3, 3)))
+    areas = np.bincount(patches[commonest])
+    return commonest if areas.max() >= _ONE_PIECE * areas.sum() else None
+
+
+def novelty(pixels: Array, shape: tuple[int, ...]) -> Array:
+    """Weigh (n,) flat indices of scribbles down where they crowd, and so repeat.
+
+    A dab on a thin vessel then holds its own against a long stroke on a thick one.
+    """
+    points = np.column_stack(np.unravel_index(pixels, shape))
+    crowd = KDTree(points).query_ball_point(points, _CROWD_RADIUS, return_length=True)
+    return crowd**-_CROWD_POWER

@@ -1,0 +1,1 @@
+"""Labelling regions, and the classifiers of their features."""
