@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import sklearn_segclass as sc
-from sklearn_segclass.cli import _batch
+from sklearn_segclass.results import _batch
 from tests.helpers import COMMAND, landscape, load, run_python, save
 
 

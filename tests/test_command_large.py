@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import sklearn_segclass as sc
 from sklearn_segclass._core import spool as _spool
-from sklearn_segclass.cli import _batch, _jobs
 from sklearn_segclass.io.rasters import _samples, _tiff
 from sklearn_segclass.objects import _census
+from sklearn_segclass.results import _batch, _jobs
 from tests.helpers import landscape, load, save
 
 EVERYTHING = "--objects", "--polygons", "--probabilities", "--overlay"

@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngInfo
 
 import sklearn_segclass as sc
 from sklearn_segclass._core.atomic import replacing
-from sklearn_segclass.cli import _batch, _jobs
+from sklearn_segclass.results import _batch, _jobs
 from tests.helpers import COMMAND, landscape, load, save
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
@@ -288,7 +288,7 @@ def test_workers_die_with_a_killed_command(tmp_path):
     psutil = pytest.importorskip("psutil")
     code = (
         "import joblib, time\n"
-        "from sklearn_segclass.cli._workers import workers\n"
+        "from sklearn_segclass.results._workers import workers\n"
         "with workers(processes=True):\n"
         "    joblib.Parallel(2)(joblib.delayed(int)() for _ in range(4))\n"
         "    print(flush=True)\n"

@@ -16,7 +16,7 @@ from sklearn_segclass import (
     make_scene_labeler,
     save_model,
 )
-from sklearn_segclass.cli import _batch
+from sklearn_segclass.results import _batch
 from tests.helpers import landscape, load, save
 
 

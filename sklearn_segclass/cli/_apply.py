@@ -2,11 +2,12 @@
 
 import argparse
 
-from sklearn_segclass.cli._batch import BatchRun
-from sklearn_segclass.cli._console import mention
-from sklearn_segclass.cli._jobs import Job
-from sklearn_segclass.cli._models import labelling, segmenting
+from sklearn_segclass.cli._console import Bars, mention
+from sklearn_segclass.cli._models import labelling, reading_for, segmenting
 from sklearn_segclass.io.geo._maps import geo_module
+from sklearn_segclass.results._batch import BatchRun, Request
+from sklearn_segclass.results._jobs import Job
+from sklearn_segclass.results._slots import ENDINGS
 
 
 def segment(options: argparse.Namespace) -> bool:
@@ -25,7 +26,16 @@ def label(options: argparse.Namespace) -> bool:
 def _apply(job: Job, options: argparse.Namespace) -> bool:
     if options.polygons:
         geo_module("rasterio", "--polygons")
-    batch = BatchRun(job, options)
+    request = Request(
+        options.photos,
+        options.output,
+        reading_for(job.model, options),
+        parts=tuple(part for part in ENDINGS if getattr(options, part, False)),
+        counts_objects=getattr(options, "objects", False),
+        n_jobs=options.jobs,
+        scheduler=options.scheduler,
+    )
+    batch = BatchRun(job, request, Bars())
     batch.run()
     mention(
         "results got longer names, to keep files that are edited or from elsewhere",

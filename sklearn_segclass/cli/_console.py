@@ -2,24 +2,23 @@
 
 import contextlib
 import io
-import logging
 import math
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
-from PIL import Image
 from tqdm import tqdm
 
 from sklearn_segclass._core.typing import Window
 from sklearn_segclass.cli._compiling import on_first_compilation
 from sklearn_segclass.io import Source
+from sklearn_segclass.results._watching import Progress, Watcher
+from sklearn_segclass.results._workers import hush_libraries
 
-_NOWHERE = logging.NullHandler()
 _LEAST_PAUSE = 10  # seconds between signs of life
 
 
@@ -34,29 +33,39 @@ def mention(what: str, paths: Collection[Path]) -> None:
         say(f"{what}: {len(paths)}, such as {min(paths)}")
 
 
-def explain(error: Exception, path: Path | str) -> str:
-    """Return what went wrong with one photo, with the photo's name."""
-    if isinstance(error, ValueError | OSError):
-        text = str(error)
-    elif isinstance(error, MemoryError):
-        text = "there is not enough memory for it; try fewer --jobs."
-    else:
-        text = f"{type(error).__name__}: {error}"
-    return text if str(path) in text else f"{path}: {text}"
+def say_skipped(message: str) -> None:
+    """Tell of a file or a folder that is left out."""
+    say(f"skipped: {message}")
 
 
-@contextlib.contextmanager
-def tile_bar(source: Source) -> Iterator[Callable[[Window], None]]:
-    """Show a bar over one image's tiles; yield what to tell of each that is done."""
-    n_pixels, sizes = math.prod(source.shape()), []
+class Bars(Watcher):
+    """Shows a run's course as progress bars."""
 
-    def advance(window: Window) -> None:
-        sizes.append(math.prod(span.stop - span.start for span in window))
-        bar.total = len(sizes) + math.ceil((n_pixels - sum(sizes)) / max(sizes))
-        bar.update()
+    def __init__(self) -> None:
+        self._bar = tqdm(disable=True)
 
-    with tqdm(desc=Path(source.name).name, unit="tile", leave=False) as bar:
-        yield advance
+    def say(self, message: str) -> None:
+        say(message)
+
+    @contextlib.contextmanager
+    def photos(self, n_photos: int) -> Iterator[None]:
+        with tqdm(total=n_photos, unit="photo") as self._bar:
+            yield
+
+    def advance(self) -> None:
+        self._bar.update()
+
+    @contextlib.contextmanager
+    def tiles(self, source: Source) -> Iterator[Progress]:
+        n_pixels, sizes = math.prod(source.shape()), []
+
+        def advance(window: Window) -> None:
+            sizes.append(math.prod(span.stop - span.start for span in window))
+            bar.total = len(sizes) + math.ceil((n_pixels - sum(sizes)) / max(sizes))
+            bar.update()
+
+        with tqdm(desc=Path(source.name).name, unit="tile", leave=False) as bar:
+            yield advance
 
 
 @contextlib.contextmanager
@@ -76,14 +85,6 @@ def clock(stage: str) -> Iterator[None]:
     finally:
         over.set()
         thread.join()
-
-
-def hush_libraries() -> None:
-    """Drop the remarks of libraries on matters that the command reports itself."""
-    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-    warnings.filterwarnings("ignore", module=r"PIL\.")
-    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")
-    logging.getLogger("tifffile").addHandler(_NOWHERE)
 
 
 @contextlib.contextmanager

@@ -9,13 +9,13 @@ from sklearn.datasets import load_sample_image
 
 from sklearn_segclass._core.atomic import replacing
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.cli._jobs import Legend
 from sklearn_segclass.cli._models import labelling, segmenting
-from sklearn_segclass.cli._slots import Slots
-from sklearn_segclass.cli._stamps import Stamp, seal
 from sklearn_segclass.cli._warming import warming
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters._writing import write_png
+from sklearn_segclass.results._jobs import Legend
+from sklearn_segclass.results._slots import Slots
+from sklearn_segclass.results._stamps import Stamp, seal
 
 _LEGEND_HEIGHT, _SWATCH, _MARGIN = 36, 18, 9
 

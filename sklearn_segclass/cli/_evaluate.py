@@ -11,12 +11,9 @@ import numpy as np
 from tqdm import tqdm
 
 from sklearn_segclass.cli._classes import check_named, class_table, ignored_label
-from sklearn_segclass.cli._console import explain, say
-from sklearn_segclass.cli._folders import check_regular
-from sklearn_segclass.cli._jobs import Labelling
+from sklearn_segclass.cli._console import say
 from sklearn_segclass.cli._models import labelling, reading_for
 from sklearn_segclass.cli._pairing import pair_by_name
-from sklearn_segclass.cli._workers import workers
 from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._targets import MaskRules
@@ -24,6 +21,10 @@ from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions
 from sklearn_segclass.metrics._classes import ClassCounts
 from sklearn_segclass.metrics._tables import Comparison
+from sklearn_segclass.results._folders import check_regular
+from sklearn_segclass.results._jobs import Labelling
+from sklearn_segclass.results._watching import explain
+from sklearn_segclass.results._workers import workers
 
 _Pair = tuple[Source, Path]
 

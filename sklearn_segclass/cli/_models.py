@@ -5,11 +5,11 @@ import dataclasses
 
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass.cli._jobs import Labelling, Segmenting
 from sklearn_segclass.image import reading_of
 from sklearn_segclass.io import Reading
 from sklearn_segclass.persistence import load_model
 from sklearn_segclass.pipelines import make_block_labeler, make_color_segmenter
+from sklearn_segclass.results._jobs import Labelling, Segmenting
 from sklearn_segclass.segmentation._base import Segmenter
 
 

@@ -5,19 +5,19 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from sklearn_segclass.cli._console import mention
-from sklearn_segclass.cli._folders import (
-    UNREAD_SUFFIXES,
-    check_regular,
-    find_images,
-    name_key,
-)
-from sklearn_segclass.cli._stamps import Stamp, is_broken, is_intact, read_stamp
+from sklearn_segclass.cli._console import mention, say_skipped
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo._maps import place_of
 from sklearn_segclass.io.masks._placing import Elsewhere
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
+from sklearn_segclass.results._folders import (
+    UNREAD_SUFFIXES,
+    check_regular,
+    find_images,
+    name_key,
+)
+from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
 
 _Names = dict[Path, Path]  # each file's name below its folder
 
@@ -47,7 +47,8 @@ class Pairs(NamedTuple):
 
 def pair_by_name(images: Path, masks: Path) -> Pairs:
     """Pair ``a.jpg`` with ``a.jpg.png``, ``a.png`` or ``a_mask.png``; or two files."""
-    photos, candidates = find_images([images]), find_images([masks], MASK_SUFFIXES)
+    photos = find_images([images], say_skipped)
+    candidates = find_images([masks], say_skipped, MASK_SUFFIXES)
     predictions = {path: candidates[path] for path in candidates if _is_predicted(path)}
     if images.is_file() and masks.is_file():
         return Pairs(list(photos), list(candidates), bool(predictions))

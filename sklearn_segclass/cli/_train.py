@@ -15,12 +15,12 @@ from sklearn_segclass.cli._classes import (
     names_in_polygons,
 )
 from sklearn_segclass.cli._console import clock, say
-from sklearn_segclass.cli._folders import check_regular
-from sklearn_segclass.cli._jobs import Labelling
 from sklearn_segclass.cli._pairing import pair_by_name
-from sklearn_segclass.cli._workers import workers
 from sklearn_segclass.io.masks._class_tables import ClassTable
 from sklearn_segclass.persistence import load_model, save_model
+from sklearn_segclass.results._folders import check_regular
+from sklearn_segclass.results._jobs import Labelling
+from sklearn_segclass.results._workers import workers
 
 _LABELERS = {"pixels": "pixel", "scene": "scene", "blocks": "block"}
 _QUIET = {"n_jobs": None, "verbose": False}

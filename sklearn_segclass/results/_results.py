@@ -6,9 +6,6 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from sklearn_segclass.cli._csv import Rows
-from sklearn_segclass.cli._jobs import Job, Outcome, Progress
-from sklearn_segclass.cli._stamps import Stamp, seal
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo._geojson import write_polygons
@@ -16,6 +13,10 @@ from sklearn_segclass.io.geo._maps import grid_of
 from sklearn_segclass.io.rasters._writing import Geotags, write_png, write_tiff
 from sklearn_segclass.objects._census import take_census
 from sklearn_segclass.objects._outlines import outlines
+from sklearn_segclass.results._csv import Rows
+from sklearn_segclass.results._jobs import Job, Outcome
+from sklearn_segclass.results._stamps import Stamp, seal
+from sklearn_segclass.results._watching import Progress
 
 
 class Task(NamedTuple):

@@ -1,7 +1,7 @@
 """What is found in one photo, on whichever core or machine."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -12,7 +12,7 @@ from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._core.spool import Plane, scratch
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.label_maps import renumber
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._drawing import (
@@ -24,6 +24,7 @@ from sklearn_segclass.image._drawing import (
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters._previews import blank_pixels, preview, thinned
 from sklearn_segclass.labeling._scoring import is_tiled, predicted_tiles
+from sklearn_segclass.results._watching import Progress
 
 _PALETTE = distinct_colors(256)
 _PIXELS_FOR_PREVIEW, _PREVIEW_SIDE = 2**24, 2048
@@ -34,8 +35,6 @@ _MASK_TYPES: dict[type, int] = {
     np.uint16: 2**16 - 1,
     np.int32: 2**24 - 1,
 }
-
-Progress = Callable[[Window], object]  # is told of each part that is done
 
 
 class Legend(NamedTuple):

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePath
 
-from sklearn_segclass.cli._console import say
 from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, RAW_SUFFIXES, suffix_of
 
 # Originals that are reported but never read. They often lie beside their exports.
@@ -21,8 +20,8 @@ def name_key(path: PurePath) -> str:
 
 def find_images(
     places: list[Path],
+    on_error: _OnError,
     suffixes: Collection[str] = IMAGE_SUFFIXES,
-    on_error: _OnError = lambda message: say(f"skipped: {message}"),
 ) -> dict[Path, Path]:
     """Map the images in files and folders to their names below the common folder."""
     places = [Path(os.path.abspath(place)) for place in places]

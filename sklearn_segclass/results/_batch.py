@@ -1,6 +1,5 @@
 """Running a job over many photos: in parallel, in flat memory, and resumably."""
 
-import argparse
 import contextlib
 import dataclasses
 import errno
@@ -15,23 +14,21 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 import joblib
-from tqdm import tqdm
 
 from sklearn_segclass import __version__
 from sklearn_segclass._core.atomic import clear_drafts, locked, replacing
-from sklearn_segclass.cli._console import explain, say, tile_bar
-from sklearn_segclass.cli._csv import Rows
-from sklearn_segclass.cli._folders import check_regular, find_images, walk
-from sklearn_segclass.cli._jobs import Job, Labelling
-from sklearn_segclass.cli._models import reading_for
-from sklearn_segclass.cli._results import Results, Task
-from sklearn_segclass.cli._slots import ENDINGS, Slots
-from sklearn_segclass.cli._stamps import Stamp, is_intact, read_stamp
-from sklearn_segclass.cli._tables import Tables
-from sklearn_segclass.cli._workers import reuse_memory, workers
-from sklearn_segclass.io import MAX_PIXELS, Source
+from sklearn_segclass.io import MAX_PIXELS, Reading, Source
 from sklearn_segclass.io.geo._maps import place_of
 from sklearn_segclass.io.rasters._limits import check_whole
+from sklearn_segclass.results._csv import Rows
+from sklearn_segclass.results._folders import check_regular, find_images, walk
+from sklearn_segclass.results._jobs import Job, Labelling
+from sklearn_segclass.results._results import Results, Task
+from sklearn_segclass.results._slots import Slots
+from sklearn_segclass.results._stamps import Stamp, is_intact, read_stamp
+from sklearn_segclass.results._tables import Tables
+from sklearn_segclass.results._watching import Watcher, explain
+from sklearn_segclass.results._workers import reuse_memory, workers
 
 _PHOTOS_FOR_PROCESSES = 1000  # below this, threads win by starting at once
 _CHUNK_PHOTOS, _CHUNK_BYTES = 16, 2**22
@@ -51,25 +48,38 @@ class _Reply(NamedTuple):
         file.write(self.files[part])
 
 
-class BatchRun:
-    """One run of `segment` or `label`. Only this process reads and writes files."""
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """Which results are wanted of which photos, and where they are worked out."""
 
-    def __init__(self, job: Job, options: argparse.Namespace) -> None:
-        self._job, self._options, self._folder = job, options, options.output
+    photos: list[Path]  # files and folders
+    folder: Path
+    reading: Reading
+    parts: tuple[str, ...] = ()  # besides the mask
+    counts_objects: bool = False
+    n_jobs: int = -1
+    scheduler: str | None = None
+
+
+class BatchRun:
+    """One job over many photos. Only this process reads and writes files."""
+
+    def __init__(self, job: Job, request: Request, watcher: Watcher) -> None:
+        self._job, self._request, self._watcher = job, request, watcher
+        self._folder = request.folder
         self.n_done = self.n_failed = 0
-        self._bar = tqdm(disable=True)
         # Results in a searched folder, from this command or another, are not photos.
-        found = find_images(options.photos, on_error=self._fail).items()
+        found = find_images(request.photos, self._fail).items()
         self._photos = {path: name for path, name in found if not read_stamp(path)}
         if not self._photos:
             raise ValueError("There is no photo there, only results of segclass.")
-        self._reading = reading_for(job.model, options)
+        self._reading = request.reading
         self._settings = joblib.hash((__version__, job, self._reading))
-        self._parts = ("mask", *(p for p in ENDINGS if getattr(options, p, False)))
-        self._counts_objects = getattr(options, "objects", False)
+        self._parts = ("mask", *request.parts)
+        self._counts_objects = request.counts_objects
         self._tables = None
         if job.command == "label":
-            self._tables = Tables(self._folder, self._counts_objects)
+            self._tables = Tables(self._folder, self._counts_objects, watcher.say)
         self._large: list[Task] = []
         self.large_maps: list[Path] = []  # that a model of photos was given
         self.slots = Slots(self._folder, self._photos.values())
@@ -87,12 +97,12 @@ class BatchRun:
             if self._tables:
                 self._tables.update()
                 stack.callback(self._tables.update)
-            self._bar = stack.enter_context(tqdm(total=len(self._photos), unit="photo"))
+            stack.enter_context(self._watcher.photos(len(self._photos)))
             self._run_side_by_side()
             self._run_by_tiles()
 
     def _run_side_by_side(self) -> None:
-        scheduler, n_jobs = self._options.scheduler, self._options.jobs
+        scheduler, n_jobs = self._request.scheduler, self._request.n_jobs
         processes = not scheduler and len(self._photos) >= _PHOTOS_FOR_PROCESSES
         if processes:  # compile here and once, not in every worker
             with contextlib.suppress(ValueError):
@@ -118,12 +128,12 @@ class BatchRun:
     def _run_by_tiles(self) -> None:
         if not (self._large and isinstance(self._job, Labelling)):
             return
-        self._job.share_tiles(self._options.jobs)
-        n_threads = joblib.effective_n_jobs(self._options.jobs)
-        with workers(self._options.scheduler):
+        self._job.share_tiles(self._request.n_jobs)
+        n_threads = joblib.effective_n_jobs(self._request.n_jobs)
+        with workers(self._request.scheduler):
             for task in self._large:
                 with self._alone(task.source.name):
-                    with tile_bar(task.source) as progress:
+                    with self._watcher.tiles(task.source) as progress:
                         results = Results(self._job, task, progress)
                     write = partial(results.write, n_threads=n_threads)
                     self._store(
@@ -231,12 +241,12 @@ class BatchRun:
 
     def _finish(self) -> None:
         self.n_done += 1
-        self._bar.update()
+        self._watcher.advance()
 
     def _fail(self, message: str) -> None:
-        say(f"skipped: {message}")
+        self._watcher.say(f"skipped: {message}")
         self.n_failed += 1
-        self._bar.update()
+        self._watcher.advance()
 
 
 def _origin(photo: Path, folder: Path) -> str:

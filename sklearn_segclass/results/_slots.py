@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from itertools import chain, count, takewhile
 from pathlib import Path, PurePosixPath
 
-from sklearn_segclass.cli._folders import UNREAD_SUFFIXES, name_key
-from sklearn_segclass.cli._stamps import Stamp, is_broken, is_intact, read_stamp
 from sklearn_segclass.io.rasters._names import suffix_of
+from sklearn_segclass.results._folders import UNREAD_SUFFIXES, name_key
+from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
 
 ENDINGS = {
     "overlay": ".overlay.png",

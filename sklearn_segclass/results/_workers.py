@@ -2,17 +2,19 @@
 
 import contextlib
 import ctypes
+import logging
 import os
 import platform
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 
 import joblib
+from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from sklearn_segclass.cli._console import hush_libraries
-
+_NOWHERE = logging.NullHandler()
 _WATCH_SECONDS = 0.3
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from malloc.h
 _KEPT_BYTES = 2**28
@@ -47,6 +49,14 @@ def reuse_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
+
+
+def hush_libraries() -> None:
+    """Drop the remarks of libraries on matters that a run reports itself."""
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")
+    logging.getLogger("tifffile").addHandler(_NOWHERE)
 
 
 def _connect(address: str) -> contextlib.AbstractContextManager[object]:

@@ -8,16 +8,15 @@ import codecs
 import csv
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import count, groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from sklearn_segclass._core.atomic import locked, replacing
-from sklearn_segclass.cli._console import say
-from sklearn_segclass.cli._csv import Rows, cell
-from sklearn_segclass.cli._folders import walk
-from sklearn_segclass.cli._stamps import Stamp, is_intact, read_stamp
+from sklearn_segclass.results._csv import Rows, cell
+from sklearn_segclass.results._folders import walk
+from sklearn_segclass.results._stamps import Stamp, is_intact, read_stamp
 
 _FIRST_COLUMNS = ["photo", "mask"]
 
@@ -36,10 +35,12 @@ class _Entry(NamedTuple):
 class Tables:
     """The tables of one output folder."""
 
-    def __init__(self, folder: Path, with_objects: bool) -> None:
+    def __init__(
+        self, folder: Path, with_objects: bool, say: Callable[[str], None]
+    ) -> None:
         self._folder = folder
-        self._shares = _Table(folder / "shares.csv")
-        self._objects = _Table(folder / "objects.csv")
+        self._shares = _Table(folder / "shares.csv", say)
+        self._objects = _Table(folder / "objects.csv", say)
         self._measured: dict[str, Rows] = {}  # by digest
         for table in [self._shares, self._objects][: 1 + with_objects]:
             if table.is_foreign():
@@ -91,8 +92,8 @@ class Tables:
 
 
 class _Table:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, say: Callable[[str], None]) -> None:
+        self.path, self._say = path, say
 
     def modified(self) -> int:
         """Return when the table was last written; 0 if there is none."""
@@ -174,7 +175,9 @@ class _Table:
         endings = (f".edited{f'.{n}' if n > 1 else ''}.csv" for n in count(1))
         paths = map(self.path.with_suffix, endings)
         self.path.rename(kept := next(p for p in paths if not os.path.lexists(p)))
-        say(f"{self.path} is not as segclass left it, so it is kept as {kept.name}")
+        self._say(
+            f"{self.path} is not as segclass left it, so it is kept as {kept.name}"
+        )
 
 
 def _used(rows: Rows) -> list[str]:
