@@ -15,6 +15,11 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="the bands to use, from 1; for a model of colour, red, green and blue",
     )  # fmt: skip
     parser.add_argument(
+        "--pixel-size", type=_pixel_size, metavar="SIZE",
+        help="in place of the files' own: 0.5 in micrometres, or 0.5mm, or "
+        "HEIGHT,WIDTH",
+    )  # fmt: skip
+    parser.add_argument(
         "-j",
         "--jobs",
         type=whole_number,
@@ -31,6 +36,17 @@ def whole_number(text: str) -> int:
             f"expected a whole number from 1, got {text!r}"
         )
     return int(text)
+
+
+def _pixel_size(text: str) -> tuple[float, float, str]:
+    """Return a plain tuple, which a model file can hold."""
+    from sklearn_segclass.io import PixelSize  # only now, so that --help is quick
+
+    try:
+        height, width, unit = PixelSize.of(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return height, width, unit
 
 
 def _bands(text: str) -> tuple[int, ...]:

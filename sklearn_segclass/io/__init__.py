@@ -1,7 +1,9 @@
 """Reading images, masks and class tables. No other layer opens such files."""
 
+from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.masks._masks import read_mask
 from sklearn_segclass.io.rasters._limits import MAX_PIXELS
+from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._samples import Samples
 from sklearn_segclass.io.rasters._source import (
     Reading,
@@ -12,6 +14,8 @@ from sklearn_segclass.io.rasters._source import (
 
 __all__ = [
     "MAX_PIXELS",
+    "PixelSize",
+    "Place",
     "Reading",
     "Samples",
     "Source",

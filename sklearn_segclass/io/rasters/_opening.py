@@ -9,9 +9,11 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
+from sklearn_segclass.io.rasters._gdal import place_in
 from sklearn_segclass.io.rasters._names import RAW_SUFFIXES, suffix_of
 from sklearn_segclass.io.rasters._pictures import PictureRaster
 from sklearn_segclass.io.rasters._raster import ArrayRaster, Raster
+from sklearn_segclass.io.rasters._sidecars import sidecars_of
 from sklearn_segclass.io.rasters._tiff import TiffRaster, camera_raw
 
 Data = str | bytes | Raster  # an absolute path, a file's content, or pixels in memory
@@ -45,6 +47,8 @@ def opened(data: Data, name: str, kinds: str = "biuf") -> Iterator[Raster]:
     with open(data, "rb") if isinstance(data, str) else io.BytesIO(data) as file:
         with decoding(name):
             raster = _raster_in(file, data, name, kinds)
+            if raster.geotags or (isinstance(data, str) and sidecars_of(data)):
+                raster.place = place_in(data)
         yield raster
 
 

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.rasters._limits import check_shape
+from sklearn_segclass.io.rasters._pixel_size import PixelSize as PixelSize
 
 # For each EXIF orientation: whether to transpose, and then to reverse rows and columns.
 _TURNS = {
@@ -23,14 +25,6 @@ class Alpha(enum.Enum):
     PERHAPS = enum.auto()  # an array; or a TIFF, whose writers tag any fourth band so
     DECLARED = enum.auto()
     PREMULTIPLIED = enum.auto()
-
-
-class PixelSize(NamedTuple):
-    """The height and width of one pixel, and their unit."""
-
-    height: float
-    width: float
-    unit: str
 
 
 class Turn(NamedTuple):
@@ -96,6 +90,7 @@ class Raster:
     has_gaps = False  # it was placed on another grid, which it need not cover
     no_data: float | None = None
     geotags: tuple[tuple[Any, ...], ...] = ()
+    place: Place | None = None
     pixel_size: PixelSize | None = None
     band_names: tuple[str, ...] | None = None
     is_calibrated = False

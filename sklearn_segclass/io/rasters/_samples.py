@@ -10,6 +10,7 @@ from scipy.ndimage import minimum_filter
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import whole
+from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._opening import decoding
 from sklearn_segclass.io.rasters._raster import Alpha, PixelSize, Raster, Turn
@@ -46,8 +47,14 @@ class OpenImage:
     """An image whose windows can be read, one at a time."""
 
     def __init__(
-        self, raster: Raster, name: str, upright: bool, bands: Sequence[int] | None
+        self,
+        raster: Raster,
+        name: str,
+        upright: bool,
+        bands: Sequence[int] | None,
+        pixel_size: PixelSize | None = None,
     ) -> None:
+        self._pixel_size = pixel_size
         self.raster, self.name = raster, name
         self._upright, self._bands = upright, bands
 
@@ -100,9 +107,25 @@ class OpenImage:
         return self.raster.is_calibrated
 
     @property
+    def place(self) -> Place | None:
+        """Where the pixels lie on the map as they are stored, before any `turn`."""
+        return self.raster.place
+
+    @property
     def pixel_size(self) -> PixelSize | None:
-        """The size of a pixel, if the file gives one."""
+        """The size of an upright pixel: the user's, or else the file's.
+
+        On a map it is that on the ground at the image's centre, in metres.
+        """
+        if self._pixel_size:
+            return self._pixel_size
         size = self.raster.pixel_size
+        if self.place:
+            height, width, _ = self.raster.shape
+            steps = self.place.ground_steps(width / 2, height / 2)
+            if steps is not None:
+                down, right = np.linalg.norm(steps[0], axis=0).tolist()
+                size = PixelSize(down, right, "m")
         if size and self.turn.transposes:
             return PixelSize(size.width, size.height, size.unit)
         return size

@@ -11,8 +11,10 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.io.rasters._levels import Extent, Levels, extent_of, kind_of
 from sklearn_segclass.io.rasters._names import name_of
 from sklearn_segclass.io.rasters._opening import Data, held, opened
+from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._rgb import check_colors, to_rgb, visible_pixels
 from sklearn_segclass.io.rasters._samples import OpenImage, Samples
+from sklearn_segclass.io.rasters._sidecars import files_of
 
 
 def read_image(
@@ -77,6 +79,8 @@ class Reading:
     is_former: bool = False  # as for the models of formats 1 to 4
 
     def __post_init__(self) -> None:
+        if self.pixel_size is not None:
+            object.__setattr__(self, "pixel_size", PixelSize.of(self.pixel_size))
         if self.bands is None:
             return
         bands = tuple(np.ravel(self.bands).tolist())
@@ -105,7 +109,18 @@ class Source:
     def open(self) -> Iterator[OpenImage]:
         """Read the header, so that windows can be read."""
         with opened(self.data, self.name) as raster:
-            yield OpenImage(raster, self.name, self.reading.upright, self.reading.bands)
+            reading = self.reading
+            yield OpenImage(
+                raster, self.name, reading.upright, reading.bands, reading.pixel_size
+            )
+
+    def files(self) -> list[str]:
+        """Return the path, and then those of its sidecars and of a VRT's sources.
+
+        An image that is in memory has none. One of several files can be read only by
+        its path, and not from its content.
+        """
+        return files_of(self.data, self.name) if isinstance(self.data, str) else []
 
     def shape(self) -> tuple[int, int]:
         """Return the height and width."""

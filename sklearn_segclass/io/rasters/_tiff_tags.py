@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 
 from sklearn_segclass.io.rasters._raster import PixelSize
 
+SOFTWARE = "segclass"  # whose resolution is always the size of the pixels
+
 _SCALE, _TIE_POINTS, _MATRIX, _RATIONAL_POLYNOMIALS = 33550, 33922, 34264, 50844
 _PLACING = (_SCALE, _TIE_POINTS, _MATRIX, _RATIONAL_POLYNOMIALS)
 _GEO_KEYS = (34735, 34736, 34737)
@@ -69,6 +71,7 @@ def _from_resolution(tiff: Any, page: Any) -> PixelSize | None:
     unit = (tiff.imagej_metadata or {}).get("unit", "pixel")
     if not unit.startswith("pixel"):
         return PixelSize(1 / down, 1 / across, unit)
-    if page.resolutionunit == _CENTIMETRE and across > _FINEST_PRINT:
+    is_measured = across > _FINEST_PRINT or page.software == SOFTWARE
+    if page.resolutionunit == _CENTIMETRE and is_measured:
         return PixelSize(1e4 / down, 1e4 / across, "µm")
     return None

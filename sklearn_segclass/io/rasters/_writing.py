@@ -14,11 +14,16 @@ from PIL.PngImagePlugin import PngInfo
 from sklearn_segclass._core.spool import Plane, scratch
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import tiles_of, whole
+from sklearn_segclass.io.geo._place import Place
+from sklearn_segclass.io.rasters._pixel_size import PixelSize
+from sklearn_segclass.io.rasters._tiff_tags import SOFTWARE, geotags
 
 Geotags = tuple[tuple[Any, ...], ...]
 
 _TILE, _BLOCK_BYTES = 256, 2**22
 _CLASSIC_BYTES = 2**31  # with its overviews, this surely fits a TIFF that is not big
+_INCH, _CENTIMETRE = 0.0254, 0.01
+_LEAST_PER_METRE = 100  # a PNG holds a whole number, which must be right to 0.5%
 _GDAL_METADATA, _GDAL_NODATA = 42112, 42113
 # An attribute table's columns, with GDAL's numbers for their types and uses.
 _COLUMNS = (
@@ -35,6 +40,8 @@ def write_png(
     pixels: Array,
     text: Mapping[str, str],
     palette: Array | None = None,
+    *,
+    pixel_size: PixelSize | None = None,
 ) -> None:
     """Write (H, W, 3) bytes; or (H, W) values, as deep as their type needs.
 
@@ -47,7 +54,10 @@ def write_png(
         picture.putpalette(palette[:256].tobytes())
     for key, value in text.items():
         info.add_text(key, value)
-    picture.save(file, "PNG", pnginfo=info, compress_level=1)
+    per_metre = _resolution(pixel_size, 1)
+    is_held = per_metre and min(per_metre) >= _LEAST_PER_METRE
+    dpi = np.multiply(per_metre, _INCH).tolist() if per_metre and is_held else None
+    picture.save(file, "PNG", pnginfo=info, compress_level=1, dpi=dpi)
 
 
 def write_tiff(
@@ -56,6 +66,8 @@ def write_tiff(
     *,
     description: str | None = None,
     geotags: Geotags = (),
+    place: Place | None = None,
+    pixel_size: PixelSize | None = None,
     no_data: float | None = None,
     palette: Array | None = None,
     class_names: Mapping[int, str] | None = None,
@@ -66,7 +78,8 @@ def write_tiff(
     """Write (H, W) or (H, W, bands) values in compressed tiles, holding few at a time.
 
     The colours of an (n, 3) `palette` repeat. An overview takes every second pixel of
-    the level below, which keeps class values as they are.
+    the level below, which keeps class values as they are. A `place` tells the size of
+    the pixels itself, so `pixel_size` is written only without one.
     """
     options: dict[str, Any] = {
         "dtype": values.dtype,
@@ -87,8 +100,12 @@ def write_tiff(
     names = _GDAL_METADATA, "s", 0, metadata, True
     level: dict[str, Any] = {
         "description": description,
-        "extratags": [*_bytes(geotags), names, *tags],
+        "extratags": [*_bytes(_geotags(place) if place else geotags), names, *tags],
+        "software": SOFTWARE,
     }
+    resolution = None if place else _resolution(pixel_size, _CENTIMETRE)
+    if resolution:
+        level |= {"resolution": resolution, "resolutionunit": "CENTIMETER"}
 
     is_big = math.prod(values.shape) * values.dtype.itemsize > _CLASSIC_BYTES
     with tifffile.TiffWriter(file, bigtiff=is_big) as tiff:
@@ -122,6 +139,24 @@ def _tiles(values: Plane, half: Plane | None) -> Iterator[Array]:
             half[rows, columns] = block[::2, ::2]
         for tile in tiles_of(whole(block.shape), _TILE, _TILE):
             yield np.atleast_3d(block[tile])
+
+
+def _resolution(size: PixelSize | None, unit: float) -> tuple[float, float] | None:
+    """Return the pixels across and down in `unit` metres, if a file can hold them."""
+    metres = size.in_metres() if size else None
+    if metres is None or unit / min(metres) >= 2**31:
+        return None
+    return unit / metres[1], unit / metres[0]
+
+
+def _geotags(place: Place) -> Geotags:
+    """Have GDAL write a place into a file of one pixel, and return its tags."""
+    from rasterio import MemoryFile
+
+    with MemoryFile() as memory:
+        memory.open("GTiff", 1, 1, 1, dtype="uint8", **place.profile()).close()
+        with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
+            return geotags(tiff.pages.first)
 
 
 def _bytes(geotags: Geotags) -> list[tuple[Any, ...]]:
