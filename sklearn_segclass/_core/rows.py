@@ -85,13 +85,13 @@ def _order_by(hashes: Array, totals: Array) -> tuple[Array, Array]:
     return order, position
 
 
-def look_up(values: Array, indices: Array, first: int = 0) -> Array:
-    """Return ``values[indices - first]``; for int32, without `take`'s wider copy."""
+def look_up(values: Array, indices: Array) -> Array:
+    """Return ``values[indices]``; for int32, without `take`'s wider copy."""
     if values.dtype != np.int32 or values.ndim > 1:
-        return np.concatenate([values[:first], values]).take(indices, axis=0)
+        return values.take(indices, axis=0)
     out = np.empty(indices.shape, np.int32)
     flat = for_kernel(indices, np.int32).ravel()
-    if not (len(values) and _look_up(for_kernel(values), flat, first, out.ravel())):
+    if not (len(values) and _look_up(for_kernel(values), flat, out.ravel())):
         raise ValueError(f"There are indices outside the {len(values)} values.")
     return out
 
@@ -198,10 +198,10 @@ def _sum_groups(
 
 
 @kernel
-def _look_up(values: Array, indices: Array, first: int, out: Array) -> bool:
+def _look_up(values: Array, indices: Array, out: Array) -> bool:
     """Fill (n,) `out` from (n,) indices; return whether all were in range."""
     last, highest = np.uint32(len(values) - 1), np.uint32(0)
     for i in range(len(indices)):
-        index = np.uint32(indices[i] - first)
+        index = np.uint32(indices[i])
         out[i], highest = values[min(index, last)], max(highest, index)
     return bool(highest <= last)

@@ -30,10 +30,11 @@ def describe_by_hsv(record: Segmentation) -> Segmentation:
 def hsv_features(image: Array, labels: Array, n_regions: int) -> Array:
     """Return the (n_regions, 15) features of an (h, w, 3) image with (h, w) labels."""
     height, width = labels.shape
-    sums = np.zeros((n_regions, _BINS + len(_SLOPES) + 1))
+    sums = np.zeros((n_regions + 1, _BINS + len(_SLOPES) + 1))
     values, terms = np.empty((3, width + 2)), np.empty((5, width))
     rows = for_kernel(image).reshape(height, -1)
     _accumulate(rows, for_kernel(labels), values, terms, sums)
+    sums = sums[1:]  # without what lies outside
     # One feature a row, so that each operation runs over contiguous memory.
     means = np.divide(sums.T, sums[:, _AREA], order="C")
     saturation, value = means[_SATURATION], means[_VALUE]
@@ -128,7 +129,7 @@ def _accumulate(
     labels: Array,  # (h, w)
     values: Array,  # (3, w + 2): room for three rows of V
     terms: Array,  # (5, w): room for what one row adds
-    sums: Array,  # (n_regions, 16)
+    sums: Array,  # (n_regions + 1, 16)
 ) -> None:
     """Add each pixel to its region's sums."""
     height, width = labels.shape
@@ -142,7 +143,7 @@ def _accumulate(
         _hue_vectors(image[y], hue_x, hue_y, saturation)
         _gradients(above, row, below, bins, sizes)
         for x in range(width):
-            region = sums[np.uint32(labels[y, x] - 1)]
+            region = sums[np.uint32(labels[y, x])]
             s, v, hx, hy = saturation[x], row[x + 1], hue_x[x], hue_y[x]
             region[_HUE_X] += hx
             region[_HUE_Y] += hy

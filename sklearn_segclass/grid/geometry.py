@@ -9,9 +9,9 @@ from sklearn_segclass._core.validation import for_kernel
 
 def position_sums(labels: Array, n_regions: int) -> Array:
     """Return the (n_regions, 5) sums of 1, x, y, x² and y² over (h, w) labels."""
-    sums = np.zeros((n_regions, 5))
+    sums = np.zeros((n_regions + 1, 5))
     _sum_runs(for_kernel(labels), sums)
-    return sums
+    return sums[1:]
 
 
 def border_lengths(labels: Array, n_regions: int) -> Array:
@@ -22,7 +22,7 @@ def border_lengths(labels: Array, n_regions: int) -> Array:
 
 @kernel
 def _sum_runs(labels: Array, sums: Array) -> None:
-    """Add each run along the rows of (h, w) labels to the (n_regions, 5) sums."""
+    """Add each run along the rows of (h, w) labels to the (n_regions + 1, 5) sums."""
     height, width = labels.shape
     for i in range(height):
         y, start = (i + 0.5) / height, 0
@@ -30,7 +30,7 @@ def _sum_runs(labels: Array, sums: Array) -> None:
             if end == width or labels[i, end] != labels[i, start]:
                 n, x = float(end - start), (start + end) / 2 / width
                 xx, yy = x * x + (n / width) ** 2 / 12, y * y + 1 / height**2 / 12
-                terms, row = (1.0, x, y, xx, yy), sums[labels[i, start] - 1]
+                terms, row = (1.0, x, y, xx, yy), sums[labels[i, start]]
                 for k in range(len(terms)):
                     row[k] += n * terms[k]
                 start = end

@@ -1,7 +1,7 @@
 """Kernels on label maps: components, boundaries and overlaps.
 
-A label map is a C-ordered int32 array with regions 1..n. In arrays that have an
-entry for each region, region ``i + 1`` has index ``i``.
+A label map is a C-ordered int32 array with regions 1..n, and perhaps 0 outside them. In
+arrays that have an entry for each region, region ``i + 1`` has index ``i``.
 """
 
 from typing import NamedTuple
@@ -106,9 +106,20 @@ def renumber(values: Array) -> tuple[Array, int]:
     return (ranks + 1).take(groups.of_row).reshape(values.shape), len(ranks)
 
 
+def renumber_inside(values: Array, outside: Array) -> tuple[Array, int]:
+    """Do the same for the values that are not `outside`, and put 0 there."""
+    labels, n = renumber(values)
+    is_inside = np.bincount(labels[~outside], minlength=n + 1) > 0
+    ranks = np.cumsum(is_inside, dtype=np.int32)
+    labels = look_up(ranks, labels)
+    labels[outside] = 0
+    return labels, int(ranks[-1])
+
+
 def paint(labels: Array, values: Array) -> Array:
-    """Give each pixel of (h, w) labels its row of (n_regions, ...) values."""
-    return look_up(values, labels, first=1)
+    """Give each pixel its region's row of (n_regions, ...) values; zeros outside."""
+    outside = np.zeros((1, *values.shape[1:]), values.dtype)
+    return look_up(np.concatenate([outside, values]), labels)
 
 
 def _encode(values: Array) -> tuple[Array | None, Array]:

@@ -5,6 +5,7 @@ import numpy as np
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
+from sklearn_segclass.grid.enlarge import nearest_cells
 
 
 def shrink_by_area(image: Array, shape: tuple[int, int]) -> Array:
@@ -13,6 +14,36 @@ def shrink_by_area(image: Array, shape: tuple[int, int]) -> Array:
     line = np.empty(image[0].size, np.float32)
     _shrink(for_kernel(image).reshape(len(image), -1), line, out)
     return out
+
+
+def shrink_bands(bands: Array, missing: Array | None, shape: tuple[int, ...]) -> Array:
+    """Average (H, W, n_bands) values of any type, leaving out (H, W) missing pixels.
+
+    Each pixel counts towards the one new pixel in which its centre lies.
+    """
+    present = np.ones(bands.shape[:-1], bool) if missing is None else ~missing
+    counts = _cell_sums(present, shape).clip(1)
+    out = np.empty((*shape, bands.shape[-1]), bands.dtype)
+    for k in range(bands.shape[-1]):
+        means = _cell_sums(np.where(present, bands[..., k], 0), shape) / counts
+        out[..., k] = means if bands.dtype.kind == "f" else np.rint(means)
+    return out
+
+
+def shrink_missing(missing: Array | None, shape: tuple[int, ...]) -> Array | None:
+    """Return the new pixels that hold nothing but missing ones, if there are any."""
+    if missing is None or missing.shape == shape:
+        return missing
+    is_empty = _cell_sums(~missing, shape) == 0
+    return is_empty if is_empty.any() else None
+
+
+def _cell_sums(values: Array, shape: tuple[int, ...]) -> Array:
+    for axis, n_cells in enumerate(shape):
+        cells = nearest_cells(n_cells, values.shape[axis])
+        starts = cells.searchsorted(np.arange(n_cells))
+        values = np.add.reduceat(values, starts, axis, float)
+    return values
 
 
 @kernel

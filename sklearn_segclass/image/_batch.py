@@ -41,6 +41,11 @@ class Batch(NamedTuple):
         """Where each image came from."""
         return [x if isinstance(x, Source) else x.source for x in self.items]
 
+    @property
+    def working_sources(self) -> list[Source]:
+        """Each image as the steps before have left it."""
+        return [x if isinstance(x, Source) else x.working_source for x in self.items]
+
     def targets(self, y: Any) -> list[Any]:
         """Return one target for each image. That of a strip may be a row of classes."""
         targets = one_per_image(y, len(self.items))
@@ -121,7 +126,7 @@ def check_mask_sizes(batch: Batch, y: Any) -> None:
 
 
 def as_record(item: Item) -> Segmentation:
-    """Read the image, unless that has been done."""
+    """Open the image, unless that has been done."""
     return item if isinstance(item, Segmentation) else Segmentation(item)
 
 

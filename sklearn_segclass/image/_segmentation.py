@@ -1,13 +1,14 @@
 """The record that travels between the image steps."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
-from imagecodecs import deflate_crc32
 from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array
+from sklearn.utils import check_scalar
 
 from sklearn_segclass._core.angles import angle_mask
 from sklearn_segclass._core.typing import Array
@@ -22,19 +23,14 @@ from sklearn_segclass.grid.label_maps import (
     grid_labels,
     paint,
     renumber,
+    renumber_inside,
 )
 from sklearn_segclass.image._tree import MergeTree
+from sklearn_segclass.image._working import WorkingImage
 from sklearn_segclass.io import Source, read_mask
+from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.masks._targets import check_mask_shape
-
-
-class _Photo(NamedTuple):
-    """What all records of one working image share."""
-
-    source: Source
-    shape: tuple[int, int]
-    checksum: int  # of the full-size pixels, as they were first read
-    image: Array
+from sklearn_segclass.io.rasters._pixel_size import PixelSize
 
 
 class _Regions(NamedTuple):
@@ -48,6 +44,19 @@ class _Regions(NamedTuple):
     block_size: int | None = None
     is_grid: bool = False
     is_connected: bool = False  # as far as is known
+    has_outside: bool = False
+
+    @classmethod
+    def covering(cls, values: Array) -> "_Regions":
+        """Make a region of each value in an (h, w) map."""
+        labels, n = renumber(values)
+        return cls(n, labels)
+
+    @classmethod
+    def inside(cls, values: Array, outside: Array) -> "_Regions":
+        """Do the same, but for the (h, w) pixels that are `outside`."""
+        labels, n = renumber_inside(values, outside)
+        return cls(n, labels, has_outside=True)
 
 
 class _Features(NamedTuple):
@@ -62,10 +71,17 @@ class Segmentation:
     A record is frozen, and its arrays are read-only. Its ``with_`` methods check their
     arguments and return a new one.
 
+    It holds all the image's :attr:`bands`, of which :attr:`image` is a view in colour.
+    Regions are labelled 1..n. Label 0 is outside them all: a pixel without data, or
+    the background of :meth:`with_objects`.
+
+    A photo, or an array in memory, is copied. A file of more than three bands is read
+    only when its pixels are needed; if it has changed by then, that is an error.
+
     Parameters
     ----------
     image : path, PIL image or array-like
-        Anything that :func:`read_image` takes.
+        Anything that :func:`read_samples` takes.
     labels : array-like of shape (H, W) or None, default=None
         One value for each region; they are renumbered 1..n in rising order. Without
         it the record is a bare image, and counts as one region.
@@ -80,19 +96,20 @@ class Segmentation:
            [1, 2, 2]], dtype=int32)
     >>> regions.adjacency.toarray().tolist()
     [[0, 3], [3, 0]]
+    >>> cells = Segmentation(np.zeros((1, 4, 5))).with_objects([[0, 7, 7, 3]])
+    >>> cells.labels.tolist(), cells.areas.tolist(), cells.bands.shape
+    ([[0, 2, 2, 1]], [1, 2], (1, 4, 5))
     """
 
-    _photo: _Photo
+    _pixels: WorkingImage
     _regions: _Regions
     _features: _Features
     _notes: Mapping[Any, Any]
 
     def __init__(self, image: Any, labels: ArrayLike | None = None) -> None:
         source = image if isinstance(image, Source) else Source.of(image)
-        pixels = np.array(source.rgb(), order="C")  # its own, whatever the user does
-        height, width, _ = pixels.shape
-        photo = _Photo(source, (height, width), _checksum(pixels), pixels)
-        vars(self).update(_photo=photo, _features=_Features(), _notes={})
+        pixels = WorkingImage.of(source)
+        vars(self).update(_pixels=pixels, _features=_Features(), _notes={})
         regions = _Regions() if labels is None else self._renumbered(labels)
         vars(self).update(_regions=regions)
 
@@ -119,7 +136,7 @@ class Segmentation:
     @property
     def source(self) -> Source:
         """Where the image came from, and how it is read."""
-        return self._photo.source
+        return self._pixels.original.source
 
     @property
     def name(self) -> str:
@@ -129,12 +146,56 @@ class Segmentation:
     @property
     def shape(self) -> tuple[int, int]:
         """The height and width of the image passed, and so of :attr:`labels`."""
-        return self._photo.shape
+        return self._pixels.original.shape
+
+    @property
+    def working_shape(self) -> tuple[int, int]:
+        """The height and width at which the steps work."""
+        return self._pixels.shape
+
+    @property
+    def working_source(self) -> Source:
+        """The working image, to be read by windows.
+
+        It is :attr:`source` itself, unless a step has shrunk or filtered the image.
+        """
+        return self._pixels.as_source()
+
+    @property
+    def bands(self) -> Array:
+        """The (h, w, n_bands) values at working size, in their own type."""
+        return sealed(self._pixels.bands)
+
+    @property
+    def band_names(self) -> tuple[str, ...] | None:
+        """The names of the :attr:`bands`, if the image gives them."""
+        return self._pixels.band_names
+
+    @property
+    def missing(self) -> Array | None:
+        """The (h, w) working pixels that hold no data, if there are any."""
+        missing = self._pixels.missing
+        return None if missing is None else sealed(missing)
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """The size of a pixel of :attr:`labels`, if it is known."""
+        return self._pixels.original.pixel_size
+
+    @property
+    def place(self) -> Place | None:
+        """Where the image passed lies on the map, if it does."""
+        return self._pixels.original.place
+
+    @property
+    def has_color(self) -> bool:
+        """Whether there is an :attr:`image`: at most three bands, none missing."""
+        return self._pixels.has_color
 
     @property
     def image(self) -> Array:
-        """The uint8 (h, w, 3) pixels at working size."""
-        return sealed(self._photo.image)
+        """The uint8 (h, w, 3) colours at working size; an error if there are none."""
+        return sealed(self._pixels.image)
 
     @property
     def n_regions(self) -> int:
@@ -145,6 +206,13 @@ class Segmentation:
     def is_bare(self) -> bool:
         """Whether this is an image that no step has divided yet."""
         return self._regions.labels is None and self._regions.base is None
+
+    @property
+    def has_outside(self) -> bool:
+        """Whether label 0 may occur: the regions are objects, or data is missing."""
+        if self.is_bare:
+            return self._blank() is not None
+        return self._regions.has_outside
 
     @property
     def base(self) -> "Segmentation | None":
@@ -189,33 +257,30 @@ class Segmentation:
 
     @property
     def working_labels(self) -> Array:
-        """The int32 labels, 1..n without gaps, at the size of :attr:`image`."""
+        """The int32 labels, 1..n without gaps and 0 outside, at working size."""
         labels = self._regions.labels
         if grouping := self._grouping():
             labels = paint(grouping[0].working_labels, grouping[1])
         if labels is None:
-            labels = np.ones(self.image.shape[:2], np.int32)
+            labels = np.ones(self.working_shape, np.int32)
+            if (blank := self._blank()) is not None:
+                labels[blank] = 0
         return sealed(labels)
 
     @property
     def labels(self) -> Array:
-        """The int32 labels, 1..n without gaps, at the size of the image passed.
+        """The int32 labels, 1..n without gaps and 0 outside, at the size passed.
 
-        Each access computes a new array. If the image was shrunk, it is read again so
+        Each access computes a new array. If a photo was shrunk, it is read again so
         that boundaries can follow its edges; if it has changed, that is an error.
         """
+        is_shrunk = self._pixels.is_shrunk
         if grouping := self._grouping():
             parts, groups = grouping
-            is_shrunk = self.image.shape[:2] != self.shape
             return paint(parts.labels if is_shrunk else parts.working_labels, groups)
-        if self.image.shape[:2] == self.shape:
-            return self.working_labels.copy()
-        if self.block_size or self.n_regions == 1:
-            return resize_nearest(self.working_labels, self.shape)
-        pixels = np.ascontiguousarray(self.source.rgb())
-        if (pixels.shape[:2], _checksum(pixels)) != self._photo[1:3]:
-            raise ValueError(f"{self.name} has changed since it was segmented.")
-        return enlarge_along_edges(self.working_labels, self.image, pixels)
+        if is_shrunk:
+            return self._enlarged(self.working_labels)
+        return self.working_labels.copy()
 
     @property
     def areas(self) -> Array:
@@ -226,9 +291,10 @@ class Segmentation:
     def adjacency(self) -> csr_array:
         """The symmetric sparse array of boundary lengths, in working pixels."""
         pairs, edge_of_crack = find_edges(find_cracks(self.working_labels))
-        lengths = np.bincount(edge_of_crack).repeat(2)
+        is_inside = pairs[:, 0] >= 0
+        pairs, lengths = pairs[is_inside], np.bincount(edge_of_crack)[is_inside]
         ends = pairs.ravel(), pairs[:, ::-1].ravel()
-        return csr_array((lengths, ends), (self.n_regions, self.n_regions))
+        return csr_array((lengths.repeat(2), ends), (self.n_regions, self.n_regions))
 
     def cut(
         self, n_regions: int | None = None, *, threshold: float | None = None
@@ -265,12 +331,15 @@ class Segmentation:
         -------
         float32 ndarray of the shape of :attr:`labels`
             Zero inside the tree's leaves. A boundary is marked on its upper or left
-            side. Above any height, the map outlines ``cut(threshold=height)``.
+            side. Above any height, the map outlines ``cut(threshold=height)``. A
+            boundary with the outside never disappears, and is infinite.
         """
         leaves, tree = self._hierarchy()
         cracks = find_cracks(leaves.labels)
         edges = find_edges(cracks)
-        heights = tree.joining_heights(edges.regions).astype(np.float32)
+        is_inside = edges.regions[:, 0] >= 0
+        heights = np.full(len(is_inside), np.inf, np.float32)
+        heights[is_inside] = tree.joining_heights(edges.regions[is_inside])
         strength = np.zeros(self.shape, np.float32)
         np.maximum.at(strength.ravel(), cracks.place // 2, heights[edges.of_crack])
         return strength
@@ -282,17 +351,27 @@ class Segmentation:
         if self.is_bare:
             return self.with_components(color_codes(self.image))
         labels, n = connected_components(self.working_labels)
+        if self.has_outside:
+            labels, n = renumber_inside(labels, self.working_labels == 0)
         if n == self.n_regions:
             return self
-        return self._with(_Regions(n, labels, block_size=self.block_size))
+        return self._with(self._alike(n, labels))
 
     def detached(self) -> Self:
         """Return the same regions, without the finer ones that they came from."""
-        labels = self.working_labels
-        return self._with(_Regions(self.n_regions, labels, block_size=self.block_size))
+        return self._with(self._alike(self.n_regions, self.working_labels))
+
+    def shrunk(self, shape: tuple[int, int]) -> Self:
+        """Average all bands down to a smaller working size, keeping the regions."""
+        height, width = shape
+        for side, most in zip(shape, self.working_shape, strict=True):
+            check_scalar(side, "Each side", Integral, min_val=1, max_val=most)
+        if (height, width) == self.working_shape:
+            return self
+        return self._on(self._pixels.shrunk((int(height), int(width))))
 
     def with_image(self, image: ArrayLike) -> Self:
-        """Swap the working image for a filtered or smaller one, keeping the regions."""
+        """Swap all bands for a filtered or smaller RGB image, keeping the regions."""
         pixels = np.array(image, order="C")
         fits = pixels.ndim == 3 and np.all(np.less_equal(pixels.shape[:2], self.shape))
         if not (fits and pixels.size and pixels.shape[2] == 3 and pixels.dtype == "u1"):
@@ -300,35 +379,56 @@ class Segmentation:
                 f"A working image must be uint8 RGB, no larger than {self.shape}; got "
                 f"{pixels.dtype} of shape {pixels.shape}."
             )
-        regions = _Regions()
-        if not self.is_bare:
-            labels, n = renumber(resize_nearest(self.working_labels, pixels.shape[:2]))
-            block_size = self.block_size if pixels.shape == self.image.shape else None
-            regions = _Regions(n, labels, block_size=block_size)
-        return self._with(regions, _photo=self._photo._replace(image=pixels), _notes={})
+        return self._on(self._pixels.filtered(pixels))
 
     def with_labels(self, labels: ArrayLike) -> Self:
         """Return the same image with other regions, given at working size."""
         return self._with(self._renumbered(labels))
+
+    def with_objects(self, numbers: ArrayLike) -> Self:
+        """Return the same image with objects, given at working size.
+
+        0 stays outside, and so do pixels without data. The other numbers become 1..n
+        in rising order. There may be none.
+        """
+        values = self._checked_map(numbers)
+        if values.dtype.kind not in "biu" or values.min() < 0:
+            raise ValueError(
+                "numbers must hold 0 outside, and a whole number above 0 for each "
+                "object."
+            )
+        outside = values == 0
+        if self.missing is not None:
+            outside |= self.missing
+        return self._with(_Regions.inside(values, outside))
 
     def with_components(self, values: ArrayLike) -> Self:
         """Return the 4-connected areas of equal value in a map of working size."""
         values = self._checked_map(values)
         if not np.can_cast(values.dtype, np.int32):
             values = renumber(values)[0]
+        if (blank := self._blank()) is not None:
+            return self._with(_Regions.inside(values, blank)).components()
         labels, n = connected_components(values)
         return self._with(_Regions(n, labels, is_connected=True))
 
     def with_blocks(self, size: int) -> Self:
-        """Return a grid of square blocks, row by row; partial ones count."""
+        """Return a grid of square blocks, row by row; partial ones count.
+
+        What is outside stays so, and a block is the part of its square that is not.
+        """
         check_count(size, "size")
-        labels = grid_labels(self.image.shape[:2], size)
-        grid = _Regions(int(labels[-1, -1]), labels, block_size=int(size))
-        return self._with(grid._replace(is_grid=True, is_connected=True))
+        labels = grid_labels(self.working_shape, size)
+        grid = _Regions(int(labels[-1, -1]), labels, is_connected=True)
+        if self.has_outside:
+            grid = _Regions.inside(labels, self.working_labels == 0)
+        return self._with(grid._replace(block_size=int(size), is_grid=True))
 
     def with_groups(self, groups: ArrayLike) -> Self:
         """Join regions. `groups` gives each its new label, 1..n without gaps."""
         groups = np.asarray(groups)
+        if self.n_regions == groups.size == 0:
+            return self
         if not (
             groups.shape == (self.n_regions,)
             and groups.dtype.kind in "iu"
@@ -339,8 +439,8 @@ class Segmentation:
                 f"groups must give each of the {self.n_regions} regions a label from "
                 "1..n, without gaps."
             )
-        n = int(groups.max())
-        return self._with(_Regions(n, None, self, groups, block_size=self.block_size))
+        regions = self._alike(int(groups.max()))
+        return self._with(regions._replace(base=self, groups=groups))
 
     def with_tree(self, tree: MergeTree, n_regions: int) -> Self:
         """Join regions in the order of a tree that has them as its leaves."""
@@ -375,6 +475,41 @@ class Segmentation:
         vars(derived).update(vars(self) | changed)
         return derived
 
+    def _alike(self, n: int, labels: Array | None = None) -> _Regions:
+        """Return other regions on the same grid of blocks, with the same outside."""
+        regions = _Regions(n, labels, block_size=self.block_size)
+        return regions._replace(has_outside=self.has_outside)
+
+    def _on(self, pixels: WorkingImage) -> Self:
+        """Bring the regions onto another working image."""
+        regions = _Regions()
+        if not self.is_bare:
+            labels = resize_nearest(self.working_labels, pixels.shape)
+            if self.has_outside:
+                regions = _Regions.inside(labels, labels == 0)
+            else:
+                regions = _Regions.covering(labels)
+            if pixels.shape == self.working_shape:
+                regions = regions._replace(block_size=self.block_size)
+        return self._with(regions, _pixels=pixels, _notes={})
+
+    def _blank(self) -> Array | None:
+        """Return the missing working pixels, unless they have been filled in white."""
+        return None if self._pixels.original.has_color else self._pixels.missing
+
+    def _enlarged(self, labels: Array) -> Array:
+        """Bring (h, w) labels to the size of the image passed."""
+        original = self._pixels.original
+        is_whole = self.n_regions == 1 and not self.has_outside
+        if original.has_color and not (self.block_size or is_whole):
+            photo = original.colors_of(original.read())
+            labels = enlarge_along_edges(labels, self.image, photo)
+        else:
+            labels = resize_nearest(labels, self.shape)
+        if not original.has_color and original.missing is not None:
+            labels[original.missing] = 0
+        return labels
+
     def _grouping(self) -> "tuple[Segmentation, Array] | None":
         """Return the finest record below this one, and its regions' labels here."""
         base, groups = self._regions.base, self._regions.groups
@@ -386,12 +521,14 @@ class Segmentation:
 
     def _checked_map(self, labels: ArrayLike) -> Array:
         values = read_mask(labels, name=f"the label map of {self.name}")
-        check_mask_shape(values.shape, self.image.shape[:2], self.name)
+        check_mask_shape(values.shape, self.working_shape, self.name)
         return values
 
     def _renumbered(self, labels: ArrayLike) -> _Regions:
-        numbered, n = renumber(self._checked_map(labels))
-        return _Regions(n, numbered)
+        values = self._checked_map(labels)
+        if (blank := self._blank()) is not None:
+            return _Regions.inside(values, blank)
+        return _Regions.covering(values)
 
     def _hierarchy(self) -> tuple[Self, MergeTree]:
         if self._regions.tree is None or not isinstance(self.base, type(self)):
@@ -407,9 +544,6 @@ class Segmentation:
                 f"This tree gives from 1 to {tree.n_leaves} regions; "
                 f"got n_regions={n_regions!r}."
             )
-        groups = tree.groups(n := int(n_regions))
-        return self._with(_Regions(n, None, self, groups, tree, self.block_size))
-
-
-def _checksum(pixels: Array) -> int:
-    return deflate_crc32(pixels.reshape(-1))  # type: ignore[arg-type, unused-ignore]
+        regions = self._alike(int(n_regions))
+        groups = tree.groups(regions.n)
+        return self._with(regions._replace(base=self, groups=groups, tree=tree))

@@ -25,10 +25,11 @@ from sklearn_segclass.image._batch import (
     is_table,
     object_array,
 )
+from sklearn_segclass.image._original import MOST_COLOR_BANDS
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._tables import table_range, unflatten
 from sklearn_segclass.io import Reading, Source
-from sklearn_segclass.io.rasters._levels import learn_levels
+from sklearn_segclass.io.rasters._levels import Extent, kind_of, learn_levels
 
 _Result = TypeVar("_Result")
 _LEARNT_FROM_X = (
@@ -51,7 +52,8 @@ class ImageStep(Estimator):
 
     A subclass overrides :meth:`check_parameters` and :meth:`learn`, and builds its
     other methods from :meth:`check_batch` and :meth:`map_records`. If it has the
-    parameters `image_shape`, `n_jobs`, `upright` or `bands`, they take effect here.
+    parameters `image_shape`, `n_jobs`, `upright`, `bands` or `pixel_size`, they take
+    effect here.
 
     Attributes
     ----------
@@ -63,9 +65,10 @@ class ImageStep(Estimator):
     image_shape: tuple[int, ...] | None = None
     n_jobs: int | None = None
     upright: bool = True
-    bands: Sequence[int] | None = None
+    bands: Sequence[Any] | None = None
     pixel_size: Any = None
     works_on_color = True  # and so on the 8-bit view, whose levels `fit` learns
+    takes_any_bands = False  # even so, as it does without that view if there is none
 
     saved = state.table(
         data_range_=state.optional(state.Saved("a range", lambda x, _: _is_range(x))),
@@ -139,9 +142,9 @@ class ImageStep(Estimator):
 
     def _with_learnt_levels(self, batch: Batch) -> Batch:
         unread = [item for item in batch.items if isinstance(item, Source)]
-        if not (
-            levels := learn_levels(filter(None, self.map_items(Source.extent, unread)))
-        ):
+        measure = _extent_if_color if self.takes_any_bands else Source.extent
+        levels = learn_levels(filter(None, self.map_items(measure, unread)))
+        if not levels:
             return batch
         self.levels_ = levels
 
@@ -219,6 +222,18 @@ def reading_of(model: Any) -> Reading:
         pixel_size=first.pixel_size,
         is_former=hasattr(first, "former_reading_"),
     )
+
+
+def _extent_if_color(source: Source) -> Extent | None:
+    """Return what an image's RGB view must span, if it could have one."""
+    with source.open() as image:
+        if image.n_bands > MOST_COLOR_BANDS or kind_of(image.dtype) is None:
+            return None
+    reading = dataclasses.replace(source.reading, fills_missing=True)
+    extent = dataclasses.replace(source, reading=reading).extent()
+    if extent is None and source.read().missing is not None:
+        raise ValueError(f"{source.name} contains NaN or no data in every pixel.")
+    return extent
 
 
 def _is_range(ends: Any) -> bool:

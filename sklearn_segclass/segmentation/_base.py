@@ -37,3 +37,14 @@ class Segmenter(ImageTransformer):
 
     def _predict_one(self, record: Segmentation) -> Array:
         return self.transform_one(record).labels
+
+
+def mergeable_colors(record: Segmentation) -> Array:
+    """Return the (h, w, 3) image, if its regions cover it as a merger requires."""
+    image = record.image
+    if record.has_outside:
+        raise ValueError(
+            f"A merger needs regions that cover {record.name}, but these are objects "
+            "on a background; with_labels makes that a region too."
+        )
+    return image

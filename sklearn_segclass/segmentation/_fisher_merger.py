@@ -10,7 +10,7 @@ from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.grid.label_maps import find_cracks, find_edges
 from sklearn_segclass.image import MergeTree, Segmentation
-from sklearn_segclass.segmentation._base import Segmenter
+from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
 from sklearn_segclass.segmentation._engine import (
     Graph,
     Renewal,
@@ -108,7 +108,7 @@ class FisherRegionMerger(Segmenter):
         check_number(self.min_variance, "min_variance")
 
     def transform_one(self, record: Segmentation) -> Segmentation:
-        floor, lab = float(self.min_variance), rgb_to_lab(record.image)
+        floor, lab = float(self.min_variance), rgb_to_lab(mergeable_colors(record))
         leaves, sums = absorb_specks(
             record.components(), lab, int(self.min_size), floor, _MAX_QUEUED_REGIONS
         )

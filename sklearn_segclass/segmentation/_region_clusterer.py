@@ -87,6 +87,8 @@ class RegionClusterer(Segmenter):
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         record, features = described(record)
+        if record.n_regions == 0:
+            return record
         areas, is_angle = record.areas.astype(np.float64), record.circular_features
         clusterer, seed = self.clusterer, fixed_seed(self.random_state)
         if clusterer is None:
@@ -119,6 +121,6 @@ class RegionClusterer(Segmenter):
 
 def _positions(record: Segmentation) -> Array:
     """Return the (n_regions, 2) centres, in units of the image's longer side."""
-    height, width, _ = record.image.shape
+    height, width = record.working_shape
     area, x, y, _, _ = position_sums(record.working_labels, record.n_regions).T
     return np.column_stack([x * width, y * height]) / area[:, None] / max(height, width)

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from sklearn_segclass._core.validation import check_count
-from sklearn_segclass.grid.shrink import shrink_by_area
 from sklearn_segclass.image import ImageTransformer, Segmentation
 
 
@@ -12,6 +12,7 @@ class Rescale(ImageTransformer):
     """Shrink larger images to a working size, keeping their aspect ratio.
 
     Later steps work at that size; their labels and masks come back at the original.
+    All bands are kept, in their own values. Missing pixels are left out of the means.
 
     Parameters
     ----------
@@ -19,8 +20,11 @@ class Rescale(ImageTransformer):
         Images with more pixels are shrunk to about this many.
     upright : bool, default=True
         Apply files' EXIF orientation. Turn it off for masks drawn on the raw pixels.
-    bands : sequence of int or None, default=None
-        Which bands, from 0, are red, green and blue. Needed for more than three.
+    bands : sequence of int or str, or None, default=None
+        Which bands, from 0 or by name, are red, green and blue. The steps that work
+        on colour need that for more than three.
+    pixel_size : float, tuple, str or None, default=None
+        The size of a pixel, in µm or as ``"0.5 mm"``, in place of the file's.
     image_shape : tuple or None, default=None
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
@@ -35,18 +39,22 @@ class Rescale(ImageTransformer):
     ((480, 640, 3), (960, 1280))
     """
 
+    takes_any_bands = True
+
     def __init__(
         self,
         max_pixels: int = 640 * 480,
         *,
         upright: bool = True,
-        bands: Sequence[int] | None = None,
+        bands: Sequence[int | str] | None = None,
+        pixel_size: Any = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.max_pixels = max_pixels
         self.upright = upright
         self.bands = bands
+        self.pixel_size = pixel_size
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 
@@ -54,10 +62,10 @@ class Rescale(ImageTransformer):
         check_count(self.max_pixels, "max_pixels")
 
     def transform_one(self, record: Segmentation) -> Segmentation:
-        height, width, _ = record.image.shape
+        height, width = record.working_shape
         if (scale := math.sqrt(self.max_pixels / (height * width))) >= 1:
             return record
         height, width = (
             min(max(round(n * scale), 1), self.max_pixels) for n in (height, width)
         )
-        return record.with_image(shrink_by_area(record.image, (height, width)))
+        return record.shrunk((height, width))

@@ -10,7 +10,7 @@ from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._levels import rescue_exposure
-from sklearn_segclass.segmentation._base import Segmenter
+from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
 from sklearn_segclass.segmentation._moments import absorb_specks
 
 _SAMPLED_PIXELS = 600
@@ -62,7 +62,8 @@ class SpeckMerger(Segmenter):
         check_count(self.min_size, "min_size", least=0)
 
     def transform_one(self, record: Segmentation) -> Segmentation:
-        return Colors.of(record.image).absorb(record, int(self.min_size))[0]
+        colors = Colors.of(mergeable_colors(record))
+        return colors.absorb(record, int(self.min_size))[0]
 
 
 class Colors(NamedTuple):

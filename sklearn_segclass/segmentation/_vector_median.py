@@ -1,7 +1,7 @@
 """Astola, Haavisto and Neuvo's vector median."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,11 @@ class VectorMedianFilter(ImageTransformer):
         The odd side of the window.
     upright : bool, default=True
         Apply files' EXIF orientation. Turn it off for masks drawn on the raw pixels.
-    bands : sequence of int or None, default=None
-        Which bands, from 0, are red, green and blue. Needed for more than three.
+    bands : sequence of int or str, or None, default=None
+        Which bands, from 0 or by name, are red, green and blue. The steps that work
+        on colour need that for more than three.
+    pixel_size : float, tuple, str or None, default=None
+        The size of a pixel, in µm or as ``"0.5 mm"``, in place of the file's.
     image_shape : tuple or None, default=None
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
@@ -53,13 +56,15 @@ class VectorMedianFilter(ImageTransformer):
         size: int = 3,
         *,
         upright: bool = True,
-        bands: Sequence[int] | None = None,
+        bands: Sequence[int | str] | None = None,
+        pixel_size: Any = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.size = size
         self.upright = upright
         self.bands = bands
+        self.pixel_size = pixel_size
         self.image_shape = image_shape
         self.n_jobs = n_jobs
 

@@ -22,7 +22,7 @@ from sklearn_segclass.grid.label_maps import renumber
 from sklearn_segclass.image import Batch, Segmentation
 from sklearn_segclass.io.masks._targets import MaskRules, each_map, is_mask
 from sklearn_segclass.neural._arrays import check_range
-from sklearn_segclass.segmentation._base import Segmenter
+from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
 from sklearn_segclass.segmentation.learned._appearance import learn_appearance_axes
 from sklearn_segclass.segmentation.learned._boundary_training import (
     CROPS_PER_STEP,
@@ -190,7 +190,7 @@ class LearnedRegionMerger(Segmenter):
                 self._merged(probe, getattr(self, backbone), 1, getattr(self, weights))
 
     def transform_one(self, record: Segmentation) -> Segmentation:
-        networks, n_pixels = self._networks(), record.image[..., 0].size
+        networks, n_pixels = self._networks(), mergeable_colors(record)[..., 0].size
         names, view = _FOR_PHOTOS, self.backbone_pixels
         if n_pixels <= self.thumbnail_pixels and _FOR_THUMBNAILS[0] in networks:
             names, view = _FOR_THUMBNAILS, min(view, max(n_pixels // 2, _LEAST_VIEW))
@@ -244,11 +244,12 @@ class LearnedRegionMerger(Segmenter):
 def _with_people(record: Segmentation, target: Any) -> Labelled:
     """Return each person's labels at working size, from 1, with 0 for unlabelled."""
     people: list[Array] = []
+    shape = mergeable_colors(record).shape[:2]
     for mask in each_map(target):
         if not is_mask(mask):
             raise ValueError(f"{record.name} needs a label map in y, not one value.")
         values = MaskRules().read(mask, record.source, record.shape)
-        values = resize_nearest(values, record.image.shape[:2])
+        values = resize_nearest(values, shape)
         if (labelled := MaskRules().is_labelled(values)).any():
             labels, n = renumber(values)
             people.append((labels * labelled).astype(np.min_scalar_type(n)))
