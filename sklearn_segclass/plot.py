@@ -11,8 +11,9 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.image import Segmentation, reading_of
 from sklearn_segclass.image._drawing import class_colors, mean_colors, outlined, tinted
-from sklearn_segclass.io import Source, read_image, read_mask
+from sklearn_segclass.io import Samples, Source, read_mask
 from sklearn_segclass.io.masks._targets import check_mask_shape
+from sklearn_segclass.io.rasters._rgb import to_rgb
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +33,8 @@ def plot_regions(
 ) -> "Axes":
     """Draw the outlines of regions on their image.
 
+    Of more than three bands, the first three are shown. Missing pixels are white.
+
     Parameters
     ----------
     image : Segmentation or image
@@ -50,8 +53,9 @@ def plot_regions(
         image = Segmentation(image, labels)
     elif labels is not None:
         raise ValueError("Give either a Segmentation, or an image and its labels.")
-    draw = mean_colors if fill else outlined
-    return _show(draw(image.image, image.working_labels), ax)
+    if fill:
+        return _show(_filled(image), ax)
+    return _show(outlined(_picture(image), image.working_labels), ax)
 
 
 def plot_classes(
@@ -73,7 +77,8 @@ def plot_classes(
     -------
     Axes
     """
-    picture, legend = _class_picture(read_image(image), read_mask(mask), class_names)
+    photo = _picture(Segmentation(image))
+    picture, legend = _class_picture(photo, read_mask(mask), class_names)
     return _show(picture, ax, legend)
 
 
@@ -109,24 +114,37 @@ def _stages(
 ) -> tuple[list[tuple[str, Array]], dict[str, Array] | None]:
     """Return each stage's title and (h, w, 3) picture, and a labeler's legend."""
     record = Segmentation(Source.of(image, reading=reading_of(pipeline)))
-    stages, legend = [("input", record.image)], None
+    stages, legend = [("input", _picture(record))], None
     for title, step in pipeline.steps:
         if step in (None, "passthrough"):
             continue
         if hasattr(step, "transform"):
             (record,) = step.transform([record])
-            picture = record.image
+            picture = _picture(record) if record.is_bare else _filled(record)
             if not record.is_bare:
-                picture = mean_colors(picture, record.working_labels)
                 title += f"\n{record.n_regions:,} regions"
         else:
-            mask = resize_nearest(step.predict([record])[0], record.image.shape[:2])
-            picture, legend = _class_picture(record.image, mask, step.class_names)
+            mask = resize_nearest(step.predict([record])[0], record.working_shape)
+            picture, legend = _class_picture(_picture(record), mask, step.class_names)
         if picture.shape != stages[0][1].shape:  # start again at the working size
             stages = [("input", picture)]
         elif not np.array_equal(picture, stages[-1][1]):
             stages.append((title, picture))
     return stages, legend
+
+
+def _picture(record: Segmentation) -> Array:
+    """Return (h, w, 3) bytes: the colours, or else the first three bands."""
+    if record.has_color:
+        return record.image
+    samples = Samples(record.bands[..., :3], record.missing)
+    return to_rgb(samples, record.source.reading.levels, record.name)
+
+
+def _filled(record: Segmentation) -> Array:
+    """Return the picture with each region in its mean colour; the outside stays."""
+    picture, labels = _picture(record), record.working_labels
+    return np.where(labels[..., None] > 0, mean_colors(picture, labels + 1), picture)
 
 
 def _class_picture(

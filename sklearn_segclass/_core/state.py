@@ -28,6 +28,11 @@ def optional(saved: Saved) -> Saved:
     return saved._replace(is_required=False)
 
 
+def none_or(saved: Saved) -> Saved:
+    """Return the same, for an attribute that may be None."""
+    return saved._replace(accepts=lambda x, sizes: x is None or saved.accepts(x, sizes))
+
+
 def size(axis: str) -> Saved:
     """A count, which is the length of the axes of that name."""
     return Saved(

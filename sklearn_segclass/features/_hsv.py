@@ -51,13 +51,6 @@ def hsv_features(image: Array, labels: Array, n_regions: int) -> Array:
     return np.vstack([*moments, means[_BINS:]]).T.copy()
 
 
-def described(record: Segmentation) -> tuple[Segmentation, Array]:
-    """Return a record that has features, and them: its own, or else the HSV ones."""
-    if record.features is None:
-        return described(describe_by_hsv(record))
-    return record, record.features
-
-
 def _root(variance: Array) -> Array:
     """Return standard deviations, from variances that rounding may put below 0."""
     return np.sqrt(np.maximum(variance, 0))

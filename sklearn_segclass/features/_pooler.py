@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_segclass._core import state
 from sklearn_segclass._core.angles import embed_angles
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._hsv import described
+from sklearn_segclass.features._defaults import described
 from sklearn_segclass.image import Batch, ImageStep, Segmentation
 from sklearn_segclass.image._batch import as_record
 
@@ -20,7 +20,9 @@ class RegionPooler(TransformerMixin, ImageStep):
 
     The row holds the mean of each region feature, weighted by area, and then its
     standard deviation. An angle enters as its cosine and sine. Regions without
-    features get those of :class:`HSVBlockFeatures`.
+    features get those of :class:`HSVBlockFeatures` or, if they are objects or have no
+    colour, the bands' of :class:`RegionFeatures`. What is outside does not count, and
+    an image without any region gives NaN.
 
     Parameters
     ----------
@@ -45,6 +47,7 @@ class RegionPooler(TransformerMixin, ImageStep):
     ['mean_cos_hue_mean', 'mean_saturation_mean']
     """
 
+    takes_any_bands = True
     saved = state.table(region_features_=state.names("region features"))
 
     def __init__(
@@ -74,7 +77,10 @@ class RegionPooler(TransformerMixin, ImageStep):
         if _embedded_names(record) != self.region_features_:
             raise ValueError(f"{record.name} has other features than in fit.")
         rows = embed_angles(features, record.circular_features)
-        shares = record.areas / np.prod(record.image.shape[:2])
+        areas = record.areas
+        if not areas.any():
+            return np.full(2 * rows.shape[1], np.nan)
+        shares = areas / areas.sum()
         mean = shares @ rows
         return np.concatenate([mean, np.sqrt(shares @ (rows - mean) ** 2)])
 

@@ -1,6 +1,8 @@
 """Named features of regions in their context."""
 
 import functools
+import math
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,9 +11,14 @@ from scipy.sparse import csr_array
 from sklearn_segclass._core import state
 from sklearn_segclass._core.rows import group_means
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass._core.validation import check_count
+from sklearn_segclass._core.validation import check_count, check_option
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.features._backbone import Backbone, BackboneName
+from sklearn_segclass.features._band_statistics import (
+    band_labels,
+    describe_by_bands,
+    needs_bands,
+)
 from sklearn_segclass.features._hsv import HSV_FEATURES, hsv_features
 from sklearn_segclass.features._maps import (
     APPEARANCE,
@@ -25,8 +32,12 @@ from sklearn_segclass.features._maps import (
 )
 from sklearn_segclass.grid.geometry import border_lengths, position_sums
 from sklearn_segclass.image import Batch, ImageTransformer, Segmentation
+from sklearn_segclass.image._batch import Item, as_record
 from sklearn_segclass.image._levels import level_range, stretch
+from sklearn_segclass.image._original import MOST_COLOR_BANDS
+from sklearn_segclass.io import Source
 
+_KINDS = ("photo", "bands")
 _N_CONTEXT = 16  # the leading components of appearance, which describe surroundings
 _REACH = 4  # cells to what lies above and below
 
@@ -34,9 +45,9 @@ _Columns = dict[str, Array]  # a 2-D entry is numbered: name_0, name_1, ...
 
 
 class RegionFeatures(ImageTransformer):
-    """Describe each region by its colour, texture, shape, position and context.
+    """Describe each region by its looks in a photo, or by its values in any bands.
 
-    A feature's name starts with its group:
+    A feature's name starts with its group. For the regions of a photo, those are:
 
     ``color``
         The means and spreads of :class:`HSVBlockFeatures`, and the mean Lab colour.
@@ -51,10 +62,26 @@ class RegionFeatures(ImageTransformer):
     ``context``
         The colour and appearance of the neighbours and of the whole image.
 
+    For objects, and for images with more than three bands or with missing data:
+
+    ``band``
+        Each band's ``mean``, ``std``, ``min`` and ``max``, in its own values and under
+        its name or its number from 1, as in ``band_DAPI_mean``.
+    ``size``
+        The area and the two axes, as logarithms, in full-size pixels. After `fit`, an
+        image of another stated pixel size is measured in the pixels met there.
+    ``shape``
+        The elongation, how well the region fills its ellipse, and the compactness, as
+        logarithms.
+
     Parameters
     ----------
     position : bool, default=True
         Turn it off for aerial and microscope images, where up means nothing.
+    kind : {"auto", "photo", "bands"}, default="auto"
+        Which of the two sets to give. "auto" takes the second if any image in `fit`
+        calls for it; without a fit, it decides for each image. `position`, the
+        backbone and `normalize_exposure` bear only on the first.
     backbone : "photos" or path, default="photos"
         The shipped network, or an ONNX file as :class:`~.features.Backbone` describes.
         With the same two settings, the merger before shares its pass over each image.
@@ -70,8 +97,13 @@ class RegionFeatures(ImageTransformer):
 
     Attributes
     ----------
-    backbone_ : Backbone
-        The network. It needs no `fit`, which only keeps it from changing.
+    kind_ : {"photo", "bands"}
+    backbone_ : Backbone or None
+        The network for photos. It needs no `fit`, which only keeps it from changing.
+    band_labels_ : list of str
+        For bands: what they are called in the features' names.
+    unit_length_ : float
+        For bands: the side in metres of a pixel in `fit`, if that was known.
 
     References
     ----------
@@ -90,12 +122,20 @@ class RegionFeatures(ImageTransformer):
     ['shape_area', 'shape_width', 'shape_height', 'shape_compactness']
     """
 
-    saved = state.table(backbone_=state.having("maps"))
+    takes_any_bands = True
+    saved = state.table(
+        backbone_=state.none_or(state.having("maps")),
+        kind_=state.optional(state.Saved("a kind", lambda x, _: x in _KINDS)),
+        band_labels_=state.optional(state.names("bands")),
+        unit_length_=state.optional(state.number()),
+    )
+    former_defaults = MappingProxyType({"kind": "photo"})
 
     def __init__(
         self,
         position: bool = True,
         *,
+        kind: str = "auto",
         backbone: BackboneName = "photos",
         backbone_pixels: int = PHOTO_PIXELS,
         normalize_exposure: bool = False,
@@ -103,6 +143,7 @@ class RegionFeatures(ImageTransformer):
         n_jobs: int | None = None,
     ) -> None:
         self.position = position
+        self.kind = kind
         self.backbone = backbone
         self.backbone_pixels = backbone_pixels
         self.normalize_exposure = normalize_exposure
@@ -110,23 +151,61 @@ class RegionFeatures(ImageTransformer):
         self.n_jobs = n_jobs
 
     def check_parameters(self) -> None:
+        check_option(self.kind, "kind", ("auto", *_KINDS))
         check_count(self.backbone_pixels, "backbone_pixels")
 
     def learn(self, batch: Batch, y: Any) -> None:
-        self.backbone_: MapMaker = Backbone.load(self.backbone)
+        for name in ("band_labels_", "unit_length_"):
+            self.__dict__.pop(name, None)
+        self.kind_ = self.kind
+        if self.kind == "auto":
+            self.kind_ = "bands" if any(map(_calls_for_bands, batch.items)) else "photo"
+        self.backbone_: MapMaker | None = None
+        if self.kind_ == "photo":
+            self.backbone_ = Backbone.load(self.backbone)
+            return
+        first = as_record(batch.items[0])
+        names = getattr(self, "band_names_", None)
+        self.band_labels_ = band_labels(names, first.n_bands)
+        sides = first.pixel_size and first.pixel_size.in_metres()
+        if sides:
+            self.unit_length_ = math.sqrt(math.prod(sides))
 
     def saved_state(self) -> dict[str, Any]:
         """Return the fitted attributes, with the backbone even if there was no fit."""
+        if self._kind() == "bands":
+            return super().saved_state()
         return super().saved_state() | {"backbone_": self._network()}
 
     def check_state(self) -> None:
-        """Require a backbone that runs."""
-        self.backbone_.maps(np.zeros((1, 1, 3), np.uint8), 1)
+        """Require a backbone that runs, if one is needed."""
+        if self._kind() != "bands":
+            backbone: Any = self.backbone_
+            backbone.maps(np.zeros((1, 1, 3), np.uint8), 1)
+
+    def transform_one(self, record: Segmentation) -> Segmentation:
+        kind = self._kind()
+        if kind == "bands" or (kind == "auto" and needs_bands(record)):
+            names = getattr(self, "band_labels_", None)
+            return describe_by_bands(record, names, getattr(self, "unit_length_", None))
+        labels = record.working_labels
+        if record.has_outside and not labels.all():
+            # The outside is their context, as a first region that is then dropped.
+            table, columns = self._photo_features(record.with_labels(labels))
+            table = table[1:]
+        else:
+            table, columns = self._photo_features(record)
+        # The maps are larger than the rest of the record, and have served their turn.
+        return record.with_notes({}).with_features(table, columns, [0])
+
+    def _kind(self) -> str:
+        return getattr(self, "kind_", self.kind)
 
     def _network(self) -> MapMaker:
         return getattr(self, "backbone_", None) or Backbone.load(self.backbone)
 
-    def transform_one(self, record: Segmentation) -> Segmentation:
+    def _photo_features(self, record: Segmentation) -> tuple[Array, tuple[str, ...]]:
+        """Return the table and its columns' names. The first is the hue, an angle."""
         image = record.image
         if self.normalize_exposure:
             image = stretch(image, 0, level_range(image)[1])
@@ -150,8 +229,16 @@ class RegionFeatures(ImageTransformer):
 
         table = np.hstack([c.reshape(n, -1) for c in columns.values()], dtype="f")
         names = _names(*((name, c.shape[1:]) for name, c in columns.items()))
-        # The maps are larger than the rest of the record, and have served their turn.
-        return record.with_notes({}).with_features(table, names, circular_features=[0])
+        return table, names
+
+
+def _calls_for_bands(item: Item) -> bool:
+    """Tell what "auto" makes of an image, without decoding a photo for it."""
+    if isinstance(item, Source):
+        with item.open() as image:
+            if image.n_bands <= MOST_COLOR_BANDS and image.dtype == np.uint8:
+                return False
+    return needs_bands(as_record(item))
 
 
 class _Geometry(NamedTuple):

@@ -1,4 +1,4 @@
-"""Where regions lie. Positions are shares of the image's width and height."""
+"""The places and shapes of regions. Positions are shares of the image's sides."""
 
 import numpy as np
 
@@ -18,6 +18,35 @@ def border_lengths(labels: Array, n_regions: int) -> Array:
     """Return the (n_regions, 3) pixels along the top, the bottom, and the sides."""
     borders = labels[0], labels[-1], np.concatenate([labels[:, 0], labels[:, -1]])
     return np.array([np.bincount(b, minlength=n_regions + 1) for b in borders]).T[1:]
+
+
+def covariances(labels: Array, n_regions: int) -> Array:
+    """Return the (n_regions, n_axes, n_axes) spread of each region, in pixels.
+
+    A pixel counts as a square, not as a point, so that no spread is 0.
+    """
+    places = np.nonzero(labels)
+    regions = labels[places] - 1
+    counts = np.bincount(regions, minlength=n_regions).clip(1)
+
+    def mean(values: Array) -> Array:
+        return np.bincount(regions, values, n_regions) / counts
+
+    offsets = [along - mean(along)[regions] for along in places]
+    products = np.array([[mean(a * b) for a in offsets] for b in offsets])
+    spread: Array = np.moveaxis(products, -1, 0) + np.eye(labels.ndim) / 12
+    return spread
+
+
+def outline_lengths(labels: Array, n_regions: int) -> Array:
+    """Return the (n_regions, n_axes) sides of pixels at which each region ends."""
+    padded, lengths = np.pad(labels, 1), []
+    for axis in range(labels.ndim):
+        along = np.moveaxis(padded, axis, 0)
+        differs = along[1:] != along[:-1]
+        sides = np.concatenate([along[1:][differs], along[:-1][differs]])
+        lengths.append(np.bincount(sides, minlength=n_regions + 1)[1:])
+    return np.column_stack(lengths)
 
 
 @kernel

@@ -167,6 +167,11 @@ class Segmentation:
         return sealed(self._pixels.bands)
 
     @property
+    def n_bands(self) -> int:
+        """The number of :attr:`bands`."""
+        return 3 if self._pixels.is_filtered else self._pixels.original.n_bands
+
+    @property
     def band_names(self) -> tuple[str, ...] | None:
         """The names of the :attr:`bands`, if the image gives them."""
         return self._pixels.band_names

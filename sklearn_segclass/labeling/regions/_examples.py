@@ -23,13 +23,24 @@ def choose_examples(features: Array, table: Overlaps, scale: float) -> Examples:
 
     `table` counts each class's pixels in each region, and `scale` turns them into
     working pixels. An example weighs the root of its area.
+
+    What is marked outside the regions teaches nothing. A class that lies mostly there
+    is the background, and so keeps no region that it merely grazes.
     """
-    classes, labels, counts = table
+    is_inside = table.second > 0
+    if not is_inside.any():
+        return Examples(features, table.second[:0], table.first[:0], np.zeros(0))
+    of_class, totals = marginal(table.first, table.counts)
+    inside = np.bincount(of_class, table.counts * is_inside)
+    is_background = (2 * inside < totals)[of_class][is_inside]
+    classes, labels, counts = (column[is_inside] for column in table)
     region, labelled = marginal(labels, counts)
     kept = _is_largest(counts, region)
     class_index = marginal(classes, counts)[0]
     is_lost = np.bincount(class_index, kept)[class_index] == 0
-    kept |= is_lost & _is_largest(counts / labelled[region], class_index)
+    kept |= (
+        is_lost & ~is_background & _is_largest(counts / labelled[region], class_index)
+    )
     weights = np.sqrt(scale * labelled[region]) * counts / labelled[region]
     return Examples(features, labels[kept] - 1, classes[kept], weights[kept])
 

@@ -20,11 +20,13 @@ from sklearn_segclass._core.nested import (
 )
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import check_count, check_number, check_option
-from sklearn_segclass.features._hsv import described
+from sklearn_segclass.features._band_statistics import has_band_features
+from sklearn_segclass.features._defaults import described
 from sklearn_segclass.grid.enlarge import nearest_cells, resize_nearest
 from sklearn_segclass.grid.label_maps import paint
 from sklearn_segclass.image import Batch, ImageStep, Segmentation
 from sklearn_segclass.io.masks._mask_colors import ColorTable
+from sklearn_segclass.io.masks._masks import with_value
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.regions._examples import (
@@ -50,12 +52,17 @@ class SegmentLabeler(ImageStep):
     `y` holds, for each image, a mask that may be only partly labelled, or one value
     for the whole image. Images without a labelled pixel are skipped.
 
+    It sorts objects too: a dab on a few of each kind is enough. Marks outside the
+    regions teach nothing, and those pixels come out as `ignore_label`, with scores and
+    probabilities of 0.
+
     Parameters
     ----------
     classifier : classifier or None, default=None
         Classifies the regions' features. None means
-        :class:`OneVsAllSegmentClassifier`. If it takes ``sample_weight``, a region
-        weighs the root of its labelled area.
+        :class:`OneVsAllSegmentClassifier`, with ``weigh_features`` for the features of
+        bands. If it takes ``sample_weight``, a region weighs the root of its labelled
+        area.
     train_on : {"auto", "blocks", "segments"}, default="auto"
         Learn from the blocks that the segments were clustered from, or from the
         segments. "auto" takes the blocks if there are any.
@@ -65,7 +72,7 @@ class SegmentLabeler(ImageStep):
         From 0 to 1: how far rare classes are weighted up towards the common ones.
     smoothing : {"majority", "median", None}, default="majority"
         The rule over 3x3 blocks. The median, the paper's choice, depends on the order
-        of the classes. Without a grid of blocks there is no smoothing.
+        of the classes. Without a whole grid of blocks there is no smoothing.
     ignore_label : default=-1
         The value of unlabelled pixels; None if there are none. While it is -1, a 255
         beside the classes 0, 1, 2 is refused as ambiguous.
@@ -103,6 +110,7 @@ class SegmentLabeler(ImageStep):
     ['sky', 'grass']
     """
 
+    takes_any_bands = True
     saved = state.table(
         classes_=state.classes(),
         classifier_=state.having("classes_"),
@@ -138,7 +146,9 @@ class SegmentLabeler(ImageStep):
 
     def predict(self, X: Any) -> Array:
         """Return each image's mask of classes, at its size, in a 1-D object array."""
-        return self._maps(X, self._classes)
+        return self._maps(
+            X, self._classes, MaskRules(None, self.ignore_label).unlabelled
+        )
 
     def decision_function(self, X: Any) -> Array:
         """Return each image's class scores, as float32 of shape (H, W, n_classes).
@@ -181,6 +191,8 @@ class SegmentLabeler(ImageStep):
             if record.feature_names != first.feature_names:
                 raise ValueError(_other_features(record))
         images = [examples for _, examples in taught]
+        if first.has_outside and not any(len(image.rows) for image in images):
+            raise ValueError("y has not one labelled pixel that lies in a region.")
         seed = fixed_seed(self.random_state)
         rows, classes, weights = pool_examples(
             images,
@@ -189,9 +201,10 @@ class SegmentLabeler(ImageStep):
             self.balance,
             np.random.default_rng(seed),
         )
-        template = (
-            OneVsAllSegmentClassifier() if self.classifier is None else self.classifier
-        )
+        template = self.classifier
+        if template is None:
+            weighs = has_band_features(first)
+            template = OneVsAllSegmentClassifier(weigh_features=weighs)
         classifier = seeded_clone(template, seed)
         rows = pass_angles(classifier, rows, first.circular_features)
         self.classifier_ = fit_nested(classifier, rows, classes, weights=weights)
@@ -202,11 +215,10 @@ class SegmentLabeler(ImageStep):
         self, rules: MaskRules, record: Segmentation, target: Any
     ) -> tuple[Segmentation, Examples]:
         record, features = described(self._training_regions(record))
-        labels = resize_nearest(record.working_labels, record.shape)
+        working = record.working_labels
+        labels = resize_nearest(working, record.shape)
         table = labelled_overlaps(target, labels, record.source, rules)
-        return record, choose_examples(
-            features, table, record.image[..., 0].size / labels.size
-        )
+        return record, choose_examples(features, table, working.size / labels.size)
 
     def _training_regions(self, record: Segmentation) -> Segmentation:
         if self.train_on == "segments":
@@ -226,28 +238,43 @@ class SegmentLabeler(ImageStep):
             )
         return record
 
-    def _maps(self, X: Any, values_of: _ValuesOf) -> Array:
+    def _maps(self, X: Any, values_of: _ValuesOf, outside: Any = 0) -> Array:
         batch = self.check_batch(X)
-        return batch.collect(self.map_records(partial(self._map_one, values_of), batch))
+        map_one = partial(self._map_one, values_of, outside)
+        return batch.collect(self.map_records(map_one, batch))
 
     def predict_codes(self, record: Segmentation) -> Array:
-        """Return one image's mask as indices into `classes_`, in the smallest dtype."""
-        dtype = np.min_scalar_type(len(self.classes_))
-        return self._map_one(lambda _, codes: codes.astype(dtype), record)
+        """Return one image's mask as indices into `classes_`, in the smallest dtype.
 
-    def _map_one(self, values_of: _ValuesOf, record: Segmentation) -> Array:
+        Pixels outside the regions get ``len(classes_)``.
+        """
+        n_classes = len(self.classes_)
+        dtype = np.min_scalar_type(n_classes)
+        return self._map_one(lambda _, codes: codes.astype(dtype), n_classes, record)
+
+    def _map_one(
+        self, values_of: _ValuesOf, outside: Any, record: Segmentation
+    ) -> Array:
         record, features = described(record)
         columns = _columns(record, self.region_features_)
+        if record.n_regions == 0:  # a row that no pixel gets, as classifiers need one
+            features = np.zeros((1, features.shape[1]))
         is_angle = record.circular_features[columns]
         rows = rows_for(self.classifier_, features[:, columns], is_angle)
         codes = self.classes_.searchsorted(self.classifier_.predict(rows))
         values = values_of(rows, codes)
-        if not (self.smoothing and (size := record.block_size)):
+        if record.has_outside:
+            table = np.concatenate([values[:1], values])
+            is_outside = np.zeros(table.shape, bool)
+            is_outside[0] = True
+            return with_value(table, is_outside, outside).take(record.labels, axis=0)
+        size = record.block_size
+        if not (self.smoothing and size):
             return paint(record.labels, values)
         segments = smooth(
             record.working_labels[::size, ::size] - 1, codes, self.smoothing
         )
-        y, x = map(nearest_cells, record.image.shape, record.shape)
+        y, x = map(nearest_cells, record.working_shape, record.shape)
         return values[segments].take(x // size, axis=1).take(y // size, axis=0)
 
     def _classes(self, rows: Array, codes: Array) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core import state
 from sklearn_segclass._core.nested import fixed_seed
-from sklearn_segclass._core.rows import standardization
+from sklearn_segclass._core.rows import group_means, standardization
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import check_count, check_number, check_option
 from sklearn_segclass.labeling.regions._base import RowClassifier
@@ -23,6 +24,7 @@ from sklearn_segclass.labeling.regions._svm import (
 )
 
 _N_FOLDS = 5
+_LEAST_SHARE = 0.02  # so that no feature is trusted or dropped altogether
 _FACTORS = np.array(list(product((1, 0.1, 10), (1, 0.25, 4))))  # on C and on gamma
 
 _Solver = Callable[[Array, Array, Array, float], Machines]
@@ -47,6 +49,9 @@ class OneVsAllSegmentClassifier(RowClassifier):
     search : bool, default=False
         Choose each class's `C` (times 0.1, 1 or 10) and `gamma` (times 0.25, 1 or 4)
         by balanced accuracy over five folds.
+    weigh_features : bool, default=False
+        Stretch each input by how well it alone parts the classes. With few samples,
+        the many features that tell nothing would otherwise drown the few that do.
     solver : {"auto", "exact", "approximate"}, default="auto"
         "exact" is libsvm. "approximate" uses kernels on `n_landmarks` rows and the
         squared hinge loss, on a weighted sample of at most 100,000 rows. "auto" is
@@ -89,6 +94,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
     ['sky', 'other', 'sea']
     """
 
+    former_defaults = MappingProxyType({"weigh_features": False})
     saved = state.table(
         C_=state.numbers("classes"),
         gamma_=state.numbers("classes"),
@@ -106,6 +112,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
         *,
         other_class: Any = None,
         search: bool = False,
+        weigh_features: bool = False,
         solver: str = "auto",
         n_landmarks: int = 600,
         circular_features: ArrayLike | None = None,
@@ -115,6 +122,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
         self.gamma = gamma
         self.other_class = other_class
         self.search = search
+        self.weigh_features = weigh_features
         self.solver = solver
         self.n_landmarks = n_landmarks
         self.circular_features = circular_features
@@ -131,6 +139,8 @@ class OneVsAllSegmentClassifier(RowClassifier):
         check_count(self.n_landmarks, "n_landmarks")
         rows, codes, weights = self._samples(X, y, sample_weight)
         self.mean_, self.scale_ = standardization(rows, weights)
+        if self.weigh_features:
+            self.scale_ *= _relevance((rows - self.mean_) * self.scale_, codes, weights)
         rows = (rows - self.mean_) * self.scale_
         targets = self.classes_[codes]
         if self.other_class is not None:
@@ -198,6 +208,18 @@ class OneVsAllSegmentClassifier(RowClassifier):
             return solve_exactly
         seed = fixed_seed(self.random_state)
         return partial(solve_on_landmarks, n_landmarks=self.n_landmarks, seed=seed)
+
+
+def _relevance(rows: Array, codes: Array, weights: Array) -> Array:
+    """Return (n_inputs,) factors for standardised rows, with a mean square of 1.
+
+    The squares follow Fisher's ratio of the variances between and within the classes.
+    """
+    means, totals = group_means(rows, codes, weights, codes.max() + 1)
+    between = np.average(means**2, 0, totals)
+    ratios = between / (1 - between + _LEAST_SHARE) + _LEAST_SHARE
+    factors: Array = np.sqrt(ratios / ratios.mean())
+    return factors
 
 
 def _balanced(signs: Array, weights: Array) -> Array:

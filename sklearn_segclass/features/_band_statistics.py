@@ -1,0 +1,92 @@
+"""Features of regions that need no colour: their bands' values, size and shape."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.geometry import covariances, outline_lengths
+from sklearn_segclass.image import Segmentation
+
+_PREFIX = "band_"
+
+
+def needs_bands(record: Segmentation) -> bool:
+    """Tell a scene or a set of objects from a photo that is divided into regions."""
+    return not record.has_color or record.has_outside
+
+
+def has_band_features(record: Segmentation) -> bool:
+    """Tell whether the record's features are those of `describe_by_bands`."""
+    return any(name.startswith(_PREFIX) for name in record.feature_names)
+
+
+def band_labels(names: Sequence[str] | None, n_bands: int) -> list[str]:
+    """Return the bands' names, or else their numbers from 1."""
+    return list(names or map(str, range(1, n_bands + 1)))
+
+
+def describe_by_bands(
+    record: Segmentation,
+    labels_of_bands: Sequence[str] | None = None,
+    unit_length: float | None = None,
+) -> Segmentation:
+    """Return the record with each region's statistics of each band, size and shape.
+
+    Sizes are in full-size pixels. If the record knows its pixel size, they are in
+    `unit_length` instead, which is given in metres.
+    """
+    bands, labels, n = record.bands, record.working_labels, record.n_regions
+    names = labels_of_bands or band_labels(record.band_names, record.n_bands)
+    if len(names) != record.n_bands:
+        raise ValueError(
+            f"{record.name} has {record.n_bands} bands, but the first image in fit "
+            f"has {len(names)}."
+        )
+    is_measured = labels > 0
+    if record.missing is not None:
+        is_measured &= ~record.missing
+    regions = labels[is_measured] - 1
+
+    columns = {}
+    for k, name in enumerate(names):
+        values = bands[..., k][is_measured].astype(float)
+        for statistic, column in _statistics(values, regions, n).items():
+            columns[f"{_PREFIX}{name}_{statistic}"] = column
+    columns |= _sizes_and_shapes(labels, n, _pixel_sides(record, unit_length))
+    return record.with_features(np.column_stack([*columns.values()]), [*columns])
+
+
+def _statistics(values: Array, regions: Array, n: int) -> dict[str, Array]:
+    """Summarise (n_pixels,) values by their regions, from 0; an empty one gets 0."""
+    counts = np.bincount(regions, minlength=n).clip(1)
+    mean = np.bincount(regions, values, n) / counts
+    variance = np.bincount(regions, (values - mean[regions]) ** 2, n) / counts
+    least, most = mean.copy(), mean.copy()
+    np.minimum.at(least, regions, values)
+    np.maximum.at(most, regions, values)
+    return {"mean": mean, "std": np.sqrt(variance), "min": least, "max": most}
+
+
+def _pixel_sides(record: Segmentation, unit_length: float | None) -> Array:
+    """Return the (2,) height and width of a working pixel."""
+    sides = np.divide(record.shape, record.working_shape)
+    metres = record.pixel_size and record.pixel_size.in_metres()
+    return sides * metres / unit_length if metres and unit_length else sides
+
+
+def _sizes_and_shapes(labels: Array, n: int, sides: Array) -> dict[str, Array]:
+    """Measure (h, w) labels, as logarithms. The axes are those of a like ellipse."""
+    n_pixels = np.bincount(labels.ravel(), minlength=n + 1)[1:].clip(1)
+    area = n_pixels * sides.prod()
+    spread = covariances(labels, n) * np.outer(sides, sides)
+    minor, major = 4 * np.sqrt(np.linalg.eigvalsh(spread)).T
+    outline = outline_lengths(labels, n).clip(2) @ sides[::-1]
+    return {
+        "size_area": np.log(area),
+        "size_major_axis": np.log(major),
+        "size_minor_axis": np.log(minor),
+        "shape_elongation": np.log(major / minor),
+        "shape_fullness": np.log(area / (np.pi / 4 * major * minor)),
+        "shape_compactness": np.log(16 * area / outline**2),
+    }

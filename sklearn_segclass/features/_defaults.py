@@ -1,0 +1,17 @@
+"""The features of regions that no step has described."""
+
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.features._band_statistics import describe_by_bands, needs_bands
+from sklearn_segclass.features._hsv import describe_by_hsv
+from sklearn_segclass.image import Segmentation
+
+
+def described(record: Segmentation) -> tuple[Segmentation, Array]:
+    """Return a record that has features, and them.
+
+    They are its own if it has any, or else a photo's HSV ones, or else its bands'.
+    """
+    if record.features is not None:
+        return record, record.features
+    describe = describe_by_bands if needs_bands(record) else describe_by_hsv
+    return described(describe(record))

@@ -1,0 +1,93 @@
+"""A dab on a few cells sorts all cells into kinds."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.pipeline import make_pipeline
+
+import sklearn_segclass as sc
+
+STEP = 40
+KINDS = {
+    "plain": {"radius": 7, "stretch": 1, "marker": 2000},
+    "large": {"radius": 11, "stretch": 1, "marker": 2000},
+    "long": {"radius": 7, "stretch": 1.7, "marker": 2000},
+    "bright": {"radius": 7, "stretch": 1, "marker": 4000},
+}
+
+
+def cells(seed, kinds, n_cells=24):
+    """Return a record of cells in five 16-bit bands, and the mask of their kinds."""
+    rng = np.random.default_rng(seed)
+    shape = 4 * STEP, 6 * STEP
+    numbers, truth = np.zeros(shape, int), np.full(shape, -1)
+    image, (y, x) = np.full((*shape, 5), 300.0), np.indices(shape)
+    for i in range(n_cells):
+        radius, stretch, marker = KINDS[kinds[i % len(kinds)]].values()
+        radius, stretch = rng.uniform(0.92, 1.08, 2) * (radius, stretch)
+        center = complex(*divmod(i, 6)) * STEP + STEP / 2 * (1 + 1j)
+        turned = (y + 1j * x - center) * np.exp(1j * rng.uniform(0, np.pi))
+        cell = np.hypot(turned.real / stretch, turned.imag * stretch) < radius
+        numbers[cell], truth[cell] = i + 1, i % len(kinds)
+        image[cell] = rng.uniform(0.85, 1.15, 5) * (5000, 900, 20000, marker, 1500)
+    return sc.Segmentation(rng.poisson(image).astype("u2")).with_objects(numbers), truth
+
+
+def dabs(record, truth, n_cells):
+    """Mark three by three pixels in each of the first cells."""
+    y, x = np.indices(truth.shape) % STEP - STEP // 2
+    is_dab = (abs(y) < 2) & (abs(x) < 2) & (record.labels <= n_cells)
+    return np.where(is_dab, truth, -1)
+
+
+def sorter():
+    return make_pipeline(sc.RegionFeatures(), sc.SegmentLabeler())
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("others", [["large"], ["long"], ["bright"], [*KINDS][1:]])
+def test_three_dabs_of_a_kind_sort_the_cells_of_other_images(others, seed):
+    kinds = ["plain", *others]
+    record, truth = cells(seed, kinds)
+    empty, nothing = cells(7, kinds, 0)
+    marks = dabs(record, truth, 3 * len(kinds))
+    model = sorter().fit([empty, record], [nothing, marks])
+    new, expected = cells(seed + 10, kinds)
+    found, blank = model.predict([new, empty])
+    assert_array_equal(found, expected)
+    assert_array_equal(blank, nothing)
+
+
+def test_the_outside_has_no_class_and_no_score(tmp_path):
+    record, truth = cells(0, ["plain", "large"])
+    mask = np.where(truth < 0, 255, truth).astype(np.uint8)
+    model = sorter().set_params(
+        segmentlabeler__ignore_label=255,
+        segmentlabeler__classifier=sc.NeuralSegmentClassifier(),
+    )
+    sc.save_model(model.fit([record], [mask]), tmp_path / "m")
+    assert (tmp_path / "m").stat().st_size < 10**6  # it needs no backbone
+    model = sc.load_model(tmp_path / "m")
+    assert_array_equal(model.predict([record])[0], mask)
+    (shares,) = model.predict_proba([record])
+    assert shares.dtype == np.float32
+    assert_array_equal(shares.sum(axis=2).round(3), truth >= 0)
+    codes = model[-1].predict_codes(model[0].transform([record])[0])
+    assert_array_equal(codes, np.where(truth < 0, 2, truth))
+
+
+def test_a_background_that_grazes_a_cell_is_no_kind():
+    record, truth = cells(0, ["plain", "large"])
+    mask = np.roll(truth + 1, 1, axis=1)
+    assert sorter().fit([record], [mask]).classes_.tolist() == [1, 2]
+    with pytest.raises(ValueError, match="lies in a region"):
+        sorter().fit([record], [np.where(truth < 0, 0, -1)])
+
+
+def test_another_number_of_bands_is_refused():
+    record, truth = cells(0, ["plain", "large"])
+    more = sc.Segmentation(np.ones((*truth.shape, 6))).with_objects(record.labels)
+    with pytest.raises(
+        ValueError, match="has 6 bands, but the first image in fit has 5"
+    ):
+        sorter().fit([record], [truth]).predict([more])
