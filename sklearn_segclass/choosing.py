@@ -162,6 +162,7 @@ def _train(
 ) -> Trained:
     data = _checked(next(iter(models.values())), images, masks)
     classes = data.count_classes()
+    data.check_none_lost(data.classes_of_polygons(), set().union(*classes))
     _check_classes(set().union(*classes))
     reason = "it was asked for" if method != "auto" else "only it has those parameters"
     if len(models) > 1 and (
@@ -182,6 +183,7 @@ def _train(
     else:
         (method,) = models
     model = models[method].fit(data.sources, data.targets)
+    data.check_none_lost(data.classes_of_polygons(), model.classes_.tolist())
     _check_classes(set(model.classes_.tolist()))
     return Trained(
         model, method, reason, scores[method].pooled if method in scores else None

@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from sklearn_segclass.io.geo._geojson import read_polygons
+from sklearn_segclass.io.geo._polygons import Polygons, is_vector, layer_of
 from sklearn_segclass.io.masks._class_tables import ClassTable, read_class_table
-from sklearn_segclass.io.rasters._names import POLYGON_SUFFIXES, suffix_of
 
 
 def class_table(options: argparse.Namespace) -> ClassTable:
@@ -20,10 +19,17 @@ def ignored_label(options: argparse.Namespace, table: ClassTable, usual: Any) ->
     return getattr(options, "ignore", usual if table.ignored is None else table.ignored)
 
 
-def names_in_polygons(masks: Collection[Path], ignored: Any) -> dict[int, str]:
-    """Return the classes that GeoJSON masks name; bare names are numbered in order."""
-    files = {path for path in masks if suffix_of(path) in POLYGON_SUFFIXES}
-    labels = {label for path in files for label in read_polygons(path).labels}
+def names_in_polygons(
+    masks: Collection[Path | Polygons], ignored: Any
+) -> dict[int, str]:
+    """Return the classes that polygons name; bare names are numbered in order."""
+    files = set(filter(is_vector, masks))
+    labels = {
+        label
+        for layer in map(layer_of, files)
+        for label in layer.labels
+        if not layer.is_ignored(label)
+    }
     names: dict[int, str] = {}
     for name, value in labels:
         if name and value is not None and names.setdefault(value, name) != name:
@@ -31,7 +37,10 @@ def names_in_polygons(masks: Collection[Path], ignored: Any) -> dict[int, str]:
                 f"The polygons call the class {value} both {name!r} and "
                 f"{names[value]!r}. Name the classes with --classes."
             )
-    bare = sorted({name for name, _ in labels if name} - set(names.values()))
+    # "Water" and "water" are one class.
+    spelt = {n.casefold(): n for n in sorted(n for n, _ in labels if n)[::-1]}
+    numbered = {name.casefold() for name in names.values()}
+    bare = sorted(name for key, name in spelt.items() if key not in numbered)
     if bare and len(files) < len(set(masks)):
         raise ValueError(
             f"The polygons name the class {bare[0]!r}, and other masks hold numbers. "

@@ -16,6 +16,7 @@ from sklearn_segclass.cli._models import labelling, reading_for
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io import Source
+from sklearn_segclass.io.geo._polygons import Polygons
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions
@@ -26,13 +27,15 @@ from sklearn_segclass.results._jobs import Labelling
 from sklearn_segclass.results._watching import explain
 from sklearn_segclass.results._workers import workers
 
-_Pair = tuple[Source, Path]
+_Pair = tuple[Source, Path | Polygons]
 
 
 def evaluate(options: argparse.Namespace) -> bool:
     """Print a labeler's scores; return whether any photo failed."""
     job, table = labelling(options.model), class_table(options)
-    photos, masks, are_predictions = pair_by_name(options.images, options.masks)
+    photos, masks, are_predictions = pair_by_name(
+        options.images, options.masks, options.class_column, options.layer
+    )
     if are_predictions:
         raise ValueError(
             f"The masks in {options.masks} are results of segclass that nobody has "
@@ -44,9 +47,9 @@ def evaluate(options: argparse.Namespace) -> bool:
         table.colors or labeler.color_table,
         ignored_label(options, table, labeler.ignore_label),
     )
-    rules, pairs = _settled(
-        rules, [*zip(sources, masks, strict=True)], table.names or job.names
-    )
+    own_names = dict(labeler.class_names or {}) | job.names
+    pairs = [*zip(sources, masks, strict=True)]
+    rules, pairs = _settled(rules, pairs, table.names or own_names)
     if job.is_tiled and len(pairs) == 1:
         job.share_tiles(options.jobs)
     with workers():
@@ -77,7 +80,7 @@ def _settled(
     def settle(rules: MaskRules, pairs: list[_Pair]) -> MaskRules:
         for image, mask in pairs:
             check_regular(Path(image.name))
-            check_regular(mask)
+            check_regular(Path(mask))
         return rules.settled(
             [m for _, m in pairs], [image for image, _ in pairs], names
         )
@@ -96,7 +99,7 @@ def _settled(
 
 
 def _compare(
-    job: Labelling, rules: MaskRules, image: Source, mask: Path
+    job: Labelling, rules: MaskRules, image: Source, mask: Path | Polygons
 ) -> list[Overlaps] | None:
     """Count the pixels by true and predicted class; None if that fails."""
     try:

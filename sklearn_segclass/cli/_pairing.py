@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from sklearn_segclass.cli._console import mention, say_skipped
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.geo._maps import place_of
-from sklearn_segclass.io.masks._placing import Elsewhere
+from sklearn_segclass.io.geo._features import VECTOR_SUFFIXES
+from sklearn_segclass.io.geo._polygons import Polygons, is_vector
+from sklearn_segclass.io.masks._placing import Elsewhere, Frame
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
 from sklearn_segclass.results._folders import (
@@ -41,17 +42,25 @@ class Pairs(NamedTuple):
     """Photos and their masks, which are all the user's or else all predictions."""
 
     photos: list[Path]
-    masks: list[Path]
+    masks: list[Path | Polygons]
     are_predictions: bool = False
 
 
-def pair_by_name(images: Path, masks: Path) -> Pairs:
+def pair_by_name(
+    images: Path, masks: Path, class_column: str | None = None, layer: str | None = None
+) -> Pairs:
     """Pair ``a.jpg`` with ``a.jpg.png``, ``a.png`` or ``a_mask.png``; or two files."""
+
+    def target(path: Path) -> Path | Polygons:
+        if is_vector(path) and (class_column or layer):
+            return Polygons(path, class_column=class_column, layer=layer)
+        return path
+
     photos = find_images([images], say_skipped)
-    candidates = find_images([masks], say_skipped, MASK_SUFFIXES)
+    candidates = find_images([masks], say_skipped, MASK_SUFFIXES | VECTOR_SUFFIXES)
     predictions = {path: candidates[path] for path in candidates if _is_predicted(path)}
     if images.is_file() and masks.is_file():
-        return Pairs(list(photos), list(candidates), bool(predictions))
+        return Pairs(list(photos), [*map(target, candidates)], bool(predictions))
     photos = {path: name for path, name in photos.items() if not read_stamp(path)}
     unread = {p: n for p, n in photos.items() if suffix_of(p) in UNREAD_SUFFIXES}
     mention("leaving out files in a camera's or a microscope's own format", unread)
@@ -60,12 +69,14 @@ def pair_by_name(images: Path, masks: Path) -> Pairs:
     photos, candidates = _tell_apart(photos, candidates, images, masks)
 
     photo_of = _match(photos, candidates)
-    is_shared = not photo_of and candidates and masks.is_file()
-    if is_shared and (covered := [p for p in photos if _lies_under(masks, p)]):
-        mention("leaving out photos that lie elsewhere", photos.keys() - covered)
-        return Pairs(covered, [masks] * len(covered))
-    if are_predictions := not photo_of:
-        rasters = {p: n for p, n in predictions.items() if n.suffix != ".geojson"}
+    if not photo_of and candidates and masks.is_file():
+        covered = [photo for photo in photos if _lies_under(target(masks), photo)]
+        if covered:
+            mention("leaving out photos that lie elsewhere", photos.keys() - covered)
+            return Pairs(covered, [target(masks)] * len(covered))
+    are_predictions = not photo_of
+    if are_predictions:
+        rasters = {p: n for p, n in predictions.items() if not is_vector(p)}
         photo_of = _match(photos, rasters)
     if not photo_of:
         raise ValueError(
@@ -76,7 +87,7 @@ def pair_by_name(images: Path, masks: Path) -> Pairs:
         mention("leaving out results of segclass that nobody has edited", predictions)
     mention("leaving out photos without a mask", photos.keys() - photo_of.values())
     mention("leaving out masks without a photo", candidates.keys() - photo_of.keys())
-    return Pairs(list(photo_of.values()), list(photo_of), are_predictions)
+    return Pairs(list(photo_of.values()), [*map(target, photo_of)], are_predictions)
 
 
 def _is_predicted(path: Path) -> bool:
@@ -85,15 +96,15 @@ def _is_predicted(path: Path) -> bool:
     return stamp == Stamp() or is_intact(path) or is_broken(path)
 
 
-def _lies_under(mask: Path, photo: Path) -> bool:
+def _lies_under(mask: Path | Polygons, photo: Path) -> bool:
     """Tell whether a mask on the map, which may serve many photos, reaches this one."""
     check_regular(photo)
-    with (source := Source.of(photo)).open() as image:
-        if not place_of(image.raster.geotags, photo):
-            return False
+    source = Source.of(photo)
+    if Frame.of(source).place is None:
+        return False
     try:
-        with MaskRules().open(mask, source) as (found, _):
-            return found.image.raster.has_gaps
+        with MaskRules().open(mask, source) as found:
+            return bool(found.stored and found.stored.image.raster.has_gaps)
     except Elsewhere:
         return False
 
@@ -150,7 +161,8 @@ def _match(photos: _Names, masks: _Names) -> dict[Path, Path]:
             own = [m for m in index[_key(name, stem_of(name))] if m not in taken]
             if photo in served or not own:
                 continue
-            own = [m for m in own if suffix_of(m) in IMAGE_SUFFIXES] or own
+            for preferred in (IMAGE_SUFFIXES, (".npy", ".geojson")):
+                own = [m for m in own if suffix_of(m) in preferred] or own
             if len(own) > 1:
                 raise ValueError(f"{photo} has two masks: {own[0]} and {own[1]}.")
             if photo_of.setdefault(own[0], photo) != photo:

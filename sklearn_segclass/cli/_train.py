@@ -16,6 +16,7 @@ from sklearn_segclass.cli._classes import (
 )
 from sklearn_segclass.cli._console import clock, say
 from sklearn_segclass.cli._pairing import pair_by_name
+from sklearn_segclass.io.geo._polygons import Polygons
 from sklearn_segclass.io.masks._class_tables import ClassTable
 from sklearn_segclass.persistence import load_model, save_model
 from sklearn_segclass.results._folders import check_regular
@@ -30,9 +31,11 @@ def train(options: argparse.Namespace) -> bool:
     """Fit a labeler, and save it."""
     _check_output(options.output)
     table = class_table(options)
-    photos, masks, are_predictions = pair_by_name(options.images, options.masks)
-    for path in photos + masks:
-        check_regular(path)
+    photos, masks, are_predictions = pair_by_name(
+        options.images, options.masks, options.class_column, options.layer
+    )
+    for path in (*photos, *masks):
+        check_regular(Path(path))
     if are_predictions:
         say("the masks are results of segclass that nobody has edited")
     method, parameters = _method_and_parameters(options, table, masks)
@@ -61,7 +64,10 @@ def train(options: argparse.Namespace) -> bool:
     names = ", ".join(Labelling(model).names.values())
     print(f"Wrote {options.output}, with the classes {names}")
     if held_out is None:
-        print("There was too little data to hold some back for a score.")
+        print(
+            "There is no score: too few images, strokes or polygons to hold whole ones "
+            "back."
+        )
     else:
         print(
             f"Score on held-back data: {held_out['pixel_accuracy']:.1%} of pixels "
@@ -71,7 +77,7 @@ def train(options: argparse.Namespace) -> bool:
 
 
 def _method_and_parameters(
-    options: argparse.Namespace, table: ClassTable, masks: list[Path]
+    options: argparse.Namespace, table: ClassTable, masks: list[Path | Polygons]
 ) -> tuple[str, dict[str, Any]]:
     ignored = ignored_label(options, table, -1)
     parameters = {
@@ -81,6 +87,8 @@ def _method_and_parameters(
         "class_names": table.names or names_in_polygons(masks, ignored) or None,
         "color_table": table.colors or None,
     }
+    if options.pixel_size:
+        parameters["pixel_size"] = options.pixel_size
     for name, value in options.set:
         parameters.pop(name.partition("__")[2], None)  # the same one, by its bare name
         parameters[name] = value

@@ -44,13 +44,21 @@ def add_pairs(parser: argparse.ArgumentParser) -> None:
         "masks",
         type=Path,
         metavar="MASKS",
-        help="a folder of masks with matching names; it may be the same",
+        help="a folder of masks with matching names, which may be the same; or one "
+        "file of polygons",
     )
     parser.add_argument(
         "--classes", type=Path, metavar="FILE",
         help="a table with the columns value, name and, for masks in colour, color; "
         "or the class list of CVAT, Roboflow or labelme",
     )  # fmt: skip
+    parser.add_argument(
+        "--class-column", metavar="NAME",
+        help="the property that holds the class of a polygon",
+    )  # fmt: skip
+    parser.add_argument(
+        "--layer", metavar="NAME", help="the layer of a GeoPackage that has several"
+    )
     parser.add_argument(
         "--ignore",
         type=_ignored,

@@ -2,18 +2,20 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.grid.windows import shape_of, windows_of
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.windows import shape_of
 from sklearn_segclass.image import Batch
 from sklearn_segclass.io import Source
+from sklearn_segclass.io.geo._polygons import is_vector, layer_of
+from sklearn_segclass.io.masks._burning import class_of
+from sklearn_segclass.io.masks._masks import MaskReader as MaskReader
+from sklearn_segclass.io.masks._masks import mask_windows
 from sklearn_segclass.io.masks._targets import MaskRules, is_mask, single_class
-
-MaskReader = Callable[[Window], Array]  # gives a window's (h, w) classes
 
 
 class LabelledImages(NamedTuple):
@@ -27,9 +29,10 @@ class LabelledImages(NamedTuple):
     def of(cls, labeler: Any, batch: Batch, y: Any) -> Self:
         """Settle the rules, from a labeler's parameters and all the masks."""
         sources, targets = batch.sources, batch.targets(y)
-        rules = MaskRules(labeler.color_table, labeler.ignore_label)
-        rules = rules.settled(targets, sources, labeler.class_names or ())
-        return cls(sources, targets, rules)
+        rules = MaskRules(
+            labeler.color_table, labeler.ignore_label, labeler.class_names
+        )
+        return cls(sources, targets, rules.settled(targets, sources))
 
     @contextlib.contextmanager
     def open_target(self, index: int) -> Iterator[MaskReader]:
@@ -47,12 +50,26 @@ class LabelledImages(NamedTuple):
         found: list[Counter[Any]] = [Counter() for _ in self.sources]
         for index, source in enumerate(self.sources):
             with self.open_target(index) as read:
-                for window in windows_of(source.shape()):
-                    values, counts = np.unique(read(window), return_counts=True)
-                    keep = self.rules.is_labelled(values)
-                    pairs = values[keep].tolist(), counts[keep].tolist()
+                for window in mask_windows(source.shape()):
+                    values = read(window)
+                    values = values[self.rules.is_labelled(values)]
+                    values, counts = np.unique(values, return_counts=True)
+                    pairs = values.tolist(), counts.tolist()
                     found[index].update(dict(zip(*pairs, strict=True)))
         return found
+
+    def classes_of_polygons(self) -> set[Any]:
+        """Return the classes in the files of polygons, wherever those lie."""
+        names = self.rules.class_names or {}
+        files = set(filter(is_vector, self.targets))
+        classes = {
+            class_of(label, names)
+            for layer in map(layer_of, files)
+            for label in layer.labels
+            if not layer.is_ignored(label)
+        }
+        # One that a list of classes lacks is not wanted, or else refused on reading.
+        return classes.intersection(names) if names else classes
 
     def take(self, indices: Sequence[int]) -> Self:
         """Return some of the images."""
@@ -70,4 +87,21 @@ class LabelledImages(NamedTuple):
             )
         if len({part.dtype.kind == "U" for part in parts}) > 1:
             raise ValueError("y mixes names and numbers as classes.")
-        return np.concatenate(parts)
+        classes = np.concatenate(parts)
+        if self.rules.outlined:
+            self.check_none_lost(self.rules.outlined, np.unique(classes).tolist())
+        return classes
+
+    def check_none_lost(self, outlined: Iterable[Any], found: Iterable[Any]) -> None:
+        """Require the classes that have polygons to be among those that have pixels."""
+        # As text, since a file that mixes names and numbers gives only names.
+        kept = {str(value) for value in (*found, self.rules.unlabelled)}
+        lost = sorted((value for value in outlined if str(value) not in kept), key=str)
+        if lost:
+            names = self.rules.class_names or {}
+            listed = ", ".join(repr(names.get(value, value)) for value in lost)
+            raise ValueError(
+                f"No pixel is left for the class {listed}: its polygons lie outside "
+                "the images, on pixels without data, or under other polygons. Move "
+                "them, or remove them."
+            )

@@ -59,6 +59,6 @@ def _rules_of(step: Any, targets: list[Any], sources: list[Source]) -> MaskRules
     )
     if not hasattr(step, "classes_"):
         return rules
-    names = getattr(step, "class_names", None) or {}
-    known = {value: names.get(value, str(value)) for value in step.classes_.tolist()}
-    return rules.settled(targets, sources, known)
+    names = {value: str(value) for value in step.classes_.tolist()}
+    names.update(getattr(step, "class_names", None) or {})
+    return rules.settled(targets, sources, names)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.grid.windows import whole, windows_of
+from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io.masks._mask_colors import (
     ColorTable,
     is_drawing,
@@ -21,7 +21,10 @@ from sklearn_segclass.io.rasters._opening import decoding, held, opened
 from sklearn_segclass.io.rasters._raster import Raster
 from sklearn_segclass.io.rasters._samples import OpenImage
 
+MaskReader = Callable[[Window], Array]  # gives a window's (h, w) classes
+
 _KINDS = "biufUO"
+_WINDOW_SIDE = 1024
 
 
 def read_mask(
@@ -106,7 +109,7 @@ class OpenMask:
             return False
         counts = sum(
             np.bincount(self.image.stored(window).ravel(), minlength=256)
-            for window in windows_of(self.shape)
+            for window in mask_windows(self.shape)
         )
         values = np.flatnonzero(counts)
         colors = self._colors(values.astype(raster.dtype)[None, :, None])[0]
@@ -117,6 +120,12 @@ class OpenMask:
             dict(zip(values.tolist(), map(tuple, colors[:, :3].tolist()), strict=True)),
             self._table,
         )
+
+    @property
+    def could_be_soft(self) -> bool:
+        """Whether its values could be blends, as a colour's index cannot."""
+        palette = self.image.raster.palette
+        return palette is None or bool((palette[:, 1:3] == palette[:, :1]).all())
 
     def read(
         self, window: Window, unlabelled: Any = -1, in_doubt_drawn: bool = True
@@ -168,6 +177,12 @@ class OpenMask:
             stored = stored * np.uint8(255)
         n_samples = stored.shape[2]
         return stored if n_samples > 2 else stored[..., [0, 0, *range(n_samples)]]
+
+
+def mask_windows(shape: tuple[int, ...], multiple: int = 1) -> list[Window]:
+    """Divide a mask into parts that take little memory, of sides that are multiples."""
+    side = max(_WINDOW_SIDE // multiple, 1) * multiple
+    return tiles_of(whole(shape), side, side)
 
 
 def class_values(values: Array, name: str) -> Array:

@@ -1,6 +1,6 @@
 """Anti-aliased masks: telling blends from classes, and giving each blend a class."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import product
 
 import numpy as np
@@ -14,6 +14,8 @@ _LEAST_RANGE = 32  # levels; class numbers that lie closer leave no room for ble
 _RINGING = 0.12  # how far, as a share of the range, resampling overshoots
 _REACH = 5  # pixels from a blend to the classes that it is made of
 _LEAST_BLENDS, _LEAST_THIN_PIXELS, _THIN_EXCESS = 3, 8, 5
+_FEW_LEVELS = 32  # as a legend has; soft edges mostly have many more
+_WHITES = (255, 65535)
 
 # For each grey level, its pixels: all; inside an area; on a slope; within a line.
 Tally = dict[int, Array]
@@ -31,11 +33,12 @@ def tally_greys(values: Array, levels: list[int]) -> Tally:
     return {level: found[level] for level in levels}
 
 
-def true_greys(tallies: Iterable[Tally]) -> list[int] | None:
+def true_greys(tallies: Iterable[Tally], named: Collection[object]) -> list[int] | None:
     """Return the levels that are classes, or None if all of them are.
 
     A blend fills no area and lies on a slope, and blends are many and scattered. A thin
-    class fills no area either, but is a ridge or a valley of one level.
+    class fills no area either, but is a ridge or a valley of one level. A level that
+    is `named` is a class, however it lies.
     """
     pooled: Tally = {}
     for tally in tallies:
@@ -45,7 +48,7 @@ def true_greys(tallies: Iterable[Tally]) -> list[int] | None:
     if len(levels) < _LEAST_BLENDS + 2:
         return None
     n, inside, sloping, in_lines = np.array([pooled[level] for level in levels]).T
-    is_class = inside >= 0.1 * n
+    is_class = (inside >= 0.1 * n) | [level in named for level in levels.tolist()]
     is_blend = ~is_class & (sloping > 0.5 * n)
     n_scattered = np.count_nonzero(is_blend & (in_lines < 0.9 * n))
     if is_blend.sum() < max(_LEAST_BLENDS, len(levels) / 4) or n_scattered < 2:
@@ -60,8 +63,23 @@ def true_greys(tallies: Iterable[Tally]) -> list[int] | None:
         is_far & ~is_blend & (ridges >= max(_LEAST_THIN_PIXELS, _THIN_EXCESS * usual))
     )
     is_class[[0, -1]] |= is_far[[0, -1]]  # the colour of lines too thin to reach it
+    soft_share = n[~is_class].sum() / n.sum()
+    if len(levels) <= _FEW_LEVELS and (soft_share > 0.25 or not _fade_to_white(levels)):
+        return None  # the codes of a fine-grained map, such as 10, 20, 30
+    if soft_share > 0.5:
+        raise ValueError(
+            f"The masks hold {len(levels)} values, and {soft_share:.0%} of their "
+            "pixels lie between others, as at a blurred edge. If each value is a "
+            "class, name them with --classes or class_names; if not, save the masks "
+            "with hard edges."
+        )
     classes: list[int] = levels[is_class].tolist()
     return classes
+
+
+def _fade_to_white(levels: Array) -> bool:
+    """Tell whether rising levels reach white by steps, as those of a drawing do."""
+    return levels[-1] in _WHITES and np.diff(levels).max() <= np.ptp(levels) / 2
 
 
 def harden_greys(values: Array, classes: list[int]) -> Array:

@@ -3,42 +3,33 @@
 import contextlib
 import dataclasses
 import functools
-import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.grid.windows import whole, windows_of
+from sklearn_segclass.grid.windows import whole
+from sklearn_segclass.io.geo._polygons import is_vector
+from sklearn_segclass.io.masks._burning import Burnt, burnt
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import (
+    MaskReader,
     OpenMask,
     class_values,
     open_mask,
     with_value,
 )
-from sklearn_segclass.io.masks._placing import burnt, placed
-from sklearn_segclass.io.masks._soft_edges import (
-    Tally,
-    harden_greys,
-    tally_greys,
-    true_greys,
-)
+from sklearn_segclass.io.masks._placing import placed
+from sklearn_segclass.io.masks._soft_edges import harden_greys, true_greys
+from sklearn_segclass.io.masks._survey import Survey
+from sklearn_segclass.io.masks._unlabelled import Outlines, check_void, question
 from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._names import (
-    POLYGON_SUFFIXES,
-    is_file,
-    looks_like_path,
-    name_of,
-    suffix_of,
-)
+from sklearn_segclass.io.rasters._names import is_file, looks_like_path, name_of
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.io.rasters._source import Source
 
 _NO_LABEL = -(2**31)  # marks unlabelled pixels where the user has no value for them
-_VOID_VALUES = (255, 65535)  # what many collections use for unlabelled pixels
 
 
 def is_mask(target: Any) -> bool:
@@ -107,42 +98,44 @@ def check_mask_shape(
     raise ValueError(message)
 
 
+@dataclasses.dataclass(frozen=True)
+class PreparedMask:
+    """A mask that brings its own reader, so that no rule changes its classes."""
+
+    shape: tuple[int, int]
+    open: Callable[[], contextlib.AbstractContextManager[MaskReader]]
+    ndim = 2
+
+
 class ClassMask(NamedTuple):
     """An open mask, under its set's rules."""
 
-    mask: OpenMask
-    rules: "MaskRules"
+    shape: tuple[int, int]
+    read: MaskReader  # with ``rules.unlabelled`` for no class
+    stored: OpenMask | None  # unless it is prepared
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """The height and width."""
-        return self.mask.shape
-
-    def read(self, window: Window) -> Array:
-        """Return a window's (h, w) classes, with ``rules.unlabelled`` for none."""
-        rules = self.rules
-        values, no_data = self.mask.read(window, rules.unlabelled, rules.in_doubt_drawn)
-        if not self.mask.is_drawn(rules.in_doubt_drawn):
-            values = rules.agreed(values)
-        if no_data is not None:
-            values = with_value(values, no_data, rules.unlabelled)
-        return values
+    def polygons(self) -> Burnt | None:
+        """The shapes, if it is made of them."""
+        raster = self.stored and self.stored.image.raster
+        return raster if isinstance(raster, Burnt) else None
 
 
 @dataclasses.dataclass(frozen=True)
 class MaskRules:
     """How the masks of one set are read, in fitting, scoring and the command alike.
 
-    The first two fields are the user's. `settled` finds the others from the whole set,
-    as one mask alone cannot tell them.
+    The first three fields are the user's. `settled` finds the others from the whole
+    set, as one mask alone cannot tell them.
     """
 
     color_table: ColorTable | None = None
     ignore_label: Any = -1
+    class_names: Mapping[Any, str] | None = None  # these values are surely classes
     in_doubt_drawn: bool = True  # a black grey or palette mask goes by colour
     greys: list[int] | None = None  # the classes, if other levels are blends
     white: int | None = None  # what 1-bit and 0/255 masks both give, if both occur
-    class_names: Mapping[Any, str] | None = None  # by which polygons give their class
+    outlined: frozenset[Any] = frozenset()  # the classes with a polygon on an image
 
     @property
     def unlabelled(self) -> Any:
@@ -161,12 +154,17 @@ class MaskRules:
         self, mask: Any, image: Source, shape: tuple[int, ...] | None = None
     ) -> Iterator[ClassMask]:
         """Open the mask of an image, turned as the image is, and check its `shape`."""
-        with _open_on(image, mask, self) as found:
+        with contextlib.ExitStack() as stack:
+            if isinstance(mask, PreparedMask):
+                found = ClassMask(mask.shape, stack.enter_context(mask.open()), None)
+            else:
+                stored = stack.enter_context(self._open_on(image, mask))
+                read = functools.partial(self._classes, stored)
+                found = ClassMask(stored.shape, read, stored)
             if shape is not None:
-                check_mask_shape(
-                    found.shape, shape, image.name, name_of(mask, "its mask")
-                )
-            yield ClassMask(found, self)
+                name = name_of(mask, "its mask")
+                check_mask_shape(found.shape, shape, image.name, name)
+            yield found
 
     def read(self, mask: Any, image: Source, shape: tuple[int, ...]) -> Array:
         """Return the (H, W) classes of all of a mask."""
@@ -174,81 +172,95 @@ class MaskRules:
             check_whole(shape, image.name)
             return found.read(whole(shape))
 
-    def agreed(self, values: Array) -> Array:
-        """Harden (h, w) stored values, and make 1-bit masks agree with the rest."""
-        if self.greys and values.dtype.kind in "iu":
-            values = np.where(
-                self.is_labelled(values), harden_greys(values, self.greys), values
-            )
-        if self.white is not None and values.dtype.kind in "biu":
-            is_white = values if values.dtype == bool else values == 255
-            return with_value(values, is_white, self.white)
-        return values
-
     def settled(
         self,
         targets: Sequence[Any],
         images: Sequence[Source],
-        known: Collection[Any] = (),
+        names: Mapping[Any, str] | None = None,
     ) -> Self:
-        """Look through a set of masks; the values in `known` are classes.
-
-        If `known` maps them to their names, polygons may give a class by its name.
-        """
-        if isinstance(known, Mapping):
-            self = dataclasses.replace(self, class_names=known)
-        tallies: list[Tally] = []
-        forms, stored, has_bits = set(), set(), False
-        for target, image in zip(targets, images, strict=True):
-            if not is_mask(target):
-                continue
-            with self.open(target, image) as (mask, _):
-                forms.add(mask.is_drawing)
-                if mask.is_drawing is not False:
-                    continue
-                for window in windows_of(mask.shape):
-                    values = ClassMask(mask, self).read(window)
-                    has_bits |= values.dtype == bool
-                    if values.dtype.kind in "iu":
-                        stored.update(levels := _distinct(values))
-                        classes = [v for v in levels if v != self.unlabelled]
-                        tallies.append(tally_greys(values, classes))
-        if greys := true_greys(tallies):
-            stored = set(greys) | (stored & {self.unlabelled})
-        self._check_void(stored, known)
-        return dataclasses.replace(
-            self,
-            in_doubt_drawn=True in forms or False not in forms,
+        """Look through a set of masks; the values that have `names` are classes."""
+        rules = dataclasses.replace(self, class_names=names or self.class_names)
+        names = rules.class_names or {}
+        pairs = [
+            (target, image)
+            for target, image in zip(targets, images, strict=True)
+            if is_mask(target) and not isinstance(target, PreparedMask)
+        ]
+        survey, outlined = Survey(rules.unlabelled), set()
+        for index, (target, image) in enumerate(pairs):
+            with rules.open(target, image) as mask:
+                assert mask.stored
+                if mask.polygons:
+                    outlined |= mask.polygons.classes_within()
+                else:
+                    survey.add(index, mask.stored, mask.read)
+        greys = true_greys(survey.tallies, names)
+        stored = survey.values
+        if greys:
+            stored = set(greys) | (stored & {rules.unlabelled})
+        rules = dataclasses.replace(
+            rules,
+            in_doubt_drawn=True in survey.forms or False not in survey.forms,
             greys=greys,
-            white=_white(stored - {self.unlabelled}, has_bits, set(known)),
+            white=_white(stored - {rules.unlabelled}, survey.has_bits, set(names)),
+            outlined=frozenset(outlined),
         )
+        if rules.ignore_label != -1:
+            return rules
+        if -1 not in stored:
+            check_void(stored, names)
+        painted = stored - {0, -1}
+        if survey.is_mostly_zero and 0 not in names and len(painted) > 1:
+            rules._check_strokes(pairs, survey, painted)
+        return rules
 
-    def _check_void(self, stored: set[int], known: Collection[Any]) -> None:
-        """Refuse to guess whether a 255 beside 0, 1, 2 is a class."""
-        if self.ignore_label != -1 or -1 in stored:
-            return
-        for void in stored.intersection(_VOID_VALUES).difference(known):
-            others = sorted(stored - {void})
-            if any(b == a + 1 for a, b in pairwise(others)) and others[-1] < void / 2:
-                raise ValueError(
-                    f"The masks hold {void} beside the classes {others[0]} to "
-                    f"{others[-1]}. If it means unlabelled, pass --ignore {void} or "
-                    f"set ignore_label={void}; if a class, pass --ignore none or "
-                    "set ignore_label=None."
-                )
+    def _check_strokes(
+        self, pairs: list[tuple[Any, Source]], survey: Survey, classes: set[int]
+    ) -> None:
+        """Refuse to guess whether the zeros around strokes are a class."""
+        outlines = Outlines(classes)
+        for index, window, values in survey.windows:
+            if not outlines.wants(values):
+                continue
+            target, source = pairs[index]
+            with self.open(target, source) as mask, source.open() as image:
+                if mask.shape == image.shape:
+                    outlines.add(mask.read(window), image.read(window))
+        if outlines.are_of_strokes():
+            raise question("The masks seem to be strokes on a ground of 0", 0)
 
+    def _open_on(
+        self, image: Source, mask: Any
+    ) -> contextlib.AbstractContextManager[OpenMask]:
+        """Open a mask; one that has coordinates is brought onto the image's pixels."""
+        name = name_of(mask, f"the mask of {image.name}")
+        upright = image.reading.upright
+        if is_vector(mask):
+            raster = burnt(mask, image, self.class_names or {})
+            opened = OpenMask(OpenImage(raster, name, upright, None), None)
+            return contextlib.nullcontext(opened)
+        place = functools.partial(placed, image=image, name=name)
+        return open_mask(mask, name, upright, self.color_table, place)
 
-@contextlib.contextmanager
-def _open_on(image: Source, mask: Any, rules: MaskRules) -> Iterator[OpenMask]:
-    """Open a mask; one that has coordinates is brought onto the image's pixels."""
-    name, upright = name_of(mask, f"the mask of {image.name}"), image.reading.upright
-    if isinstance(mask, str | os.PathLike) and suffix_of(mask) in POLYGON_SUFFIXES:
-        raster = burnt(mask, image, rules.class_names or {})
-        yield OpenMask(OpenImage(raster, name, upright, None), None)
-        return
-    place = functools.partial(placed, path=mask, image=image, name=name)
-    with open_mask(mask, name, upright, rules.color_table, place) as found:
-        yield found
+    def _classes(self, mask: OpenMask, window: Window) -> Array:
+        values, no_data = mask.read(window, self.unlabelled, self.in_doubt_drawn)
+        is_burnt = isinstance(mask.image.raster, Burnt)
+        if not is_burnt and not mask.is_drawn(self.in_doubt_drawn):
+            values = self._agreed(values, mask.could_be_soft)
+        if no_data is not None:
+            values = with_value(values, no_data, self.unlabelled)
+        return values
+
+    def _agreed(self, values: Array, could_be_soft: bool) -> Array:
+        """Harden (h, w) stored values, and make 1-bit masks agree with the rest."""
+        if self.greys and could_be_soft and values.dtype.kind in "iu":
+            named = [grey for grey in self.greys if grey in (self.class_names or ())]
+            is_kept = np.isin(values, named) | ~self.is_labelled(values)
+            values = np.where(is_kept, values, harden_greys(values, self.greys))
+        if self.white is not None and values.dtype.kind in "biu":
+            is_white = values if values.dtype == bool else values == 255
+            return with_value(values, is_white, self.white)
+        return values
 
 
 def _white(stored: set[int], has_bits: bool, known: set[Any]) -> int | None:
@@ -256,11 +268,3 @@ def _white(stored: set[int], has_bits: bool, known: set[Any]) -> int | None:
     if stored == {0, 255} and known == {0, 1}:
         return 1
     return 255 if has_bits and {255} <= stored | known <= {0, 255} else None
-
-
-def _distinct(values: Array) -> list[int]:
-    """Return the values in an (h, w) mask, sorting only one of each run."""
-    flat = values.ravel()
-    starts = np.flatnonzero(flat[1:] != flat[:-1]) + 1
-    distinct: list[int] = np.union1d(flat[:1], flat[starts]).tolist()
-    return distinct
