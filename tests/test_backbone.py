@@ -3,14 +3,16 @@ import pickle
 import zipfile
 
 import numpy as np
+import onnx
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
 from scipy.ndimage import map_coordinates, mean
 from skimage import data
+from sklearn.base import clone
 
 import sklearn_segclass as sc
-from sklearn_segclass.features import Backbone, _backbone
+from sklearn_segclass.features import Backbone, _backbone, _onnx_file
 from sklearn_segclass.features._maps import CELL, Map, RegionMeans
 from sklearn_segclass.grid.label_maps import grid_labels
 from sklearn_segclass.neural._sides import Side
@@ -137,7 +139,7 @@ def test_no_device_identifier_is_written(tmp_path):
     environment = dict.fromkeys(folders.split(), str(tmp_path))
     environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
     assert run_python(code, env=environment, cwd=tmp_path).strip() == "True"
-    assert list(tmp_path.iterdir()) == []
+    assert {path.name for path in tmp_path.iterdir()} <= {"numba"}  # its kernels
 
 
 def test_python_exits_cleanly_while_a_thread_runs_the_backbone():
@@ -186,3 +188,74 @@ def test_a_side_inputs_gradient_and_crop():
     )
     window = slice(9, 15), slice(2, 20)
     assert_allclose(side.crop(*window).project(weights), planes[:, *window])
+
+
+@pytest.mark.parametrize("sides", [(224, 224), (64, 48), (96, "W"), (512, 512)])
+@pytest.mark.parametrize("shape", [(32, 32), (256, 416)])
+def test_fixed_sides_give_the_maps_of_free_ones(sides, shape, tmp_path):
+    planes = np.random.default_rng(0).random((3, *shape), np.float32)
+    expected = Backbone.load(onnx_file(tmp_path / "a.onnx")).run(planes)
+    found = Backbone.load(onnx_file(tmp_path / "b.onnx", sides=sides)).run(planes)
+    for name, values in expected.items():
+        assert_allclose(found[name], values, atol=1e-6)
+
+
+def test_fixed_sides_of_any_length_give_maps_in_place(tmp_path):
+    ramp = np.broadcast_to(np.arange(320, dtype=np.float32) + 0.5, (3, 64, 320))
+    found = Backbone.load(onnx_file(tmp_path / "a.onnx", sides=(99, 99))).run(ramp)
+    assert found["small"].shape == (3, 16, 80)
+    assert_allclose(found["small"][0, 0], np.arange(2, 320, 4), atol=5)
+
+
+def test_a_tensor_may_be_called_location(tmp_path):
+    path = onnx_file(tmp_path / "a.onnx")
+    model = onnx.load(path)
+    model.graph.node[1].output[0] = model.graph.output[0].name = "location"
+    backbone = Backbone(model.SerializeToString())
+    assert list(backbone.run(np.zeros((3, 32, 32), "f"))) == ["location", "large"]
+
+
+def test_every_place_for_a_tensor_or_a_note_is_known():
+    for kind, children in _onnx_file.CHILDREN.items():
+        fields = getattr(onnx, f"{kind}Proto").DESCRIPTOR.fields
+        inner = {
+            f.number: f.message_type.name.removesuffix("Proto")
+            for f in fields
+            if f.message_type
+        }
+        assert children == {n: x for n, x in inner.items() if x in _onnx_file.CHILDREN}
+        notes = {f.number for f in fields if f.name in ("doc_string", "metadata_props")}
+        assert notes == set(_onnx_file.NOTES.get(kind, ()))
+
+
+@pytest.mark.parametrize("is_fitted", [True, False])
+@pytest.mark.parametrize("as_given", [str, lambda path: path])
+@pytest.mark.parametrize(
+    "step", [sc.RegionFeatures(), sc.PixelLabeler(max_samples=500)], ids=type
+)
+def test_a_model_file_names_no_folder_and_can_be_fitted_again(
+    step, as_given, is_fitted, landscapes, tmp_path
+):
+    (tmp_path / "someone").mkdir()
+    network = onnx.load(path := onnx_file(tmp_path / "someone" / "a.onnx"))
+    network.graph.node[0].doc_string = "/home/someone/export.py(12): forward"
+    network.graph.node[1].metadata_props.add(key="trace", value=r"C:\someone\a.py")
+    network.doc_string = "Licence: MIT"
+    onnx.save(network, path)
+    data = [part[:1] for part in landscapes]
+    step = clone(step).set_params(backbone=as_given(path))
+    sc.save_model(step.fit(*data) if is_fitted else step, tmp_path / "m")
+    path.unlink()
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        content = b"".join(map(archive.read, archive.namelist()))
+    assert b"someone" not in content and content.count(b"Licence") == 1
+    refitted = clone(sc.load_model(tmp_path / "m")).fit(*data)
+    assert list(refitted.backbone_.run(np.zeros((3, 32, 32), "f"))) == [
+        "small",
+        "large",
+    ]
+
+
+def test_a_path_in_another_parameter_is_not_saved(tmp_path):
+    with pytest.raises(ValueError, match="model must be one of"):
+        sc.save_model(sc.LearnedRegionMerger(model=str(tmp_path)), tmp_path / "m")

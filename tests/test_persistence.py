@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
+from sklearn.exceptions import NotFittedError
 
 import sklearn_segclass as sc
 from sklearn_segclass import load_model, persistence, save_model
+from sklearn_segclass.image import reading_of
 from sklearn_segclass.image._levels import rescue_exposure
 from tests.helpers import ESTIMATORS
 from tests.model_files.write import probes, restored
@@ -169,7 +171,7 @@ def test_cut_off_and_foreign_files(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 4', '"version": 5', "newer than this release"),
+        ('"version": 5', '"version": 6', "newer than this release"),
         ('"model": {', '"model": [], "unread": {', "holds no estimator"),
         ('"tuple"', '"set"', "unknown kind of value"),
         ("NeuralGas", "subprocess.Popen", "not one of this package's estimators"),
@@ -266,3 +268,33 @@ def test_an_older_merger_keeps_its_settings(path):
     weights["n_colors"] = np.array([33])
     with pytest.raises(ValueError, match="palette has 33 colours"):
         save_model(model, path)
+
+
+def test_an_older_model_reads_as_it_did_until_it_is_fitted_again(path, landscapes):
+    path.write_bytes(restored(FILES / "v4-blocks.model"))
+    save_model(load_model(path), path)
+    model = load_model(path)
+    assert reading_of(model).is_former
+    assert not reading_of(model.fit(*landscapes)).is_former
+
+
+@pytest.mark.parametrize("name", ["regions", "scenes"])
+def test_the_shipped_models_read_as_a_new_one_does(name):
+    assert not reading_of(load_model(name)).is_former
+
+
+@pytest.mark.parametrize("version", [1, 4])
+@pytest.mark.parametrize(
+    "step", [sc.SegmentLabeler(), sc.PixelLabeler(), sc.LearnedRegionMerger(model=None)]
+)
+def test_an_older_step_without_its_fit_does_not_look_fitted(step, version, path, photo):
+    save_model(step, path)
+    rewrite(path, '"version": 5', f'"version": {version}')
+    with pytest.raises(NotFittedError):
+        load_model(path).predict([photo])
+
+
+def test_an_older_mergers_count_still_overrides_its_threshold(path):
+    path.write_bytes(restored(FILES / "v4-scene.model"))
+    merger = load_model(path)["merge"]
+    assert (merger.threshold, merger.n_regions) == (None, 200)

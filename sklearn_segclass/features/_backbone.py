@@ -15,15 +15,15 @@ from PIL import Image
 from sklearn_segclass import _weights
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._maps import PHOTO_PIXELS, Map, Maps
+from sklearn_segclass.features._onnx_file import without_paths
+from sklearn_segclass.features._patches import SIDE_MULTIPLE as SIDE_MULTIPLE
+from sklearn_segclass.features._patches import run_in_patches
 from sklearn_segclass.features._runtime import session
 from sklearn_segclass.features._shutdown import delaying_exit
 from sklearn_segclass.grid.shrink import shrink_by_area
 from sklearn_segclass.image._levels import rescue_exposure
 
-BackboneName = str | os.PathLike[str]
-
 SHIPPED = ("photos", "textures")
-SIDE_MULTIPLE = 32
 _TILE_PIXELS = range(2**18, 2**21)
 _LINEAR = Image.Resampling.BILINEAR
 
@@ -33,7 +33,8 @@ class Backbone:
 
     Its one input is float32 of shape ``(1, 3, H, W)``, in 0..1, where the sides are
     multiples of 32 or else fixed. Each output is a map ``(1, channels, h, w)`` that
-    covers the image. Two backbones with the same content are equal.
+    covers the image. Two backbones with the same content are equal. A step's
+    `backbone` may be one, and is in a loaded model that was given a path.
 
     Parameters
     ----------
@@ -45,8 +46,10 @@ class Backbone:
         self.graph = graph
 
     @staticmethod
-    def load(name: BackboneName) -> "Backbone":
+    def load(name: "BackboneName") -> "Backbone":
         """Return the shipped ``"photos"`` or ``"textures"``, or that in a file."""
+        if isinstance(name, Backbone):
+            return name
         if isinstance(name, str) and name in SHIPPED:
             return _shipped(name)
         if not isinstance(name, str | os.PathLike):
@@ -62,6 +65,14 @@ class Backbone:
         """The name under which this release ships the same network, if it does."""
         return next((name for name in SHIPPED if _shipped(name) == self), None)
 
+    def portable_graph(self) -> bytes:
+        """Return the content, less any notes that name its author's folders."""
+        with _refusing():
+            return self.graph if self.shipped_name else without_paths(self.graph)
+
+    def __repr__(self) -> str:
+        return f"<Backbone of {len(self.graph):,} bytes>"
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Backbone) and self.graph == other.graph
 
@@ -75,20 +86,17 @@ class Backbone:
         return Backbone, (self.graph,)
 
     def run(self, planes: Array) -> dict[str, Array]:
-        """Return each (channels, h, w) map of (3, H, W) float32 RGB in 0..1."""
+        """Return each (channels, h, w) map of (3, H, W) float32 RGB in 0..1.
+
+        A network whose sides are fixed sees it in overlapping patches.
+        """
         with _refusing():
             network = session(self.graph, planes[0].size in _TILE_PIXELS)
-            (image,), names = network.get_inputs(), network.get_outputs()
-            outputs = network.run(None, {image.name: planes[None]})
-            for name, values in zip(names, outputs, strict=True):
-                if np.ndim(values) != 4 or not values.size:
-                    raise ValueError(f"{name.name} is not of shape (1, channels, h, w)")
-                if not np.isfinite(values).all():
-                    raise ValueError(f"{name.name} holds NaN or infinity")
-        return {
-            name.name: values[0].astype(np.float32, copy=False)
-            for name, values in zip(names, outputs, strict=True)
-        }
+            rows, columns = _fixed_sides(network)
+        patch = rows or planes.shape[1], columns or planes.shape[2]
+        if patch == planes.shape[1:]:
+            return _run(network, planes)
+        return run_in_patches(functools.partial(_run, network), planes, patch)
 
     def maps(self, image: Array, max_pixels: int = PHOTO_PIXELS) -> Maps:
         """Return the maps of an (h, w, 3) uint8 image, shrunk to about `max_pixels`."""
@@ -110,8 +118,8 @@ class Backbone:
 
     def _view(self, height: int, width: int, max_pixels: int) -> tuple[int, int]:
         with _refusing():
-            *_, rows, columns = session(self.graph).get_inputs()[0].shape
-        if isinstance(rows, int) and isinstance(columns, int):
+            rows, columns = _fixed_sides(session(self.graph))
+        if rows and columns:
             return rows, columns
         scale = min(math.sqrt(max_pixels / (height * width)), 1)
         longest = max(max_pixels // SIDE_MULTIPLE**2, 1)
@@ -120,6 +128,31 @@ class Backbone:
             for side in (height, width)
         )
         return rows, columns
+
+
+BackboneName = str | os.PathLike[str] | Backbone
+
+
+def _fixed_sides(network: Any) -> tuple[int, int]:
+    """Return the height and width that a session's input must have; 0 for any."""
+    *_, rows, columns = network.get_inputs()[0].shape or (0, 0)
+    rows, columns = (n if isinstance(n, int) and n > 0 else 0 for n in (rows, columns))
+    return rows, columns
+
+
+def _run(network: Any, planes: Array) -> dict[str, Array]:
+    with _refusing():
+        (image,), names = network.get_inputs(), network.get_outputs()
+        outputs = network.run(None, {image.name: planes[None]})
+        for name, values in zip(names, outputs, strict=True):
+            if np.ndim(values) != 4 or not values.size:
+                raise ValueError(f"{name.name} is not of shape (1, channels, h, w)")
+            if not np.isfinite(values).all():
+                raise ValueError(f"{name.name} holds NaN or infinity")
+    return {
+        name.name: values[0].astype(np.float32, copy=False)
+        for name, values in zip(names, outputs, strict=True)
+    }
 
 
 @contextlib.contextmanager

@@ -2,12 +2,11 @@
 
 import functools
 import os
-import re
 import threading
 from typing import Any
 
-# The key under which a tensor names another file, however its length is encoded.
-_EXTERNAL_DATA = re.compile(rb"[\x08\x00]location")
+from sklearn_segclass.features._onnx_file import refers_to_files
+
 _ONLY_FATAL_ERRORS = 4  # the others are raised, and need not be printed too
 
 _locks: dict[int, threading.Lock] = {}  # by process, as a fork may inherit one held
@@ -26,7 +25,7 @@ def session(graph: bytes, keeps_memory: bool = False) -> Any:
 
 @functools.lru_cache(maxsize=8)
 def _session(graph: bytes, keeps_memory: bool, process: int) -> Any:
-    if _EXTERNAL_DATA.search(graph):
+    if refers_to_files(graph):
         raise ValueError("it refers to other files; export it as a single one")
     # By default it reports to Microsoft, and stores an identifier of the device. It
     # reads this variable as it loads.

@@ -22,16 +22,18 @@ def side_by_side(
     The tasks are drawn in the caller's thread, and run where joblib is set to run
     them: in threads, unless another backend has been chosen.
     """
+    backend = get_active_backend(prefer="threads")[0]
     parallel = Parallel(
         n_jobs,
         prefer="threads",
-        return_as="generator",
+        return_as="generator" if backend.supports_return_generator else "list",
         pre_dispatch="all",
         batch_size=1,
     )
-    if (n_workers := effective_n_jobs(parallel.n_jobs)) == 1:
+    n_workers = effective_n_jobs(parallel.n_jobs)
+    if n_workers == 1:
         yield from (task() for task in tasks)
-    elif isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+    elif isinstance(backend, ThreadingBackend):
         yield from _in_threads(tasks, n_workers)
     else:
         yield from _in_rounds(iter(tasks), parallel, _TASKS_PER_JOB * n_workers)

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
+from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
@@ -25,10 +26,12 @@ from sklearn_segclass.image._batch import (
     is_table,
     object_array,
 )
+from sklearn_segclass.image._memoized import FileWatch, is_memoized
 from sklearn_segclass.image._original import MOST_COLOR_BANDS
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._tables import table_range, unflatten
 from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.io.masks._targets import each_map
 from sklearn_segclass.io.rasters._levels import Extent, kind_of, learn_levels
 
 _Result = TypeVar("_Result")
@@ -38,6 +41,7 @@ _LEARNT_FROM_X = (
     "data_range_",
     "levels_",
     "former_reading_",
+    "_files",
 )
 
 # Once glibc has freed a block this large, it keeps that much memory for reuse instead
@@ -133,12 +137,23 @@ class ImageStep(Estimator):
         for name in _LEARNT_FROM_X:
             self.__dict__.pop(name, None)
         batch = self._batch_of(X, reset=True)
+        if is_memoized():
+            self._files = FileWatch(self._inputs(batch, y))
         if y is not None:
             check_mask_sizes(batch, y)
         if self.works_on_color:
             batch = self._with_learnt_levels(batch)
         self.learn(batch, y)
         return batch
+
+    def _inputs(self, batch: Batch, y: Any) -> list[Any]:
+        """Return all that `fit` is given and that might be a path."""
+        targets = [] if y is None else batch.targets(y)
+        return [
+            *(item.data for item in batch.items if isinstance(item, Source)),
+            *(mask for target in targets for mask in each_map(target)),
+            *self.get_params(deep=False).values(),
+        ]
 
     def _with_learnt_levels(self, batch: Batch) -> Batch:
         unread = [item for item in batch.items if isinstance(item, Source)]
@@ -171,24 +186,48 @@ class ImageStep(Estimator):
         return tags
 
 
-class ImageTransformer(TransformerMixin, ImageStep):
+class ImageTransformer(TransformerMixin, ImageStep, auto_wrap_output_keys=None):
     """An image step that turns each record into a new one, in :meth:`transform_one`."""
+
+    _output: str | None = None
 
     def transform(self, X: Any) -> Array:
         """Return a record for each image, in a 1-D object array."""
-        return self._transform_batch(self.check_batch(X))
+        return self._indexed_like(X, self._transform_batch(self.check_batch(X)))
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Fit and transform, checking the batch only once."""
-        return self._transform_batch(self._fit_batch(X, y))
+        return self._indexed_like(X, self._transform_batch(self._fit_batch(X, y)))
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         """Return one image's result, derived by the record's ``with_`` methods."""
         raise NotImplementedError
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the one column of records, so that a pipeline can name its own."""
+        return np.array(["record"], object)
+
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Change nothing, as records are no table; a later step's output may be one."""
+        """With "pandas", give the records of a pandas input as a Series, on its index.
+
+        Records are no table, but a later step's output may be one.
+        """
+        if transform is not None:
+            self._output = transform
         return self
+
+    def __sklearn_clone__(self) -> Self:
+        clone: Self = super().__sklearn_clone__()
+        return clone.set_output(transform=self._output)
+
+    def _indexed_like(self, X: Any, records: Array) -> Any:
+        output = self._output or get_config()["transform_output"]
+        if output != "pandas" or not hasattr(X, "iloc"):
+            return records
+        import pandas as pd
+
+        container = pd.Series if records.ndim == 1 else pd.DataFrame
+        return container(records, index=X.index)
 
     def _transform_batch(self, batch: Batch) -> Array:
         records = self.map_records(self.transform_one, batch)

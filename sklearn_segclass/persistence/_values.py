@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn_segclass import cluster, color, features, labeling, segmentation
 from sklearn_segclass._core.base import Estimator
 from sklearn_segclass.features._backbone import SHIPPED, Backbone
+from sklearn_segclass.image import ImageStep
 from sklearn_segclass.persistence._format1 import TextureNetwork
 
 State = dict[str, Any]
@@ -47,8 +48,6 @@ class Encoder:
         match value:
             case None | bool() | int() | float() | str():
                 return value
-            case os.PathLike():
-                return os.fspath(value)
             case list():
                 return [self.encode(item) for item in value]
             case TextureNetwork():
@@ -67,7 +66,7 @@ class Encoder:
             case Backbone() if self._names_shipped and value.shipped_name:
                 return {"shipped backbone": value.shipped_name}
             case Backbone():
-                return {"backbone": self._member(value.graph, "onnx")}
+                return {"backbone": self._member(value.portable_graph(), "onnx")}
         return {"estimator": self.encode(_parts(value))}
 
     def _member(self, content: bytes, suffix: str) -> str:
@@ -85,8 +84,19 @@ def _parts(value: Any) -> list[Any]:
             f"{getattr(value, '__name__', name)}. Use joblib or skops for this model."
         )
     parameters, state = value.get_params(deep=False), value.saved_state()
+    if _is_path(parameters.get("backbone")):
+        # The network takes the place of its path, which would tell of the user's
+        # folders, and lead nowhere on another computer.
+        fitted = state.get("backbone_")
+        parameters["backbone"] = fitted or Backbone.load(parameters["backbone"])
+    if isinstance(value, ImageStep):
+        value.check_parameters()
     type(value)(**parameters).restore_state(state)  # never write what would not open
     return [name, parameters, state]
+
+
+def _is_path(backbone: Any) -> bool:
+    return isinstance(backbone, str | os.PathLike) and backbone not in SHIPPED
 
 
 class Decoder:

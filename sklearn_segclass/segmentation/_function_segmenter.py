@@ -1,13 +1,15 @@
 """Any segmentation function as a step."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
 from sklearn_segclass.grid.label_maps import color_codes
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
+
+_NESTED = "kw_args__"
 
 
 class FunctionSegmenter(Segmenter):
@@ -19,7 +21,8 @@ class FunctionSegmenter(Segmenter):
         Takes a uint8 RGB image and returns a label map of its size. None gives the
         connected areas of equal colour.
     kw_args : dict or None, default=None
-        Further arguments of `func`.
+        Further arguments of `func`. Each can be set, and so searched, by a name such
+        as ``kw_args__n_segments``.
     image_shape : tuple or None, default=None
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
@@ -45,6 +48,22 @@ class FunctionSegmenter(Segmenter):
         self.kw_args = kw_args
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters and, if `deep`, each of the function's arguments."""
+        parameters: dict[str, Any] = super().get_params(deep)
+        if deep and isinstance(self.kw_args, Mapping):
+            parameters |= {_NESTED + name: x for name, x in self.kw_args.items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters. Those named ``kw_args__...`` go into a copy of `kw_args`."""
+        nested = [name for name in parameters if name.startswith(_NESTED)]
+        arguments = {x.removeprefix(_NESTED): parameters.pop(x) for x in nested}
+        super().set_params(**parameters)
+        if arguments:
+            self.kw_args = {**(self.kw_args or {}), **arguments}
+        return self
 
     def check_parameters(self) -> None:
         if not (self.func is None or callable(self.func)):

@@ -19,7 +19,7 @@ from sklearn_segclass.features._backbone import BackboneName
 from sklearn_segclass.features._maps import PHOTO_PIXELS, MapMaker, with_maps
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.grid.label_maps import renumber
-from sklearn_segclass.image import Batch, Segmentation
+from sklearn_segclass.image import Batch, MergeTree, Segmentation
 from sklearn_segclass.io.masks._targets import MaskRules, each_map, is_mask
 from sklearn_segclass.neural._arrays import check_range
 from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
@@ -43,6 +43,7 @@ from sklearn_segclass.segmentation.learned._settings import Settings
 # The attributes that hold each set of networks.
 _FOR_PHOTOS = "backbone_", "weights_"
 _FOR_THUMBNAILS = "thumbnail_backbone_", "thumbnail_weights_"
+_THRESHOLD = 0.425
 _LEAST_VIEW = 64 * 64  # of a thumbnail, of which the backbone sees half the pixels
 
 
@@ -57,10 +58,12 @@ class LearnedRegionMerger(Segmenter):
 
     Parameters
     ----------
-    threshold : float, default=0.425
-        The chance up to which regions merge. Higher gives coarser regions.
+    threshold : float or None, default=None
+        The chance up to which regions merge. Higher gives coarser regions. None means
+        0.425, unless `n_regions` is given.
     n_regions : int or None, default=None
-        Stop at this many regions instead, or fewer if the input has fewer.
+        Merge down to this many regions. There are fewer if the input has fewer, or if
+        a `threshold` is given too, and merges more.
     min_size : int, default=30
         The smallest region, in working pixels.
     model : {"photos", None}, default="photos"
@@ -121,7 +124,7 @@ class LearnedRegionMerger(Segmenter):
 
     def __init__(
         self,
-        threshold: float = 0.425,
+        threshold: float | None = None,
         n_regions: int | None = None,
         *,
         min_size: int = 30,
@@ -145,7 +148,8 @@ class LearnedRegionMerger(Segmenter):
         self.n_jobs = n_jobs
 
     def check_parameters(self) -> None:
-        check_number(self.threshold, "threshold", most=1)
+        if self.threshold is not None:
+            check_number(self.threshold, "threshold", most=1)
         check_count(self.n_regions, "n_regions", optional=True)
         check_count(self.min_size, "min_size", least=0)
         check_count(self.backbone_pixels, "backbone_pixels")
@@ -213,8 +217,16 @@ class LearnedRegionMerger(Segmenter):
         if n_small := int(np.count_nonzero(tree.heights < 0)):
             groups, tree = tree.above(tree.n_leaves - n_small)
             leaves = leaves.with_groups(groups)
-        merged = leaves.with_tree(tree, tree.n_regions_at(self.threshold))
-        return merged.at_most(self.n_regions) if self.n_regions else merged
+        return leaves.with_tree(tree, self._level(tree))
+
+    def _level(self, tree: MergeTree) -> int:
+        """Return the number of regions at which merging stops."""
+        if self.threshold is None and self.n_regions is None:
+            return tree.n_regions_at(_THRESHOLD)
+        most = min(self.n_regions or tree.n_leaves, tree.n_leaves)
+        if self.threshold is None:
+            return most
+        return min(most, tree.n_regions_at(self.threshold))
 
     def _networks(self) -> dict[str, Any]:
         """Return the backbones and the weights, by the names of their attributes."""

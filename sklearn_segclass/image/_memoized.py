@@ -1,0 +1,49 @@
+"""Keeping ``Pipeline(memory=...)`` from answering for a file that has been replaced.
+
+joblib stores a fitted step under the hash of its arguments, which for a file is just
+that of its path, and offers the step no say in this. But it computes afresh whatever
+it fails to load. So the stored step gets a part that fails once its files have changed.
+"""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterable
+from typing import Any
+
+from sklearn_segclass._core.files import Stamp, stamp_of
+from sklearn_segclass.io import Reading, Source
+
+
+def is_memoized() -> bool:
+    """Tell whether the caller runs within a call that `joblib.Memory` stores."""
+    frames = traceback.walk_stack(sys._getframe())
+    return any(f.f_globals.get("__name__") == "joblib.memory" for f, _ in frames)
+
+
+class FileWatch:
+    """The files behind a stored result. In any other pickle it is empty."""
+
+    def __init__(self, values: Iterable[Any] = ()) -> None:
+        """Watch those of the values that are paths, with their sidecars."""
+        paths = [os.path.abspath(x) for x in values if isinstance(x, str | os.PathLike)]
+        self.stamps = {path: _stamp(path) for path in filter(os.path.isfile, paths)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _checked, (self.stamps if is_memoized() else {},)
+
+
+def _checked(stamps: dict[str, Stamp]) -> FileWatch:
+    for path, stamp in stamps.items():
+        if _stamp(path) != stamp:
+            raise ValueError(f"{path} has changed, so its stored result is not used.")
+    watch = FileWatch()
+    watch.stamps = stamps
+    return watch
+
+
+def _stamp(path: str) -> Stamp:
+    """Stamp an image's files, and the tables beside a shapefile."""
+    stem, suffix = os.path.splitext(path)
+    tables = [stem + ".dbf", stem + ".prj"] if suffix.lower() == ".shp" else []
+    return stamp_of(Source(path, path, Reading()).files() + tables)
