@@ -12,7 +12,8 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--bands", type=_bands, metavar="N,N,N",
-        help="the bands to use, from 1; for a model of colour, red, green and blue",
+        help="the bands to use, from 1 or by name; for a model of colour, red, green "
+        "and blue",
     )  # fmt: skip
     parser.add_argument(
         "--pixel-size", type=_pixel_size, metavar="SIZE",
@@ -49,5 +50,10 @@ def _pixel_size(text: str) -> tuple[float, float, str]:
     return height, width, unit
 
 
-def _bands(text: str) -> tuple[int, ...]:
-    return tuple(whole_number(part.strip()) - 1 for part in text.split(","))
+def _bands(text: str) -> tuple[int | str, ...]:
+    """Read numbers from 1 as indices from 0, and keep names."""
+    parts = [part.strip() for part in text.split(",")]
+    return tuple(
+        part if any(map(str.isalpha, part)) else whole_number(part) - 1
+        for part in parts
+    )

@@ -33,5 +33,6 @@ def too_many_pixels(name: str) -> str:
     """Return the message for an image past `MAX_PIXELS`."""
     return (
         f"{name} is past the limit of {MAX_PIXELS:,} pixels for an image that is held "
-        "whole. The pixel labeler takes larger TIFF files and arrays, by windows."
+        "whole. The pixel labeler takes larger TIFF, JPEG 2000 and VRT files, and "
+        "arrays, by windows."
     )

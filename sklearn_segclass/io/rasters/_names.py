@@ -12,8 +12,9 @@ RAW_SUFFIXES = frozenset([
     ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2",
     ".rwl", ".sr2", ".srf", ".srw", ".x3f",
 ])  # fmt: skip
+GDAL_SUFFIXES = frozenset([".asc", ".bil", ".bip", ".bsq", ".flt", ".img", ".vrt"])
 # Some cannot be read. They are listed so that they are reported, not passed over.
-IMAGE_SUFFIXES = HEIF_SUFFIXES | RAW_SUFFIXES | {
+IMAGE_SUFFIXES = GDAL_SUFFIXES | HEIF_SUFFIXES | RAW_SUFFIXES | {
     ".avif", ".bmp", ".btf", ".czi", ".gif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg",
     ".jpg", ".jxl", ".lif", ".lsm", ".nd2", ".pbm", ".pgm", ".png", ".ppm", ".svs",
     ".tif", ".tiff", ".webp",

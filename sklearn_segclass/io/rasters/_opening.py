@@ -7,19 +7,27 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 import numpy as np
+import tifffile
 from PIL import Image
 
-from sklearn_segclass.io.rasters._gdal import place_in
-from sklearn_segclass.io.rasters._names import RAW_SUFFIXES, suffix_of
+from sklearn_segclass.io.rasters._gdal import GdalRaster, describe_bands, place_of
+from sklearn_segclass.io.rasters._gdal_files import gdal_settings, open_dataset
+from sklearn_segclass.io.rasters._names import GDAL_SUFFIXES, RAW_SUFFIXES, suffix_of
 from sklearn_segclass.io.rasters._pictures import PictureRaster
 from sklearn_segclass.io.rasters._raster import ArrayRaster, Raster
-from sklearn_segclass.io.rasters._sidecars import sidecars_of
+from sklearn_segclass.io.rasters._sidecars import header_of, sidecars_of
 from sklearn_segclass.io.rasters._tiff import TiffRaster, camera_raw
+from sklearn_segclass.io.rasters._tiff_tags import tags_for_gdal
+from sklearn_segclass.io.rasters._xarray import LabelledRaster, is_data_array
 
 Data = str | bytes | Raster  # an absolute path, a file's content, or pixels in memory
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _NPY_START = b"\x93NUMPY"
+_JPEG2000_STARTS = (b"\0\0\0\x0cjP", b"\xff\x4f\xff\x51")
+# TIFF's numbers for JPEG 2000, JPEG XR, JPEG XL and PNG.
+_NOT_IN_GDAL = (33003, 33004, 33005, 34712, 22610, 34934, 50002, 52546, 34933)
+_PICTURES_IN_GDAL = ("BMP", "GIF", "JPEG", "JPEG2000", "MPO", "PNG", "PPM", "WEBP")
 
 
 def held(value: Any, name: str, kinds: str = "biuf") -> Data:
@@ -33,22 +41,38 @@ def held(value: Any, name: str, kinds: str = "biuf") -> Data:
         with contextlib.suppress(AttributeError, OSError):  # a pipe cannot seek
             value.seek(0)
         return bytes(value.read())
+    if is_data_array(value):
+        return LabelledRaster(value, name, kinds)
     return ArrayRaster(value, name, kinds)
 
 
 @contextlib.contextmanager
-def opened(data: Data, name: str, kinds: str = "biuf") -> Iterator[Raster]:
-    """Read the header. Whoever goes on to the pixels does so within `decoding`."""
+def opened(
+    data: Data, name: str, kinds: str = "biuf", is_former: bool = False
+) -> Iterator[Raster]:
+    """Read the header. Whoever goes on to the pixels does so within `decoding`.
+
+    With `is_former`, GDAL tells no more than the place of a TIFF or a picture.
+    """
     if isinstance(data, Raster):
         yield data
         return
-    if suffix_of(name) in RAW_SUFFIXES:
+    has_header = isinstance(data, str) and header_of(data) is not None
+    if suffix_of(name) in RAW_SUFFIXES and not has_header:
         raise ValueError(camera_raw(name))
-    with open(data, "rb") if isinstance(data, str) else io.BytesIO(data) as file:
+    with (
+        open(data, "rb") if isinstance(data, str) else io.BytesIO(data) as file,
+        contextlib.ExitStack() as stack,
+    ):
         with decoding(name):
-            raster = _raster_in(file, data, name, kinds)
-            if raster.geotags or (isinstance(data, str) and sidecars_of(data)):
-                raster.place = place_in(data)
+            raster = _raster_in(file, data, name, kinds, is_former)
+            if raster is None or _has_more_for_gdal(raster, data):
+                dataset = stack.enter_context(_dataset_of(raster, data, name))
+                with gdal_settings():
+                    raster = raster or GdalRaster(dataset, data, name)
+                    raster.place = place_of(dataset, data)
+                    if not is_former or isinstance(raster, GdalRaster):
+                        describe_bands(raster, dataset)
         yield raster
 
 
@@ -66,7 +90,10 @@ def decoding(name: str) -> Iterator[None]:
         raise ValueError(f"{name} is damaged or unsupported: {error}") from error
 
 
-def _raster_in(file: IO[bytes], data: str | bytes, name: str, kinds: str) -> Raster:
+def _raster_in(
+    file: IO[bytes], data: str | bytes, name: str, kinds: str, is_former: bool
+) -> Raster | None:
+    """Return None for a format whose pixels GDAL reads."""
     start = file.read(len(_NPY_START))
     file.seek(0)
     if start.startswith(_TIFF_STARTS):
@@ -74,4 +101,35 @@ def _raster_in(file: IO[bytes], data: str | bytes, name: str, kinds: str) -> Ras
     if start == _NPY_START:
         values = np.load(data, "r") if isinstance(data, str) else np.load(file)
         return ArrayRaster(values, name, kinds)
+    if start.startswith(_JPEG2000_STARTS) and not is_former:
+        return None
+    if suffix_of(name) in GDAL_SUFFIXES or (isinstance(data, str) and header_of(data)):
+        return None
     return PictureRaster.open(file, name)
+
+
+def _has_more_for_gdal(raster: Raster, data: str | bytes) -> bool:
+    """Tell whether to ask GDAL, which a plain photo or micrograph need not wait for."""
+    if isinstance(raster, TiffRaster):
+        is_described = bool(tags_for_gdal(raster.page))
+    elif isinstance(raster, PictureRaster) and raster.format in _PICTURES_IN_GDAL:
+        is_described = raster.format == "JPEG2000"
+    else:
+        return False
+    return is_described or (isinstance(data, str) and bool(sidecars_of(data)))
+
+
+@contextlib.contextmanager
+def _dataset_of(raster: Raster | None, data: str | bytes, name: str) -> Iterator[Any]:
+    """Open a file in GDAL; only its tags if it is a TIFF of a codec that GDAL lacks."""
+    if isinstance(raster, TiffRaster) and raster.page.compression in _NOT_IN_GDAL:
+        pixel = np.zeros((raster.shape[2], 1, 1), raster.dtype)
+        file = io.BytesIO()
+        tifffile.imwrite(
+            file, pixel, photometric="minisblack",
+            planarconfig="separate" if len(pixel) > 1 else None,
+            extratags=tags_for_gdal(raster.page),
+        )  # fmt: skip
+        data = file.getvalue()
+    with open_dataset(data, name) as dataset:
+        yield dataset

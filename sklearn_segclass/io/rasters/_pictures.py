@@ -28,6 +28,7 @@ _FOREIGN_COLORS = ("CMYK", "YCbCr", "LAB", "HSV", "RGBX")
 _LOSSY = ("JPEG", "MPO", "AVIF", "HEIF")  # the last two do not say whether they were
 _WITH_PREVIEWS = ("MPO", "HEIF")  # phones append previews and depth maps
 _PACKED_GREYS = {"L;2": 3, "L;4": 15}
+_STEEPEST_RAMP = 12  # levels from one entry of a lookup table to the next
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
 
 
@@ -37,7 +38,7 @@ class PictureRaster(Raster):
     def __init__(self, picture: Image.Image, name: str, data: bytes = b"") -> None:
         check_shape((picture.height, picture.width), name)
         check_whole((picture.height, picture.width), name)
-        self._picture, self._data, self._format = picture, data, picture.format
+        self._picture, self._data, self.format = picture, data, picture.format
         # How the file packs its samples is known only until Pillow decodes them.
         self._codec, self._offset, packing = "", 0, ("",)
         if data and picture.format in ("PNG", "PPM"):
@@ -73,7 +74,8 @@ class PictureRaster(Raster):
 
     def detached(self) -> "PictureRaster":
         """Decode now, so that the owner may change or close the picture."""
-        _ = self._turn, self._values, self.palette, self.alpha, self.shape, self.dtype
+        _ = self._turn, self._values, self.alpha, self.shape, self.dtype
+        _ = self.palette, self.has_lookup_table
         detached = copy.copy(self)
         del detached._picture
         return detached
@@ -93,7 +95,7 @@ class PictureRaster(Raster):
     def alpha(self) -> Alpha:  # type: ignore[override]
         if self.shape[2] not in (2, 4):
             return Alpha.NO
-        return Alpha.PERHAPS if self._format == "JPEG2000" else Alpha.DECLARED
+        return Alpha.PERHAPS if self.format == "JPEG2000" else Alpha.DECLARED
 
     @cached_property
     def palette(self) -> Array | None:  # type: ignore[override]
@@ -104,6 +106,10 @@ class PictureRaster(Raster):
         mode = "RGBA" if entries.has_transparency_data else "RGB"
         return np.asarray(entries.convert(mode))[0]
 
+    @cached_property
+    def has_lookup_table(self) -> bool:  # type: ignore[override]
+        return self.palette is not None and _is_ramp(self.palette)
+
     def read(self, window: Window) -> Array:
         return self._values[window]
 
@@ -111,24 +117,24 @@ class PictureRaster(Raster):
         return self._turn
 
     def is_lossy(self) -> bool:
-        if self._data and self._format == "WEBP":
+        if self._data and self.format == "WEBP":
             return is_lossy_webp(self._data)
-        if self._data and self._format == "JPEG2000":
+        if self._data and self.format == "JPEG2000":
             return is_lossy_jpeg2000(self._data)
-        return self._format in _LOSSY
+        return self.format in _LOSSY
 
     def _is_plain(self) -> bool:
         """Tell whether the header alone says that the samples are bytes."""
         return (
             self._picture.mode in ("L", "LA", "RGB", "RGBA")
-            and self._format not in ("JPEG2000", "PPM", "TIFF")
+            and self.format not in ("JPEG2000", "PPM", "TIFF")
             and not self._is_deep_png
             and "transparency" not in self._picture.info
         )
 
     @cached_property
     def _turn(self) -> Turn:
-        if self._format == "PNG":  # its EXIF may follow the pixels
+        if self.format == "PNG":  # its EXIF may follow the pixels
             _ = self._loaded
         with contextlib.suppress(Exception):  # EXIF can be broken in any way
             return Turn.of(self._picture.getexif().get(ExifTags.Base.Orientation))
@@ -150,7 +156,7 @@ class PictureRaster(Raster):
         """The stored (H, W, n_samples) values, where Pillow would scale or cut them."""
         if self._is_deep_png:
             values = imagecodecs.png_decode(without_metadata(self._data))
-        elif self._data and self._format == "JPEG2000":
+        elif self._data and self.format == "JPEG2000":
             values = imagecodecs.jpeg2k_decode(self._data)
         elif self._codec == "ppm" and self.full_scale:
             shape = self._picture.height, self._picture.width, len(self._picture.mode)
@@ -162,7 +168,7 @@ class PictureRaster(Raster):
 
     def _from_pillow(self) -> Array:
         # Pillow turns a TIFF as it loads it.
-        back = self._turn.undone() if self._format == "TIFF" else Turn.of(1)
+        back = self._turn.undone() if self.format == "TIFF" else Turn.of(1)
         picture = self._loaded
         if picture.mode in _FOREIGN_COLORS:
             return back.apply(screen_colors(picture, picture.info.get("icc_profile")))
@@ -177,6 +183,21 @@ class PictureRaster(Raster):
             top = 255 if values.dtype == np.uint8 else 65535
             return np.rint(values * (self.full_scale / top)).astype(values.dtype)
         return values
+
+
+def _is_ramp(palette: Array) -> bool:
+    """Tell a lookup table, as Fiji saves one, from the colours chosen for a photo.
+
+    A table runs smoothly through all entries, though its ends may flag saturation.
+    Greys count only if each is its own index, as a photo's may be sorted in any way.
+    """
+    colors = palette[1:-1].astype(int)
+    if colors.shape[1] == 4:
+        return False
+    if (colors == colors[:, :1]).all():
+        return np.array_equal(colors[:, 0], np.arange(1, 255))
+    steps = abs(np.diff(colors, axis=0)).max(axis=1)
+    return bool(steps.max() <= _STEEPEST_RAMP and np.median(steps) > 0)
 
 
 def _enable_heif(name: str) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import tiles_of, whole
+from sklearn_segclass.io.rasters._pictures import PictureRaster
 from sklearn_segclass.io.rasters._rgb import to_rgb
 from sklearn_segclass.io.rasters._samples import Samples
 from sklearn_segclass.io.rasters._source import Source
-from sklearn_segclass.io.rasters._tiff import TiffRaster
 
 _WINDOW_SIDE = 1024
 
@@ -40,7 +40,7 @@ def preview(source: Source, step: int = 1) -> Array:
             shown = np.where(missing, np.uint8(0), shown)
         return np.dstack([bands[..., :3], shown])
 
-    with source.open() as image:
+    with source.open(shown=True) as image:
         stack = thinned(read, image.shape, step)
         bands = stack[..., :-1].astype(image.dtype)
         opacity = stack[..., -1].astype("u1")
@@ -50,8 +50,11 @@ def preview(source: Source, step: int = 1) -> Array:
 
 def blank_pixels(source: Source) -> Array | None:
     """Return the (H, W) pixels without data, if any. On a map, clear ones have none."""
-    with source.open() as image:
-        if not isinstance(image.raster, TiffRaster) and image.dtype.kind != "f":
-            return None  # which spares decoding a photo again
+    with source.open(shown=True) as image:
+        raster = image.raster
+        has_marks = raster.place or raster.no_data or raster.read_gdal_mask
+        is_photo = isinstance(raster, PictureRaster) and image.dtype.kind != "f"
+        if is_photo and not has_marks:
+            return None  # which spares decoding it again
         samples = image.read()
-        return samples.absent() if image.raster.geotags else samples.missing
+        return samples.absent() if raster.place else samples.missing

@@ -1,6 +1,7 @@
 """An opened image as it is stored, whatever holds it."""
 
 import enum
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +20,41 @@ _TURNS = {
 
 
 class Alpha(enum.Enum):
-    """What the container says of the last sample."""
+    """What the container says of a sample that may be transparency."""
 
     NO = enum.auto()
-    PERHAPS = enum.auto()  # an array; or a TIFF, whose writers tag any fourth band so
+    PERHAPS = enum.auto()  # nothing, but there are as many samples as RGBA or LA has
+    TAGGED = enum.auto()  # as GDAL and tifffile also tag any fourth band of bytes
     DECLARED = enum.auto()
     PREMULTIPLIED = enum.auto()
+
+
+class Calibration(NamedTuple):
+    """Each band's scale and offset, which lead from stored values to true ones."""
+
+    scales: tuple[float, ...]
+    offsets: tuple[float, ...]
+
+    @classmethod
+    def of(
+        cls, scales: Sequence[float], offsets: Sequence[float]
+    ) -> "Calibration | None":
+        """Return None if they would change nothing, or are broken."""
+        changes = any(scale != 1 for scale in scales) or any(offsets)
+        is_sound = all(scales) and np.isfinite([*scales, *offsets]).all()
+        return cls(tuple(scales), tuple(offsets)) if changes and is_sound else None
+
+    def applied(self, stored: Array, bands: Sequence[int], dtype: Any) -> Array:
+        """Return the true values of (h, w, len(bands)) stored ones.
+
+        They are rounded only once, so that two encodings of a scene give the same.
+        """
+        values = np.empty(stored.shape, dtype)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for k, band in enumerate(bands):
+                scaled = np.multiply(stored[..., k], self.scales[band], dtype=float)
+                values[..., k] = scaled + self.offsets[band]
+        return values
 
 
 class Turn(NamedTuple):
@@ -72,27 +102,35 @@ class Raster:
         The stored height, width and number of samples.
     palette : uint8 ndarray of shape (n_colors, 3 or 4) or None
         If the one sample is an index.
+    has_lookup_table : bool
+        Whether the palette only shows values that have a meaning of their own.
     full_scale : int or None
         The largest value, where that is not the largest of the sample type.
-    no_data : float or None
-        The value that marks a pixel as missing.
-    geotags : tuple
-        The TIFF tags that place it on a map, as tifffile's ``extratags``.
+    no_data : tuple or None
+        For each sample, the value that marks a pixel as missing, or None.
+    band_names : tuple
+        For each sample, its name or None. Empty if the file names none.
+    is_calibrated : bool
+        Whether the values have a unit, even without a `calibration`.
     """
 
     shape: tuple[int, int, int]
     dtype: np.dtype[Any]
     alpha = Alpha.NO
+    alpha_band = -1
     palette: Array | None = None
+    has_lookup_table = False
     full_scale: int | None = None
     white_is_zero = False
     is_keyed = False  # its transparency only marks one of the stored values
     has_gaps = False  # it was placed on another grid, which it need not cover
-    no_data: float | None = None
+    no_data: tuple[float | None, ...] | None = None
+    read_gdal_mask: Callable[[Window], Array] | None = None
     geotags: tuple[tuple[Any, ...], ...] = ()
     place: Place | None = None
     pixel_size: PixelSize | None = None
-    band_names: tuple[str, ...] | None = None
+    band_names: tuple[str | None, ...] = ()
+    calibration: Calibration | None = None
     is_calibrated = False
 
     def read(self, window: Window) -> Array:
@@ -101,7 +139,7 @@ class Raster:
 
     def read_missing(self, window: Window) -> Array | None:
         """Return (h, w) booleans, if a mask of missing pixels is stored beside them."""
-        return None
+        return self.read_gdal_mask(window) if self.read_gdal_mask else None
 
     def turn(self) -> Turn:
         """Return what the orientation tag asks for."""
@@ -133,12 +171,24 @@ class ArrayRaster(Raster):
         height, width, *bands = values.shape
         self.shape = height, width, bands[0] if bands else 1
         self.alpha = Alpha.PERHAPS if self.shape[2] in (2, 4) else Alpha.NO
+        self._last_mask: tuple[Window | None, Array | None] = None, None
 
     def read(self, window: Window) -> Array:
-        return np.atleast_3d(np.asarray(self.values[window], self.dtype))
+        part = self._part(window)
+        # A lazy array would compute its values again to tell their mask.
+        self._last_mask = window, _mask_of(part)
+        return np.atleast_3d(np.asarray(part, self.dtype))
 
     def read_missing(self, window: Window) -> Array | None:
-        if not isinstance(self.values, np.ma.MaskedArray):
-            return None
-        masked = np.atleast_3d(np.ma.getmaskarray(self.values[window]))
-        return np.asarray(masked.any(axis=2))
+        last_window, mask = self._last_mask
+        return mask if window == last_window else _mask_of(self._part(window))
+
+    def _part(self, window: Window) -> Any:
+        part = self.values[window]
+        return part.compute() if hasattr(part, "compute") else part
+
+
+def _mask_of(part: Any) -> Array | None:
+    if not isinstance(part, np.ma.MaskedArray):
+        return None
+    return np.asarray(np.atleast_3d(np.ma.getmaskarray(part)).any(axis=2))

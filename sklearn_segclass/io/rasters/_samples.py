@@ -6,17 +6,21 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import minimum_filter
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.geo._place import Place
+from sklearn_segclass.io.rasters._alpha import is_mask, split_alpha
+from sklearn_segclass.io.rasters._band_names import find_bands
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._opening import decoding
-from sklearn_segclass.io.rasters._raster import Alpha, PixelSize, Raster, Turn
+from sklearn_segclass.io.rasters._pixel_size import PixelSize
+from sklearn_segclass.io.rasters._raster import Alpha, Calibration, Raster, Turn
 
 _SURVEY_SIDE, _SURVEY_GRID = 256, 5
-_GRAINY_SHARE = 0.05
+# As in GDAL, floats match a no-data value that was rounded when it was written out.
+_NO_DATA_TOLERANCE = 4 * float(np.finfo(np.float32).eps)
+_END_OF_FLOATS = 1e38
 
 
 class Samples(NamedTuple):
@@ -25,7 +29,7 @@ class Samples(NamedTuple):
     Attributes
     ----------
     bands : ndarray of shape (H, W, n_bands)
-        In the file's own sample type.
+        In the file's own sample type; floats if it states a scale or an offset.
     missing : bool ndarray of shape (H, W) or None
         The pixels that hold no data, if there are any.
     opacity : uint8 ndarray of shape (H, W) or None
@@ -44,19 +48,18 @@ class Samples(NamedTuple):
 
 
 class OpenImage:
-    """An image whose windows can be read, one at a time."""
+    """An image whose windows of measurements can be read, one at a time."""
 
     def __init__(
         self,
         raster: Raster,
         name: str,
         upright: bool,
-        bands: Sequence[int] | None,
+        bands: Sequence[int | str] | None,
         pixel_size: PixelSize | None = None,
     ) -> None:
-        self._pixel_size = pixel_size
         self.raster, self.name = raster, name
-        self._upright, self._bands = upright, bands
+        self._upright, self._bands, self._pixel_size = upright, bands, pixel_size
 
     @cached_property
     def turn(self) -> Turn:
@@ -74,44 +77,51 @@ class OpenImage:
     def dtype(self) -> np.dtype[Any]:
         """The type of the bands."""
         with decoding(self.name):
-            raster = self.raster
-            is_bytes = raster.dtype == bool or raster.palette is not None
-            return np.dtype(np.uint8) if is_bytes else raster.dtype
+            stored = self.raster.dtype
+            if self._palette is not None:
+                return np.dtype(np.uint8)
+            if self._calibration:
+                return np.result_type(stored, np.float32)
+            return np.dtype(np.uint8) if stored.kind == "b" else stored
 
     @property
     def n_samples(self) -> int:
         """The number of bands, with that of transparency."""
         with decoding(self.name):
-            palette = self.raster.palette
+            palette = self._palette
             return self.raster.shape[2] if palette is None else palette.shape[1]
 
     @property
     def n_bands(self) -> int:
         """The number of bands that `read` gives."""
-        return len(self._bands) if self._bands else self.n_samples - self.has_alpha
+        return len(self.band_indices)
 
     @property
     def band_indices(self) -> tuple[int, ...]:
         """The place in the file, from 0, of each band that `read` gives."""
-        return tuple(self._bands or range(self.n_bands))
+        alpha = self._alpha_band
+        return self._chosen or tuple(i for i in range(self.n_samples) if i != alpha)
 
     @property
     def band_names(self) -> tuple[str, ...] | None:
         """The name of each band that `read` gives, if each has one of its own."""
         names = self.raster.band_names
-        return names and tuple(names[i] for i in self.band_indices)
+        if len(names) != self.n_samples:
+            return None
+        own = tuple(names[i] or "" for i in self.band_indices)
+        return own if all(own) else None
 
     @property
     def is_calibrated(self) -> bool:
         """Whether the file states a scale, an offset or a unit for its values."""
-        return self.raster.is_calibrated
+        return self._calibration is not None or self.raster.is_calibrated
 
     @property
     def place(self) -> Place | None:
         """Where the pixels lie on the map as they are stored, before any `turn`."""
         return self.raster.place
 
-    @property
+    @cached_property
     def pixel_size(self) -> PixelSize | None:
         """The size of an upright pixel: the user's, or else the file's.
 
@@ -119,26 +129,16 @@ class OpenImage:
         """
         if self._pixel_size:
             return self._pixel_size
-        size = self.raster.pixel_size
-        if self.place:
-            height, width, _ = self.raster.shape
-            steps = self.place.ground_steps(width / 2, height / 2)
-            if steps is not None:
-                down, right = np.linalg.norm(steps[0], axis=0).tolist()
-                size = PixelSize(down, right, "m")
+        with decoding(self.name):
+            size = _size_on_the_ground(self.raster) or self.raster.pixel_size
         if size and self.turn.transposes:
             return PixelSize(size.width, size.height, size.unit)
         return size
 
-    @cached_property
+    @property
     def has_alpha(self) -> bool:
-        """Whether the last sample is transparency, and not a measurement."""
-        if self.n_samples not in (2, 4) or self.n_samples - 1 in (self._bands or ()):
-            return False
-        if self.raster.alpha is Alpha.NO:
-            return self.raster.palette is not None
-        parts = [self._colors(window)[..., -1] for window in survey(self.shape)]
-        return _is_transparency(np.concatenate(parts), self.raster.alpha)
+        """Whether one of the samples is transparency, and not a band."""
+        return self._alpha_band is not None
 
     def stored(self, window: Window) -> Array:
         """Return a window's (h, w, n_samples) values as the file holds them."""
@@ -146,66 +146,122 @@ class OpenImage:
             inner = self.turn.stored_window(window, self.raster.shape)
             return self.turn.apply(self.raster.read(inner))
 
-    def missing(self, window: Window, stored: Array) -> Array | None:
-        """Return which (h, w) pixels hold no data, given a window's `stored` values."""
+    def missing(
+        self, window: Window, stored: Array, bands: Sequence[int] | None = None
+    ) -> Array | None:
+        """Return which (h, w) pixels hold no data, given a window's `stored` values.
+
+        Only the values in `bands` count, if those are given.
+        """
         with decoding(self.name):
             inner = self.turn.stored_window(window, self.raster.shape)
             masked = self.raster.read_missing(inner)
         signs: list[Any] = [] if masked is None else [self.turn.apply(masked)]
+        if bands is None or stored.shape[2] == 1:
+            bands = range(stored.shape[2])
         if stored.dtype.kind == "f":
-            signs.append(~np.isfinite(stored).all(axis=2))
-        if (no_data := self.raster.no_data) is not None:
-            with np.errstate(over="ignore"):
-                equal = stored == no_data
-            # One band of a dark or a bright pixel can measure just that value.
-            is_level = no_data == 0 or (no_data == 255 and stored.dtype == np.uint8)
-            signs.append(equal.all(axis=2) if is_level else equal.any(axis=2))
+            signs.append(~np.isfinite(_taken(stored, bands)).all(axis=2))
+        if self.raster.no_data is not None:
+            signs += self._signs_of_no_data(stored, bands, self.raster.no_data)
         missing = np.logical_or.reduce(signs)
         return missing if missing.any() else None
 
     def read(self, window: Window | None = None) -> Samples:
-        """Return a window's samples, or all."""
+        """Return a window's samples, or all. Fully transparent pixels are missing."""
+        samples = self._read(window)
+        return samples._replace(missing=samples.absent())
+
+    def _read(self, window: Window | None) -> Samples:
         if window is None:
             check_whole(self.shape, self.name, self.n_samples * self.dtype.itemsize)
             window = whole(self.shape)
+        indices = self.band_indices
         stored = self.stored(window)
-        bands, opacity = self._shown(stored), None
-        if self.has_alpha:
-            bands, opacity = _split_alpha(bands, self.raster.alpha)
-            stored = stored[..., : bands.shape[2]]
-        if self._bands:
-            if max(self._bands) >= bands.shape[2]:
-                raise ValueError(
-                    f"{self.name} has {bands.shape[2]} bands, so it lacks one of those "
-                    "named. Python counts them from 0, and the command from 1."
-                )
-            bands = bands.take(self._bands, axis=2)
-            stored = stored.take(self._bands, axis=2, mode="clip")
-        return Samples(bands, self.missing(window, stored), opacity)
+        values = self._values(stored)
+        bands, opacity = _taken(values, indices), None
+        if self._alpha_band is not None:
+            alpha = values[..., self._alpha_band]
+            bands, opacity = split_alpha(bands, alpha, self.raster.alpha)
+        if self._calibration:
+            bands = self._calibration.applied(bands, indices, self.dtype)
+        return Samples(bands, self.missing(window, stored, indices), opacity)
 
-    def _colors(self, window: Window) -> Array:
-        return self._shown(self.stored(window))
+    @property
+    def _palette(self) -> Array | None:
+        """The colours that stand in for the stored values, if those mean nothing."""
+        return None if self.raster.has_lookup_table else self.raster.palette
 
-    def _shown(self, stored: Array) -> Array:
-        """Look up a palette, widen samples of under 8 bits, and let white be high.
+    @property
+    def _calibration(self) -> Calibration | None:
+        return self.raster.calibration if self._palette is None else None
 
-        `stored` is (h, w, n_samples).
-        """
-        raster = self.raster
-        if raster.palette is not None:
-            return raster.palette.take(stored[..., 0], axis=0, mode="clip")
-        top = 1 if stored.dtype == bool else raster.full_scale
-        if top and top < 255:
-            levels = np.rint(np.arange(256).clip(max=top) * (255 / top))
-            stored, top = levels.astype(np.uint8).take(stored.view(np.uint8)), 255
-        if not raster.white_is_zero:
+    @cached_property
+    def _chosen(self) -> tuple[int, ...]:
+        """The indices of the bands that were asked for, if any were."""
+        if not self._bands:
+            return ()
+        names = self.raster.band_names
+        return find_bands(self._bands, names, self.n_samples, self.name)
+
+    @cached_property
+    def _alpha_band(self) -> int | None:
+        band = self.raster.alpha_band % self.n_samples
+        if band in self._chosen:
+            return None
+        if self._palette is not None:
+            return band if self.n_samples == 4 and self._is_alpha(band) else None
+        if self.raster.alpha is Alpha.NO:
+            return None
+        return band if self._is_alpha(band) else None
+
+    def _is_alpha(self, band: int) -> bool:
+        """Decide on a band that may be transparency. A palette's always is."""
+        if self._palette is not None:
+            return True
+        kind = self.raster.alpha
+        return kind is not Alpha.PERHAPS and is_mask(self._surveyed(), band, kind)
+
+    def _surveyed(self) -> Array:
+        """Return (h, w, n_samples) values from all over the image."""
+        parts = [self._values(self.stored(window)) for window in survey(self.shape)]
+        return np.concatenate(parts)
+
+    def _values(self, stored: Array) -> Array:
+        """Look up a palette, or widen (h, w, n_samples) values of under 8 bits."""
+        if self._palette is not None:
+            return self._palette.take(stored[..., 0], axis=0, mode="clip")
+        top = 1 if stored.dtype == bool else self.raster.full_scale
+        if not top or top >= 255 or self._calibration:
             return stored
-        shown, grey = stored.copy(), stored[..., 0]
-        if stored.dtype.kind == "f":
-            shown[..., 0] = 1 - grey
-        else:
-            shown[..., 0] = top - grey if top else ~grey
-        return shown
+        levels = np.rint(np.arange(256).clip(max=top) * (255 / top))
+        return levels.astype(np.uint8).take(stored.view(np.uint8))
+
+    def _signs_of_no_data(
+        self, stored: Array, bands: Sequence[int], no_data: Sequence[float | None]
+    ) -> list[Array]:
+        """Return (h, w) booleans, of which any one marks a pixel as missing."""
+        signs, everywhere = [], []
+        for band in bands:
+            value = no_data[band]
+            if value is None:
+                continue
+            equal = self._is_no_data(stored[..., band], value)
+            everywhere.append(equal)
+            # One band of a dark or a bright pixel can measure just that value.
+            is_level = value == 0 or (value == 255 and stored.dtype == np.uint8)
+            if not is_level:
+                signs.append(equal)
+        if len(everywhere) > len(signs):
+            signs.append(np.logical_and.reduce(everywhere))
+        return signs
+
+    def _is_no_data(self, band: Array, value: float) -> Array:
+        if band.dtype.kind != "f":
+            return np.equal(band, value)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if abs(value) > _END_OF_FLOATS:
+                return np.greater(band if value > 0 else -band, _END_OF_FLOATS)
+            return np.less_equal(abs(band - value), _NO_DATA_TOLERANCE * abs(value))
 
 
 def survey(shape: tuple[int, int]) -> list[Window]:
@@ -222,42 +278,21 @@ def survey(shape: tuple[int, int]) -> list[Window]:
     return list(product(*spans))
 
 
-def opaque_value(alpha: Array) -> float:
-    """Return the value that means opaque in a band of this type and range."""
-    top = alpha.max()
-    return (
-        1 if alpha.dtype.kind == "f" and not top > 2 else 255 if top <= 255 else 65535
-    )
+def _taken(values: Array, bands: Sequence[int]) -> Array:
+    """Return some bands of (h, w, n) values; as a view if they are the first ones."""
+    if tuple(bands) == tuple(range(len(bands))):
+        return values[..., : len(bands)]
+    return values.take(bands, axis=2)
 
 
-def _is_transparency(band: Array, kind: Alpha) -> bool:
-    """Tell an (h, w) band of transparency from one of, say, infrared.
-
-    A measurement shows two signs: no pixel is opaque, and its values are grainy, where
-    transparency is flat or fades evenly. If the format declares transparency, it takes
-    both signs to overrule that.
-    """
-    opaque = opaque_value(band)
-    if band.min() == band.max():
-        return bool(0 <= band.max() <= opaque)
-    between = (band != 0) & (band != opaque)
-    steps = np.sign(np.diff(band.astype(np.float32), axis=1))
-    turning = steps[:, 1:] * steps[:, :-1] < 0
-    is_grainy = between.any() and np.count_nonzero(
-        turning & minimum_filter(between, 5)[:, 1:-1]
-    ) > _GRAINY_SHARE * np.count_nonzero(band)
-    signs = is_grainy, not (band == opaque).any()
-    return not (all(signs) if kind is Alpha.DECLARED else any(signs))
-
-
-def _split_alpha(samples: Array, kind: Alpha) -> tuple[Array, Array | None]:
-    """Split (h, w, n) samples into bands, and (h, w) opacity unless it is full."""
-    bands, alpha = samples[..., :-1], samples[..., -1]
-    if alpha.min() == (opaque := opaque_value(alpha)):
-        return bands, None
-    share = np.nan_to_num(alpha / np.float32(opaque)).clip(0, 1)
-    if kind is Alpha.PREMULTIPLIED:
-        bands = (
-            (bands / share.clip(1e-6)[..., None]).clip(0, opaque).astype(bands.dtype)
-        )
-    return bands, np.rint(255 * share).astype(np.uint8)
+def _size_on_the_ground(raster: Raster) -> PixelSize | None:
+    """Measure the middle pixel. The height is square to the width, even if sheared."""
+    if raster.place is None:
+        return None
+    steps = raster.place.ground_steps(raster.shape[1] / 2, raster.shape[0] / 2)
+    if steps is None:
+        return None
+    (down_east, right_east), (down_north, right_north) = steps[0].tolist()
+    area = abs(down_east * right_north - right_east * down_north)
+    width = float(np.hypot(right_east, right_north))
+    return PixelSize(area / width, width, "m") if area > 0 else None

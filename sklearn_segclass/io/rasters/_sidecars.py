@@ -2,17 +2,27 @@
 
 import os
 import re
+from collections.abc import Iterator
 from xml.etree import ElementTree
-
-from sklearn_segclass.io.rasters._names import suffix_of
 
 _AFTER_NAME = (".aux.xml", ".msk")
 _AFTER_STEM = (".wld", ".tab")
-# These count only beside a file that they could belong to.
-_PROJECTION, _HEADER, _SPILL = ".prj", ".hdr", ".ige"
-_HEADED_SUFFIXES = ("", ".img", ".dat", ".bil", ".bip", ".bsq", ".flt", ".bin", ".raw")
-_SOURCE_TAGS = ("sourcefilename", "sourcedataset")
-_ADDRESS = re.compile(r"://|^[/\\]vsi|^[/\\]{2}|<")
+# Bare samples, which a header beside them describes, as for ENVI.
+_HEADED_SUFFIXES = ("", ".bil", ".bin", ".bip", ".bsq", ".dat", ".flt", ".img", ".raw")
+_SOURCES = ("sourcefilename", "sourcedataset", "dempath")
+_REMARKS = ("metadata", "description")
+_ADDRESS = re.compile(r"://|^\s*[/\\]vsi|<")
+_WKT = re.compile(r"\s*[A-Z_]+\[")
+_HEAD_BYTES = 1024  # in which GDAL looks for a file's format
+
+
+def header_of(path: str | os.PathLike[str]) -> str | None:
+    """Return the header that makes an image of a file of bare samples, if any."""
+    stem, suffix = os.path.splitext(path)
+    if suffix.lower() not in _HEADED_SUFFIXES:
+        return None
+    headers = existing(stem + suffix, ".hdr") or existing(stem, ".hdr")
+    return headers[0] if headers else None
 
 
 def sidecars_of(path: str) -> list[str]:
@@ -20,57 +30,98 @@ def sidecars_of(path: str) -> list[str]:
     stem, suffix = os.path.splitext(path)
     letters = suffix[1:].lower()
     world_files = f".{letters[:1]}{letters[-1:]}w", f".{letters}w"
-    found = _existing(path, *_AFTER_NAME) + _existing(stem, *world_files, *_AFTER_STEM)
-    if suffix.lower() in _HEADED_SUFFIXES:
-        found += _existing(stem, _HEADER, _SPILL) + _existing(path, _HEADER)
-    if found or suffix.lower() == ".asc":
-        found += _existing(stem, _PROJECTION)
-    return list(dict.fromkeys(found))
+    found = existing(path, *_AFTER_NAME) + existing(stem, *world_files, *_AFTER_STEM)
+    header = header_of(path)
+    if header:
+        found.append(header)
+    if letters == "img":
+        found += existing(stem, ".ige")
+    if found or letters == "asc":
+        found += existing(stem, ".prj")
+    return found
 
 
-def files_of(path: str, name: str) -> list[str]:
-    """Return an image's path, and then those of all else that it is read from."""
-    found: dict[str, str] = {}
-    waiting = [path]
-    while waiting:
-        file = waiting.pop()
-        if os.path.realpath(file) in found:
-            continue
-        found |= {os.path.realpath(own): own for own in (file, *sidecars_of(file))}
-        if suffix_of(file) == ".vrt":
-            waiting += reversed(vrt_sources(file, name))
-    return list(found.values())
-
-
-def vrt_sources(path: str, name: str) -> list[str]:
-    """Return the files that a VRT names. Refuse any that is not on this computer."""
-    try:
-        root = ElementTree.parse(path).getroot()
-    except ElementTree.ParseError as error:
-        raise ValueError(f"{name} is damaged: {error}.") from None
-    sources = []
-    for element in root.iter():
-        if element.tag.lower() not in _SOURCE_TAGS:
-            continue
-        source = element.text or ""
-        if _ADDRESS.search(source):
-            raise ValueError(
-                f"{name} names {source}, and only local files are read. Copy its "
-                "pixels to a file first, as gdal_translate does."
-            )
-        attributes = {key.lower(): value for key, value in element.attrib.items()}
-        if attributes.get("relativetovrt", "0") != "0":
-            source = os.path.join(os.path.dirname(os.path.realpath(path)), source)
-        if not os.path.isfile(source):
-            raise ValueError(f"{name} names {source}, which is not a file.")
-        sources.append(os.path.abspath(source))
-    return sources
-
-
-def _existing(start: str, *endings: str) -> list[str]:
+def existing(start: str, *endings: str) -> list[str]:
     """Return the files with these endings, each in lower case or else in upper."""
     found = []
     for ending in endings:
         spellings = start + ending, start + ending.upper()
         found += [path for path in spellings if os.path.isfile(path)][:1]
     return found
+
+
+def files_of(path: str, name: str) -> list[str]:
+    """Return an image's path, and then those of all else that it is read from."""
+    images = images_in(path, name)
+    return [file for image in images for file in (image, *sidecars_of(image))]
+
+
+def images_in(path: str, name: str) -> list[str]:
+    """Return an image's path and, if it is a VRT, those of its sources at any depth."""
+    found: dict[str, str] = {}
+    waiting = [path]
+    while waiting:
+        image = waiting.pop()
+        if os.path.realpath(image) in found:
+            continue
+        found[os.path.realpath(image)] = image
+        if os.path.isfile(image) and is_vrt(head_of(image)):
+            waiting += reversed(_vrt_sources(image, name))
+    return list(found.values())
+
+
+def head_of(path: str) -> bytes:
+    """Return the text, if any, with which a file starts."""
+    with open(path, "rb") as file:
+        return file.read(_HEAD_BYTES).partition(b"\0")[0]
+
+
+def is_vrt(head: bytes) -> bool:
+    """Tell a VRT as GDAL does: by its first bytes, whatever its name."""
+    return b"<VRTDataset" in head.partition(b"\0")[0]
+
+
+def not_local(name: str, what: str) -> ValueError:
+    """Return the error for an image that would make GDAL fetch something."""
+    return ValueError(
+        f"{name} refers to {what}, and only local image files are read. Copy its "
+        "pixels to one first, as gdal_translate does."
+    )
+
+
+def _vrt_sources(path: str, name: str) -> list[str]:
+    """Return the files that a VRT names. Refuse it if it names anything else."""
+    try:
+        root = ElementTree.parse(path).getroot()
+    except ElementTree.ParseError as error:
+        raise ValueError(f"{name} is damaged: {error}.") from None
+    sources = []
+    for key, text, is_relative in _settings(root):
+        if _ADDRESS.search(text) and (key in _SOURCES or not _WKT.match(text)):
+            raise not_local(name, text.strip())
+        if key == "geoloctransformer":
+            raise not_local(name, "arrays of coordinates")
+        if key not in _SOURCES:
+            continue
+        folder = os.path.dirname(os.path.realpath(path)) if is_relative else ""
+        source = os.path.join(folder, text)
+        if not os.path.isfile(source):
+            raise ValueError(f"{name} refers to {source}, which is not a file.")
+        sources.append(os.path.abspath(source))
+    return sources
+
+
+def _settings(element: ElementTree.Element) -> Iterator[tuple[str, str, bool]]:
+    """Yield each name and value, and whether a path there starts at the VRT.
+
+    To GDAL, elements and attributes are alike, and neither case nor namespace counts.
+    """
+    tag = element.tag.rpartition("}")[2].lower()
+    if tag in _REMARKS:
+        return
+    attributes = {k.lower(): v for k, v in element.attrib.items() if "}" not in k}
+    yield tag, element.text or "", attributes.get("relativetovrt") == "1"
+    for key, value in attributes.items():
+        yield key, value, False
+    for child in element:
+        yield from _settings(child)

@@ -8,17 +8,20 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io.rasters._band_names import check_bands
+from sklearn_segclass.io.rasters._former import FormerImage, read_former_tags
 from sklearn_segclass.io.rasters._levels import Extent, Levels, extent_of, kind_of
 from sklearn_segclass.io.rasters._names import name_of
 from sklearn_segclass.io.rasters._opening import Data, held, opened
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._rgb import check_colors, to_rgb, visible_pixels
 from sklearn_segclass.io.rasters._samples import OpenImage, Samples
+from sklearn_segclass.io.rasters._shown import ShownImage
 from sklearn_segclass.io.rasters._sidecars import files_of
 
 
 def read_image(
-    image: Any, *, upright: bool = True, bands: Sequence[int] | None = None
+    image: Any, *, upright: bool = True, bands: Sequence[int | str] | None = None
 ) -> Array:
     """Return an image as the steps that work on colour see it.
 
@@ -28,8 +31,9 @@ def read_image(
         An array is ``(H, W)`` or ``(H, W, n_bands)``, of any real type and range.
     upright : bool, default=True
         Apply a file's orientation tag, as a viewer does.
-    bands : sequence of int or None, default=None
-        Which bands, from 0, are red, green and blue. Needed for more than three.
+    bands : sequence of int or str, or None, default=None
+        Which bands, from 0 or by name, are red, green and blue. Needed for more than
+        three.
 
     Returns
     -------
@@ -46,10 +50,11 @@ def read_image(
 
 
 def read_samples(
-    image: Any, *, upright: bool = True, bands: Sequence[int] | None = None
+    image: Any, *, upright: bool = True, bands: Sequence[int | str] | None = None
 ) -> Samples:
-    """Return all bands of an image in their own type, and which pixels hold no data.
+    """Return an image's measurements, and which pixels hold no data.
 
+    They are the stored values, with any scale and offset that the file states.
     The parameters are :func:`read_image`'s, but `bands` may name any number.
 
     Returns
@@ -72,7 +77,7 @@ class Reading:
     """How an image is read. It is decided once, and travels with its source."""
 
     upright: bool = True
-    bands: Sequence[int] | None = None
+    bands: Sequence[int | str] | None = None
     levels: Levels = field(default_factory=dict)
     fills_missing: bool = False  # with white, for a caller who blanks them afterwards
     pixel_size: Any = None  # the user's, in place of the file's
@@ -81,12 +86,8 @@ class Reading:
     def __post_init__(self) -> None:
         if self.pixel_size is not None:
             object.__setattr__(self, "pixel_size", PixelSize.of(self.pixel_size))
-        if self.bands is None:
-            return
-        bands = tuple(np.ravel(self.bands).tolist())
-        if not bands or not all(isinstance(b, int) and b >= 0 for b in bands):
-            raise ValueError(f"bands must be indices from 0; got {self.bands!r}.")
-        object.__setattr__(self, "bands", bands)
+        if self.bands is not None:
+            object.__setattr__(self, "bands", check_bands(self.bands))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +107,18 @@ class Source:
         return cls(held(image, name), name, reading or Reading())
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[OpenImage]:
-        """Read the header, so that windows can be read."""
-        with opened(self.data, self.name) as raster:
-            reading = self.reading
-            yield OpenImage(
+    def open(self, shown: bool = False) -> Iterator[OpenImage]:
+        """Read the header, so that windows can be read.
+
+        They hold measurements or, if `shown`, what the 8-bit view is made from.
+        """
+        reading = self.reading
+        kind = ShownImage if shown else OpenImage
+        with opened(self.data, self.name, is_former=reading.is_former) as raster:
+            if reading.is_former:
+                kind = FormerImage
+                read_former_tags(raster)
+            yield kind(
                 raster, self.name, reading.upright, reading.bands, reading.pixel_size
             )
 
@@ -127,19 +135,20 @@ class Source:
         with self.open() as image:
             return image.shape
 
-    def read(self) -> Samples:
+    def read(self, shown: bool = False) -> Samples:
         """Return all samples."""
-        with self.open() as image:
+        with self.open(shown) as image:
             return image.read()
 
     def rgb(self) -> Array:
         """Return the (H, W, 3) 8-bit view. It may share memory with the source."""
-        check_colors(samples := self.read(), self.name, self.reading.fills_missing)
+        samples = self.read(shown=True)
+        check_colors(samples, self.name, self.reading.fills_missing)
         return to_rgb(samples, self.reading.levels, self.name)
 
     def extent(self) -> Extent | None:
         """Return the values that the RGB view must span; None if they are bytes."""
-        with self.open() as image:
+        with self.open(shown=True) as image:
             if kind_of(image.dtype) is None:
                 return None
             check_colors(samples := image.read(), self.name, self.reading.fills_missing)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from functools import cached_property
 from itertools import product
 from typing import IO, Any
@@ -21,10 +22,19 @@ from sklearn_segclass.io.rasters._codecs import (
 )
 from sklearn_segclass.io.rasters._limits import MAX_BYTES, check_shape, check_whole
 from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
-from sklearn_segclass.io.rasters._tiff_tags import geotags, no_data, pixel_size
+from sklearn_segclass.io.rasters._tiff_tags import (
+    calibration,
+    channel_names,
+    geotags,
+    pixel_size,
+)
 
 _HELD_BYTES = 2**26  # a smaller image is decoded once, and kept while it is open
 _MOST_UNNAMED_BANDS = 32
+_COMPANION = re.compile(
+    r"(?<![a-z])(label|macro|overview|preview|thumbnail)(?![a-z])", re.IGNORECASE
+)
+_SLIDE_PER_COMPANION = 16  # in pixels, at the least, for one that has no such name
 _STACKS = {"Z": "a stack in Z", "T": "a stack in time"}
 _COLOR_MODES = {
     PHOTOMETRIC.SEPARATED: "CMYK",
@@ -33,7 +43,7 @@ _COLOR_MODES = {
 }
 _ALPHAS = {
     EXTRASAMPLE.ASSOCALPHA: Alpha.PREMULTIPLIED,
-    EXTRASAMPLE.UNASSALPHA: Alpha.PERHAPS,
+    EXTRASAMPLE.UNASSALPHA: Alpha.TAGGED,
 }
 # Compressions, by their numbers.
 _JPEG, _WEBP = (6, 7, 33007, 34892), (34927, 50001)
@@ -45,7 +55,7 @@ class TiffRaster(Raster):
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self._tiff, self._series = _main_series(file, name)
-        page = self._page = self._series.keyframe
+        page = self.page = self._series.keyframe
         self._name, self._order = name, _axis_order(self._series, name)
         height, width, *bands = (self._series.shape[axis] for axis in self._order)
         self._stored_shape = height, width, math.prod(bands)
@@ -60,8 +70,10 @@ class TiffRaster(Raster):
             raise ValueError(f"{name} holds {self.dtype}, not real numbers.")
         self.shape = self._stored_shape
         self._read_color_model(page)
-        self.no_data, self.geotags = no_data(page), geotags(page)
-        self.pixel_size = pixel_size(self._tiff, page)
+        self.geotags = geotags(page)
+        self.pixel_size = pixel_size(self._tiff, self._series)
+        self.band_names = channel_names(self._tiff, self._series, self.shape[2])
+        self.calibration = calibration(self._tiff, self.shape[2])
 
     def _read_color_model(self, page: Any) -> None:
         self._mode = _COLOR_MODES.get(page.photometric)
@@ -77,8 +89,11 @@ class TiffRaster(Raster):
         if page.photometric == PHOTOMETRIC.PALETTE and self.shape[2] == 1:
             colors = page.colormap.T
             self.palette = (colors >> 8 if colors.max() > 255 else colors).astype("u1")
-        if len(page.extrasamples) == 1 and self.shape[2] == page.samplesperpixel:
-            self.alpha = _ALPHAS.get(page.extrasamples[0], Alpha.NO)
+            self.has_lookup_table = True
+        if self.shape[2] == page.samplesperpixel:
+            for band, role in enumerate(page.extrasamples, -len(page.extrasamples)):
+                if role in _ALPHAS and self.alpha is Alpha.NO:
+                    self.alpha, self.alpha_band = _ALPHAS[role], band
 
     def read(self, window: Window) -> Array:
         if self._unpacked is not None:
@@ -91,18 +106,18 @@ class TiffRaster(Raster):
         inks = values[..., : Image.getmodebands(self._mode)]
         inks = (inks >> 8 * (inks.itemsize - 1)).astype(np.uint8)
         picture = Image.frombytes(self._mode, inks.shape[1::-1], inks.tobytes())
-        return screen_colors(picture, self._page.iccprofile)
+        return screen_colors(picture, self.page.iccprofile)
 
     def read_missing(self, window: Window) -> Array | None:
         if self._mask_page is None:
-            return None
+            return super().read_missing(window)
         return _read_window(self._mask_page, window)[..., 0] == 0
 
     def turn(self) -> Turn:
-        return Turn.of(self._page.tags.valueof("Orientation"))
+        return Turn.of(self.page.tags.valueof("Orientation"))
 
     def is_lossy(self) -> bool:
-        page = self._page
+        page = self.page
         if page.compression in _WEBP + _JPEG2000:
             is_lossy = is_lossy_webp if page.compression in _WEBP else is_lossy_jpeg2000
             return is_lossy(_segment(page, int(np.argmax(page.databytecounts))))
@@ -125,7 +140,7 @@ class TiffRaster(Raster):
         Compressed strips span the image, so each would be decoded for every window
         along it. They are unpacked once, into a temporary file.
         """
-        page, shape, dtype = self._page, self._stored_shape, self._series.dtype
+        page, shape, dtype = self.page, self._stored_shape, self._series.dtype
         has_plain_pages = (page.imagelength, page.imagewidth) == shape[:2] and len(
             self._series
         ) * page.samplesperpixel == shape[2]
@@ -171,8 +186,26 @@ def _main_series(file: IO[bytes], name: str) -> tuple[tifffile.TiffFile, Any]:
         raise ValueError(camera_raw(name))
     images = [s for s in found if not (s.keyframe.is_reduced or s.keyframe.is_mask)]
     if len(images) > 1 and images[0].kind in ("generic", "shaped", "ome"):
-        raise ValueError(_several_images(name, f"a multi-page file of {len(images)}"))
+        largest = max(images, key=_n_pixels)
+        images = [s for s in images if not _accompanies(s, largest)]
+        if len(images) > 1:
+            what = f"a multi-page file of {len(images)}"
+            raise ValueError(_several_images(name, what))
     return tiff, (images or found)[0]
+
+
+def _n_pixels(series: Any) -> int:
+    return int(series.keyframe.imagelength * series.keyframe.imagewidth)
+
+
+def _accompanies(series: Any, slide: Any) -> bool:
+    """Tell a slide's label, macro or thumbnail from a further scene."""
+    if _n_pixels(series) == _n_pixels(slide):
+        return False
+    if _COMPANION.search(series.name):
+        return True
+    is_small = _n_pixels(series) * _SLIDE_PER_COMPANION <= _n_pixels(slide)
+    return bool(is_small and slide.is_pyramidal and not series.is_pyramidal)
 
 
 def _end_of(page: Any) -> int:

@@ -1,77 +1,130 @@
-"""What a TIFF's tags say of missing pixels, of their size and of their place."""
+"""What a microscope's TIFF says of its pixels' size, its channels and its values."""
 
 import contextlib
 import math
+import re
 from typing import Any
 from xml.etree import ElementTree
 
-from sklearn_segclass.io.rasters._raster import PixelSize
+from sklearn_segclass.io.rasters._band_names import BandNames, true_names
+from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES
+from sklearn_segclass.io.rasters._pixel_size import MICRONS, PixelSize, microns_in
+from sklearn_segclass.io.rasters._raster import Calibration
 
 SOFTWARE = "segclass"  # whose resolution is always the size of the pixels
+GDAL_METADATA, GDAL_NODATA = 42112, 42113
 
-_SCALE, _TIE_POINTS, _MATRIX, _RATIONAL_POLYNOMIALS = 33550, 33922, 34264, 50844
-_PLACING = (_SCALE, _TIE_POINTS, _MATRIX, _RATIONAL_POLYNOMIALS)
-_GEO_KEYS = (34735, 34736, 34737)
-_GEOGRAPHIC = 2
-_MAP_UNITS = {9001: "m", 9002: "ft", 9003: "US ft"}
-_MICRONS = ("micron", "microns", "um", "\\u00B5m", "μm")
+_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _CENTIMETRE = 3
-_FINEST_PRINT = 2000  # pixels a centimetre; only instruments state more
-_BROKEN = (ArithmeticError, LookupError, TypeError, ValueError, ElementTree.ParseError)
-
-
-def no_data(page: Any) -> float | None:
-    """Return GDAL's no-data value."""
-    with contextlib.suppress(*_BROKEN):
-        return float(page.tags["GDAL_NODATA"].value.replace(",", "."))
-    return None
+_FINEST_PRINT = 5  # µm; only instruments state less
+_NO_LENGTHS = ("", "pixel", "pixels", "reference frame")
+_STRAIGHT_LINE = 0  # among ImageJ's functions from stored values to true ones
+# Bio-Formats labels planes by their position, and ImageJ by the file that they were in.
+_PLANE_LABEL = re.compile(
+    rf"\b[czt]:\d|({'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))})\b", re.IGNORECASE
+)
+_BROKEN = (
+    ArithmeticError, AttributeError, LookupError, TypeError, ValueError,
+    ElementTree.ParseError,
+)  # fmt: skip
 
 
 def geotags(page: Any) -> tuple[tuple[Any, ...], ...]:
     """Return the tags that place the image, in the form in which they are written."""
-    if not any(code in page.tags for code in _PLACING):
-        return ()
-    tags = (page.tags[code] for code in _PLACING + _GEO_KEYS if code in page.tags)
-    return tuple((tag.code, int(tag.dtype), tag.count, tag.value, True) for tag in tags)
+    return tuple(tag for tag in tags_for_gdal(page) if tag[0] in _GEOTIFF_TAGS)
 
 
-def pixel_size(tiff: Any, page: Any) -> PixelSize | None:
-    """Return the size that a map, OME, ImageJ or a microscope's resolution gives."""
-    for read in (_on_the_map, _from_ome, _from_resolution):
+def tags_for_gdal(page: Any) -> list[tuple[Any, ...]]:
+    """Return the tags that GDAL understands, in the form in which they are written."""
+    codes = (*_GEOTIFF_TAGS, GDAL_METADATA, GDAL_NODATA)
+    copies = []
+    for tag in (page.tags[code] for code in codes if code in page.tags):
+        # tifffile itself writes only ASCII text.
+        value = tag.value.encode() if isinstance(tag.value, str) else tag.value
+        copies.append((tag.code, int(tag.dtype), tag.count, value, True))
+    return copies
+
+
+def pixel_size(tiff: Any, series: Any) -> PixelSize | None:
+    """Return the size that OME, Aperio, ImageJ or an instrument's resolution gives."""
+    for read in (_from_ome, _from_aperio, _from_imagej, _from_resolution):
         with contextlib.suppress(*_BROKEN):
-            size = read(tiff, page)
-            if size and 0 < size.height * size.width < math.inf:
-                return size._replace(unit="µm") if size.unit in _MICRONS else size
+            size = read(tiff, series)
+            if size and all(0 < side < math.inf for side in size[:2]):
+                return size
     return None
 
 
-def _on_the_map(tiff: Any, page: Any) -> PixelSize | None:
-    keys = page.geotiff_tags
-    if keys["GTModelTypeGeoKey"] == _GEOGRAPHIC:  # degrees are no lengths
+def channel_names(tiff: Any, series: Any, n_bands: int) -> BandNames:
+    """Return what OME or ImageJ call the channels."""
+    names = []
+    with contextlib.suppress(*_BROKEN):
+        if series.kind == "ome":
+            channels = _ome_pixels(tiff, series).findall("{*}Channel")
+            names = [channel.get("Name") for channel in channels]
+        elif "C" in series.axes:
+            labels = [text.split("\n")[0] for text in tiff.imagej_metadata["Labels"]]
+            names = [None if _PLANE_LABEL.search(text) else text for text in labels]
+    return true_names(names) if len(names) == n_bands else ()
+
+
+def calibration(tiff: Any, n_bands: int) -> Calibration | None:
+    """Return ImageJ's scale and offset, by which it also stores signed values."""
+    with contextlib.suppress(*_BROKEN):
+        notes = tiff.imagej_metadata
+        if notes["cf"] == _STRAIGHT_LINE:
+            scale, offset = float(notes["c1"]), float(notes["c0"])
+            return Calibration.of([scale] * n_bands, [offset] * n_bands)
+    return None
+
+
+def _ome_pixels(tiff: Any, series: Any) -> Any:
+    images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
+    position = [other is series for other in tiff.series].index(True)
+    return images[position]
+
+
+def _from_ome(tiff: Any, series: Any) -> PixelSize | None:
+    pixels = _ome_pixels(tiff, series)
+    return _in_microns(
+        [float(pixels.attrib[f"PhysicalSize{axis}"]) for axis in "YX"],
+        [pixels.get(f"PhysicalSize{axis}Unit", MICRONS) for axis in "YX"],
+    )
+
+
+def _from_aperio(tiff: Any, series: Any) -> PixelSize | None:
+    text = series.keyframe.description
+    found = re.search(r"\|\s*MPP\s*=\s*([\d.,]+)", text)
+    if not found or not text.startswith("Aperio"):
         return None
-    unit = _MAP_UNITS.get(keys.get("ProjLinearUnitsGeoKey", 9001), "map unit")
-    if _SCALE in page.tags:
-        width, height, *_ = page.tags[_SCALE].value
-        return PixelSize(abs(height), abs(width), unit)
-    m = page.tags[_MATRIX].value
-    return PixelSize(math.hypot(m[1], m[5]), math.hypot(m[0], m[4]), unit)
+    side = float(found[1].replace(",", "."))
+    return PixelSize(side, side, MICRONS)
 
 
-def _from_ome(tiff: Any, page: Any) -> PixelSize | None:
-    if (
-        pixels := ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
-    ) is None:
-        return None
-    height, width = (float(pixels.attrib[f"PhysicalSize{axis}"]) for axis in "YX")
-    return PixelSize(height, width, pixels.get("PhysicalSizeXUnit", "µm"))
+def _from_imagej(tiff: Any, series: Any) -> PixelSize | None:
+    notes = tiff.imagej_metadata
+    across, down = series.keyframe.resolution
+    units = [notes.get("yunit", notes["unit"]), notes["unit"]]
+    units = [unit.encode("latin-1").decode("unicode_escape") for unit in units]
+    size = _in_microns([1 / down, 1 / across], units)
+    # ImageJ takes over the dots per inch of a picture that it opens.
+    is_dpi = units[1].startswith("inch") and float(across).is_integer()
+    return None if size and is_dpi and size.width >= _FINEST_PRINT else size
 
 
-def _from_resolution(tiff: Any, page: Any) -> PixelSize | None:
+def _from_resolution(tiff: Any, series: Any) -> PixelSize | None:
+    page = series.keyframe
     across, down = page.resolution
-    unit = (tiff.imagej_metadata or {}).get("unit", "pixel")
-    if not unit.startswith("pixel"):
-        return PixelSize(1 / down, 1 / across, unit)
-    is_measured = across > _FINEST_PRINT or page.software == SOFTWARE
-    if page.resolutionunit == _CENTIMETRE and is_measured:
-        return PixelSize(1e4 / down, 1e4 / across, "µm")
-    return None
+    size = PixelSize(1e4 / down, 1e4 / across, MICRONS)
+    is_measured = size.width < _FINEST_PRINT or page.software == SOFTWARE
+    return size if page.resolutionunit == _CENTIMETRE and is_measured else None
+
+
+def _in_microns(sides: list[float], units: list[str]) -> PixelSize | None:
+    """Convert a height and a width, or else keep the one unit that they share."""
+    down, across = map(microns_in, units)
+    if down and across:
+        return PixelSize(sides[0] * down, sides[1] * across, MICRONS)
+    if units[0] != units[1] or units[0] in _NO_LENGTHS:
+        return None
+    return PixelSize(sides[0], sides[1], units[0])

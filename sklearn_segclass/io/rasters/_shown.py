@@ -1,0 +1,45 @@
+"""An open image as a viewer shows it, from which the 8-bit view is made."""
+
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.io.rasters._alpha import is_mask, looks_transparent
+from sklearn_segclass.io.rasters._raster import Alpha
+from sklearn_segclass.io.rasters._samples import OpenImage, Samples
+
+
+class ShownImage(OpenImage):
+    """Lookup tables are applied, white is high, and a photo may fade to any degree."""
+
+    def read(self, window: Window | None = None) -> Samples:
+        """Return a window's samples, or all. Transparent pixels are not missing."""
+        return self._read(window)
+
+    @property
+    def _palette(self) -> Array | None:
+        is_one_band = self._bands and all(
+            isinstance(band, str) or band == 0 for band in self._bands
+        )
+        return super()._palette if is_one_band else self.raster.palette
+
+    def _is_alpha(self, band: int) -> bool:
+        if self._palette is not None:
+            return True
+        kind, samples = self.raster.alpha, self._surveyed()
+        if is_mask(samples, band, kind):
+            return True
+        alpha = samples[..., band]
+        if kind in (Alpha.DECLARED, Alpha.PREMULTIPLIED):
+            return looks_transparent(alpha, kind)
+        is_rgba = (self.n_samples, band) == (4, 3) and alpha.any()
+        is_photo = not (self._bands or self.place or any(self.raster.band_names))
+        return bool(is_rgba and is_photo and looks_transparent(alpha, kind))
+
+    def _values(self, stored: Array) -> Array:
+        values = super()._values(stored)
+        if not self.raster.white_is_zero or self._palette is not None:
+            return values
+        shown, grey, top = values.copy(), values[..., 0], self.raster.full_scale
+        if values.dtype.kind == "f":
+            shown[..., 0] = 1 - grey
+        else:
+            shown[..., 0] = top - grey if top and top > 255 else ~grey
+        return shown
