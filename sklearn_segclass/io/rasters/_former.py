@@ -22,6 +22,9 @@ class FormerImage(ShownImage):
     def is_calibrated(self) -> bool:
         return False
 
+    def as_measured(self) -> "FormerImage":
+        return self
+
     @property
     def _palette(self) -> Array | None:
         return self.raster.palette

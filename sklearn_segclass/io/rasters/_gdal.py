@@ -69,11 +69,9 @@ def place_of(dataset: Any, data: str | bytes) -> Place | None:
     transform = None if dataset.transform.is_identity else dataset.transform
     if transform is None and not points and not dataset.rpcs:
         return None
-    control_points = (
-        () if transform else [(p.row, p.col, p.x, p.y, p.z) for p in points]
-    )
+    control_points = tuple((p.row, p.col, p.x, p.y, p.z) for p in points)
     crs = dataset.crs or points_crs or _crs_beside(data)
-    return Place(crs, transform, tuple(control_points), dataset.rpcs)
+    return Place(crs, transform, () if transform else control_points, dataset.rpcs)
 
 
 def describe_bands(raster: Raster, dataset: Any) -> None:

@@ -70,13 +70,15 @@ def _opened(path: str, drivers: list[str], name: str) -> Any:
 def _check_companions(path: str, name: str) -> None:
     """Check the files that GDAL would open along with one, in any of its formats."""
     images = images_in(path, name)
-    for source in images[1:]:
+    waiting = list(images)
+    while waiting:
+        for extra in existing(waiting.pop(), ".msk", ".ovr"):
+            _opened(extra, ["GTiff"], name).close()
+            waiting.append(extra)
+    # A VRT comes last, as opening it may open its own sources.
+    for source in sorted(images[1:], key=lambda image: is_vrt(head_of(image))):
         times = tuple(map(os.path.getmtime, [source, *sidecars_of(source)]))
         _check_source(source, name, times)
-    while images:
-        for extra in existing(images.pop(), ".msk", ".ovr"):
-            _opened(extra, ["GTiff"], name).close()
-            images.append(extra)
 
 
 @functools.lru_cache(2**16)

@@ -140,6 +140,10 @@ class OpenImage:
         """Whether one of the samples is transparency, and not a band."""
         return self._alpha_band is not None
 
+    def as_measured(self) -> "OpenImage":
+        """Return the image whose bands are measurements: this one, if its own are."""
+        return self
+
     def stored(self, window: Window) -> Array:
         """Return a window's (h, w, n_samples) values as the file holds them."""
         with decoding(self.name):

@@ -13,6 +13,18 @@ class ShownImage(OpenImage):
         """Return a window's samples, or all. Transparent pixels are not missing."""
         return self._read(window)
 
+    def as_measured(self) -> OpenImage:
+        measured = OpenImage(
+            self.raster, self.name, self._upright, self._bands, self._pixel_size
+        )
+        is_alike = (
+            not self.raster.white_is_zero
+            and measured.n_samples == self.n_samples
+            and measured.band_indices == self.band_indices
+            and measured.has_alpha == self.has_alpha
+        )
+        return self if is_alike else measured
+
     @property
     def _palette(self) -> Array | None:
         is_one_band = self._bands and all(

@@ -30,11 +30,8 @@ class LabelledRaster(ArrayRaster):
         n_bands, attributes = self.shape[2], values.attrs
         if values.ndim == 3 and values.dims[2] in values.coords:
             self.band_names = true_names(values[values.dims[2]].values.tolist())
-        long_names = attributes.get("long_name")
-        is_per_band = (
-            isinstance(long_names, tuple | list) and len(long_names) == n_bands
-        )
-        if is_per_band and not any(self.band_names):
+        long_names = np.ravel(attributes.get("long_name", ())).tolist()
+        if 1 < len(long_names) == n_bands and not any(self.band_names):
             self.band_names = true_names(long_names)
 
         def per_band(key: str, otherwise: Any) -> tuple[Any, ...]:
