@@ -12,13 +12,17 @@ BandNames = tuple[str | None, ...]
 _AUTOMATIC = re.compile(r"((band|channel|ch|layer)[\s_:#-]*\d+(:\d+)*)?", re.IGNORECASE)
 
 
-def true_names(given: Iterable[Any]) -> BandNames:
-    """Return each band's name, or None if it is empty, automatic or not its own."""
+def true_names(given: Iterable[Any]) -> BandNames | None:
+    """Return each band's name, or None if it is empty, automatic or not its own.
+
+    If that leaves no name at all, return None.
+    """
     names = [name.strip() if isinstance(name, str) else "" for name in given]
-    return tuple(
+    own = tuple(
         None if _AUTOMATIC.fullmatch(name) or names.count(name) > 1 else name
         for name in names
     )
+    return own if any(own) else None
 
 
 def check_bands(bands: Any) -> tuple[int | str, ...]:

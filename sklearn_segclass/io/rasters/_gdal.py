@@ -89,8 +89,7 @@ def describe_bands(raster: Raster, dataset: Any) -> None:
     if dataset.count != n_samples:
         return
 
-    if any(dataset.descriptions) and not any(raster.band_names):
-        raster.band_names = true_names(dataset.descriptions)
+    raster.band_names = raster.band_names or true_names(dataset.descriptions)
     stated = Calibration.of(dataset.scales, dataset.offsets)
     raster.calibration = stated or raster.calibration
     raster.is_calibrated = any(dataset.units)

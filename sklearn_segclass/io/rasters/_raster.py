@@ -108,8 +108,8 @@ class Raster:
         The largest value, where that is not the largest of the sample type.
     no_data : tuple or None
         For each sample, the value that marks a pixel as missing, or None.
-    band_names : tuple
-        For each sample, its name or None. Empty if the file names none.
+    band_names : tuple or None
+        For each sample, its name or None.
     is_calibrated : bool
         Whether the values have a unit, even without a `calibration`.
     """
@@ -129,7 +129,7 @@ class Raster:
     geotags: tuple[tuple[Any, ...], ...] = ()
     place: Place | None = None
     pixel_size: PixelSize | None = None
-    band_names: tuple[str | None, ...] = ()
+    band_names: tuple[str | None, ...] | None = None
     calibration: Calibration | None = None
     is_calibrated = False
 

@@ -106,7 +106,7 @@ class OpenImage:
     def band_names(self) -> tuple[str, ...] | None:
         """The name of each band that `read` gives, if each has one of its own."""
         names = self.raster.band_names
-        if len(names) != self.n_samples:
+        if names is None or len(names) != self.n_samples:
             return None
         own = tuple(names[i] or "" for i in self.band_indices)
         return own if all(own) else None
@@ -204,7 +204,7 @@ class OpenImage:
         """The indices of the bands that were asked for, if any were."""
         if not self._bands:
             return ()
-        names = self.raster.band_names
+        names = self.raster.band_names or ()
         return find_bands(self._bands, names, self.n_samples, self.name)
 
     @cached_property

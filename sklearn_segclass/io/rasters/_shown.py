@@ -42,7 +42,7 @@ class ShownImage(OpenImage):
         if kind in (Alpha.DECLARED, Alpha.PREMULTIPLIED):
             return looks_transparent(alpha, kind)
         is_rgba = (self.n_samples, band) == (4, 3) and alpha.any()
-        is_photo = not (self._bands or self.place or any(self.raster.band_names))
+        is_photo = not (self._bands or self.place or self.raster.band_names)
         return bool(is_rgba and is_photo and looks_transparent(alpha, kind))
 
     def _values(self, stored: Array) -> Array:

@@ -55,7 +55,7 @@ def pixel_size(tiff: Any, series: Any) -> PixelSize | None:
     return None
 
 
-def channel_names(tiff: Any, series: Any, n_bands: int) -> BandNames:
+def channel_names(tiff: Any, series: Any, n_bands: int) -> BandNames | None:
     """Return what OME or ImageJ call the channels."""
     names = []
     with contextlib.suppress(*_BROKEN):
@@ -65,7 +65,7 @@ def channel_names(tiff: Any, series: Any, n_bands: int) -> BandNames:
         elif "C" in series.axes:
             labels = [text.split("\n")[0] for text in tiff.imagej_metadata["Labels"]]
             names = [None if _PLANE_LABEL.search(text) else text for text in labels]
-    return true_names(names) if len(names) == n_bands else ()
+    return true_names(names) if len(names) == n_bands else None
 
 
 def calibration(tiff: Any, n_bands: int) -> Calibration | None:

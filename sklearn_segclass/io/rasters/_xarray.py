@@ -31,7 +31,7 @@ class LabelledRaster(ArrayRaster):
         if values.ndim == 3 and values.dims[2] in values.coords:
             self.band_names = true_names(values[values.dims[2]].values.tolist())
         long_names = np.ravel(attributes.get("long_name", ())).tolist()
-        if 1 < len(long_names) == n_bands and not any(self.band_names):
+        if 1 < len(long_names) == n_bands and not self.band_names:
             self.band_names = true_names(long_names)
 
         def per_band(key: str, otherwise: Any) -> tuple[Any, ...]:
