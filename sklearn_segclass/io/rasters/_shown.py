@@ -1,5 +1,7 @@
 """An open image as a viewer shows it, from which the 8-bit view is made."""
 
+import numpy as np
+
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.io.rasters._alpha import is_mask, looks_transparent
 from sklearn_segclass.io.rasters._raster import Alpha
@@ -41,9 +43,18 @@ class ShownImage(OpenImage):
         alpha = samples[..., band]
         if kind in (Alpha.DECLARED, Alpha.PREMULTIPLIED):
             return looks_transparent(alpha, kind)
-        is_rgba = (self.n_samples, band) == (4, 3) and alpha.any()
-        is_photo = not (self._bands or self.place or self.raster.band_names)
-        return bool(is_rgba and is_photo and looks_transparent(alpha, kind))
+        return self._may_be_photo(alpha) and looks_transparent(alpha, kind)
+
+    def _may_be_photo(self, alpha: Array) -> bool:
+        """Tell whether nothing speaks for bands, where no format vouches for alpha."""
+        raster = self.raster
+        if self._bands or raster.place or raster.band_names:
+            return False
+        if self.n_samples == 2:
+            return raster.alpha is Alpha.TAGGED
+        is_blank_channel = alpha.dtype != np.uint8 and not alpha.any()
+        is_rgba = self.n_samples == 4 and raster.alpha_band in (-1, 3)
+        return is_rgba and not is_blank_channel
 
     def _values(self, stored: Array) -> Array:
         values = super()._values(stored)
