@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import sklearn_segclass as sc
 from sklearn_segclass._core import spool as _spool
 from sklearn_segclass.io.rasters import _samples, _tiff
-from sklearn_segclass.objects import _census
-from sklearn_segclass.results import _batch, _jobs
+from sklearn_segclass.objects import _brightness, _strips
+from sklearn_segclass.results import _batch, _overlays
 from tests.helpers import landscape, load, save
 
 EVERYTHING = "--objects", "--polygons", "--probabilities", "--overlay"
@@ -51,11 +51,12 @@ def shrink_limits(monkeypatch):
         for module, name, value in [
             (_batch, "_PIXELS_FOR_TILES", 0),
             (_batch, "MAX_PIXELS", 0),
-            (_jobs, "_PIXELS_FOR_PREVIEW", 0),
-            (_jobs, "_PREVIEW_SIDE", 300),
+            (_overlays, "_PIXELS_FOR_PREVIEW", 0),
+            (_overlays, "_PREVIEW_SIDE", 300),
             (_spool, "_HELD_BYTES", 0),
             (_tiff, "_HELD_BYTES", 0),
-            (_census, "_TILE", 200),
+            (_brightness, "_TILE", 200),
+            (_strips, "_STRIP_PIXELS", 30_000),
         ]:
             monkeypatch.setattr(module, name, value)
         monkeypatch.setattr(_samples, "check_whole", pytest.fail)
@@ -83,8 +84,12 @@ def test_tiles_give_what_the_whole_gives(segclass, labeler, scene, shrink_limits
     assert_allclose(
         *(tifffile.imread(f / "a.probabilities.tif") for f in (whole, tiled))
     )
-    first, second = ((f / "a.geojson").read_text().splitlines() for f in (whole, tiled))
-    assert first[1:] == second[1:]
+    assert_array_equal(
+        tifffile.imread("tiled/a.objects.tif"), load("whole/a.objects.png")
+    )
+    for name in ("a.geojson", "a.objects.geojson"):
+        first, second = ((f / name).read_text().splitlines() for f in (whole, tiled))
+        assert first[1:] == second[1:]
 
 
 def test_evaluate_goes_by_tiles(segclass, labeler, scene, shrink_limits):
@@ -103,7 +108,7 @@ def test_a_large_image_that_breaks_off_costs_nothing_else(segclass, shrink_limit
     status, _, errors = segclass("label", "a.tif", "b.tif", "-o", "out", "--model", "m")
     assert status == 1 and "a.tif is damaged" in errors
     assert Path("out/a.tif").read_bytes() == old
-    assert {path.name for path in Path("out").iterdir()} == {
+    assert {path.name for path in Path("out").glob("[!.]*")} == {
         "a.tif",
         "b.tif",
         "shares.csv",

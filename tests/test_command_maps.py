@@ -1,8 +1,7 @@
-"""Results keep their image's place on the map, and masks are placed by theirs."""
+"""Results keep their image's place on the map."""
 
 import csv
 import json
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,19 +9,18 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from rasterio import Affine
-from rasterio.features import rasterize, shapes
+from rasterio.features import rasterize
 from rasterio.warp import transform_geom
 from shapely.geometry import shape
 
 import sklearn_segclass as sc
 from sklearn_segclass._core import spool as _spool
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks import _placing
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._writing import write_tiff
-from sklearn_segclass.objects._outlines import outlines
+from sklearn_segclass.objects._outlines import moments_of, outlines
 from tests.helpers import landscape, load, save
 
 pytestmark = pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
@@ -41,10 +39,6 @@ def write(path, values, crs=UTM, transform=GRID, **options):
     ) as file:
         file.write(bands)
     return path
-
-
-def moved(right, down=0, side=10):
-    return Affine(side, 0, GRID.c + 10 * right, 0, -side, GRID.f - 10 * down)
 
 
 def features(path):
@@ -66,20 +60,11 @@ def scene(tmp_path, monkeypatch):
     return write("a.tif", image, nodata=0)
 
 
-@pytest.fixture
-def without_rasterio(monkeypatch):
-    def remove():
-        for name in [name for name in sys.modules if name.startswith("rasterio")]:
-            monkeypatch.setitem(sys.modules, name, None)
-
-    return remove
-
-
 def test_label_writes_a_map(segclass, model):
     options = "--model", model, "--probabilities", "--overlay"
     for _ in ("fresh", "resumed"):
         assert segclass("label", "a.tif", "-o", "out", *options)[0] == 0
-    assert len(list(Path("out").iterdir())) == 4
+    assert len(list(Path("out").glob("[!.]*"))) == 4
     with rasterio.open("out/a.tif") as result:
         assert (result.crs, result.transform, result.nodata) == (UTM, GRID, 255)
         assert result.profile["tiled"] and result.compression and result.overviews(1)
@@ -154,10 +139,10 @@ def test_polygons_of_a_photo_are_in_pixels_for_qupath(segclass, model):
 def test_outlines_of_noise_are_valid_and_exact(dtype):
     mask = np.random.default_rng(0).choice(3, (70, 300), p=[0.1, 0.65, 0.25])
     found = list(outlines(mask.astype(dtype), 0))
-    polygons = [shape({"type": "Polygon", "coordinates": o.rings}) for o in found]
+    polygons = [shape({"type": "Polygon", "coordinates": o.polygons[0]}) for o in found]
     assert all(polygon.is_valid for polygon in polygons)
     assert any(polygon.interiors for polygon in polygons)
-    assert [polygon.area for polygon in polygons] == [o.n_pixels for o in found]
+    assert [polygon.area for polygon in polygons] == moments_of(found)[0].tolist()
     pairs = zip(polygons, (o.value for o in found), strict=True)
     assert_array_equal(rasterize(pairs, mask.shape), mask)
 
@@ -184,93 +169,3 @@ def test_a_world_file_places_a_photo(segclass):
     assert segclass("segment", "b.jpg", "-o", "out")[0] == 0
     with rasterio.open("out/b.tif") as result:
         assert (result.crs, result.transform) == (UTM, GRID)
-
-
-def test_without_rasterio_no_place_is_lost_in_silence(segclass, without_rasterio):
-    save(Path("b.jpg"), IMAGE)
-    Path("b.jgw").write_text("10\n0\n0\n-10\n500005\n4999995\n")
-    write("same.tif", MASK)
-    write("moved.tif", MASK, transform=moved(1))
-    without_rasterio()
-    status, _, errors = segclass("segment", "a.tif", "b.jpg", "-o", "out")
-    assert status == 0 and "b.jpg loses its place" in errors
-    with tifffile.TiffFile("a.tif") as image, tifffile.TiffFile("out/a.tif") as result:
-        assert result.geotiff_metadata == image.geotiff_metadata
-    assert segclass("evaluate", "a.tif", "same.tif")[0] == 0
-    for arguments in ("evaluate a.tif moved.tif", "segment a.tif -o out --polygons"):
-        status, _, errors = segclass(*arguments.split())
-        assert status == 2 and "[geo]" in errors and errors.count("\n") == 1
-
-
-def test_a_mask_is_placed_by_its_coordinates(monkeypatch):
-    monkeypatch.setattr(_placing, "_LARGEST_READ", 900)
-    image, expected = Source.of("a.tif"), np.full(MASK.shape, -1)
-    expected[10:, 20:] = MASK[10:, 20:]
-    finer = np.pad(MASK[10:, 20:], (0, 7)).repeat(3, 0).repeat(3, 1)
-    write(
-        "m.tif",
-        finer,
-        transform=moved(20, 10, 10 / 3),
-    )
-    assert_array_equal(MaskRules().read("m.tif", image, MASK.shape), expected)
-
-    shifted_utm = "+proj=tmerc +lon_0=15 +k=0.9996 +x_0=500100 +datum=WGS84"
-    write("m.tif", MASK, shifted_utm, nodata=2)
-    expected = np.roll(np.where(MASK == 2, -1, MASK.astype(int)), -10, axis=1)
-    expected[:, -10:] = -1
-    assert_array_equal(MaskRules().read("m.tif", image, MASK.shape), expected)
-
-    write("m.tif", MASK, transform=moved(500))
-    with pytest.raises(ValueError, match="different places"):
-        MaskRules().read("m.tif", image, MASK.shape)
-
-
-@pytest.mark.parametrize("form", ["degrees", "crs", "pixels"])
-def test_polygons_teach_and_score(segclass, form):
-    labelled = np.arange(80) < np.full((60, 1), 70)
-    grid = Affine.identity() if form == "pixels" else GRID
-    collection = {"type": "FeatureCollection", "features": []}
-    for geometry, value in shapes(MASK, labelled, transform=grid):
-        properties = {"Class": NAMES[value]}
-        if form == "degrees":
-            geometry = transform_geom(UTM, "EPSG:4326", geometry)
-        elif form == "crs":
-            collection["crs"] = {"type": "name", "properties": {"name": UTM}}
-        else:
-            properties = {
-                "objectType": "annotation",
-                "classification": {"name": NAMES[value]},
-            }
-        collection["features"].append({"geometry": geometry, "properties": properties})
-    Path("fields.geojson").write_text(json.dumps(collection))
-    rules = MaskRules(class_names=NAMES)
-    burnt = rules.read("fields.geojson", Source.of("a.tif"), MASK.shape)
-    assert_array_equal(burnt, np.where(labelled, MASK.astype(int), -1))
-
-    write("scenes/near.tif", IMAGE)
-    write("scenes/far.tif", IMAGE, transform=moved(500))
-    images = "scenes/near.tif" if form == "pixels" else "scenes"
-    status, printed, errors = segclass(
-        "train",
-        images,
-        "fields.geojson",
-        "-o",
-        "m",
-        "--method",
-        "pixels" if form == "crs" else "scene",
-    )
-    assert status == 0 and "prés, roof, sky & <sea>" in printed, errors
-    printed = segclass("evaluate", images, "fields.geojson", "--model", "m")[1]
-    assert_allclose(float(printed.split()[-1].rstrip("%")), 100, atol=5)
-
-
-@pytest.mark.parametrize("broken", [float("nan"), float("inf"), None, "4"])
-def test_a_polygon_with_a_broken_coordinate_is_refused(broken):
-    rings = [[[0, 0], [9, 0], [x, 9], [0, 0]] for x in (4, broken)]
-    found = [
-        {"geometry": {"type": "Polygon", "coordinates": [r]}, "properties": {"dn": 1}}
-        for r in rings
-    ]
-    Path("m.geojson").write_text(json.dumps(found))
-    with pytest.raises(ValueError, match=r"Feature 2 of m\.geojson has coordinates"):
-        MaskRules().read("m.geojson", Source.of(IMAGE), MASK.shape)

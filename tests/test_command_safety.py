@@ -49,6 +49,7 @@ def out(project):
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in files if path.name != ".segclass-digests")
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
@@ -172,10 +173,11 @@ def test_shares_cover_the_folder_after_partial_runs(run, project, out, landscape
     before = rows(out / "shares.csv")
     (out / "c.png").unlink()
     run("label in/b.jpg -o out --model m")
-    a, b = rows(out / "shares.csv")
-    assert a == before[0] | {"0": "", "1": "", "2": ""} and b["sky"] == ""
-    assert float(b["1"]) == pytest.approx(np.mean(load(out / "b.png") == 1), abs=1e-6)
-    assert sorted(contents(out)) == ["a.png", "b.png", "shares.csv"]
+    a, other, b = rows(out / "shares.csv")
+    assert [a, b] == [row | {"0": "", "1": "", "2": ""} for row in before[:2]]
+    share = np.mean(load(out / "b.jpg.png") == 1)
+    assert other["sky"] == "" and float(other["1"]) == pytest.approx(share, abs=1e-6)
+    assert sorted(contents(out)) == ["a.png", "b.jpg.png", "b.png", "shares.csv"]
 
 
 def test_shares_are_written_after_an_interruption(run, out, monkeypatch):
@@ -210,7 +212,6 @@ def test_shares_are_written_after_an_interruption(run, out, monkeypatch):
 def test_changes_to_shares_are_kept(run, out, change):
     run("label in -o out")
     ours = (table := out / "shares.csv").read_text()
-    time.sleep(0.02)  # for the clock of the file system
     table.write_text(theirs := "\n".join(change(ours.splitlines())) + "\n")
     assert "kept as shares.edited.csv" in run("label in -o out")
     assert (out / "shares.edited.csv").read_text() == theirs

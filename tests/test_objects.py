@@ -1,7 +1,6 @@
 """Separating, measuring and counting objects."""
 
 import csv
-import time
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +8,23 @@ import pandas as pd
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.ndimage import binary_dilation, gaussian_filter
+from scipy.ndimage import binary_dilation, distance_transform_edt, gaussian_filter
+from scipy.ndimage import label as patches_of
 from skimage import draw
 from skimage.measure import regionprops_table
 
 import sklearn_segclass as sc
-from sklearn_segclass.io import Source
-from sklearn_segclass.objects import _census, measure_objects, separate_objects
+from sklearn_segclass._core.spool import Spool
+from sklearn_segclass.grid.windows import whole
+from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.objects import (
+    _brightness,
+    _strips,
+    measure_objects,
+    separate_objects,
+)
+from sklearn_segclass.objects._census import Counting, objects_of_classes, take_census
+from sklearn_segclass.objects._depth import distances
 from tests.helpers import landscape, load, save
 
 Y, X = np.indices((160, 200))
@@ -130,16 +139,21 @@ def test_measures_are_those_of_scikit_image():
     )
     image = rng.integers(0, 4000, (*Y.shape, 5), np.uint16)
     names = "label centroid area perimeter axis_major_length axis_minor_length"
-    expected = regionprops_table(objects, image, [*names.split(), "intensity_mean"])
+    names += " intensity_mean intensity_std intensity_min intensity_max"
+    expected = pd.DataFrame(regionprops_table(objects, image, names.split()))
     found = pd.DataFrame(measure_objects(objects, image))
-    assert_allclose(found, pd.DataFrame(expected), atol=1e-6)
+    assert_allclose(found.iloc[:, :-5], expected, atol=1e-6)
+    assert found["sum_5"].tolist() == [
+        image[objects == k, 4].sum() for k in found["object"]
+    ]
     empty = pd.DataFrame(measure_objects(0 * objects, image))
     assert list(empty) == list(found) and not len(empty)
 
 
 def test_missing_pixels_are_left_out_of_means():
     table = measure_objects([[1, 1, 2]], [[np.nan, 4.0, np.nan]])
-    assert_array_equal(table["mean_1"], [4, np.nan])
+    for statistic in ("mean", "min", "max", "sum"):
+        assert_array_equal(table[f"{statistic}_1"], [4, np.nan])
     with pytest.raises(ValueError, match="has shape"):
         measure_objects([[1, 1]], [[1, 2, 3]])
 
@@ -157,25 +171,122 @@ def test_physical_units(tmp_path, height):
     assert_allclose(table["perimeter_um"], np.pi * 60, rtol=0.06)
 
 
-@pytest.mark.parametrize(("tile", "largest_box"), [(999, 10**6), (37, 10**6), (37, 0)])
-def test_objects_that_cross_tiles_count_once(monkeypatch, tile, largest_box):
+def test_the_pixel_size_can_be_given():
+    for image in (None, [[5, 6, 7]]):
+        table = measure_objects([[1, 1, 0]], image, pixel_size=(2, 3, "mm"))
+        assert table["area_mm2"].tolist() == [12]
+
+
+def test_a_high_level_does_not_drown_the_spread():
+    table = measure_objects([[1, 1]], [[1e12 + 1, 1e12 + 3]])
+    assert table["std_1"].tolist() == [1]
+
+
+def test_a_ring_is_shared_with_the_nearest_object():
+    objects = discs((80, 60, 10)) + 7 * discs((80, 85, 10), (3, 3, 6))
+    image = np.random.default_rng(0).random(Y.shape)
+    table = measure_objects(objects, image, ring=4.5)
+    away = [distance_transform_edt(objects != k) for k in (1, 7)]
+    for i in (0, 1):
+        ring = (objects == 0) & (away[i] <= 4.5) & (away[i] < away[1 - i])
+        values = image[ring]
+        titles = "area mean_1 std_1 min_1 max_1 sum_1"
+        assert_allclose(
+            [table[f"ring_{title}"][i] for title in titles.split()],
+            [
+                ring.sum(),
+                values.mean(),
+                values.std(),
+                min(values),
+                max(values),
+                sum(values),
+            ],
+        )
+    with pytest.raises(ValueError, match="ring"):
+        measure_objects(objects, image, ring=-1)
+
+
+def test_bands_keep_their_own_numbers():
+    scene = np.full((20, 20, 6), [10, 20, 30, 40, 50, 60], np.int16)
+    model = sc.make_region_segmenter().set_params(rescale__bands=(3, 2, 1))
+    table = measure_objects(model.transform([scene])[0])
+    assert [table[f"max_{k}"][0] for k in range(1, 7)] == scene[0, 0].tolist()
+    some = Source.of(scene, reading=Reading(bands=(4, 1)))
+    table = measure_objects(np.ones((20, 20), int), some)
+    assert {k: v[0] for k, v in table.items() if "mean" in k} == {
+        "mean_5": 50,
+        "mean_2": 20,
+    }
+
+
+@pytest.mark.parametrize("n_cells", [1, 3, 60])
+@pytest.mark.parametrize("large", [[(80, 150, 40)], [(45, 150, 36), (112, 150, 36)]])
+def test_a_large_patch_makes_no_specks_of_cells(n_cells, large):
+    cells = [(8 + 12 * (k // 6), 8 + 12 * (k % 6), 3.7) for k in range(n_cells)]
+    assert separate_objects(discs(*cells, *large)).max() == n_cells + len(large)
+
+
+def test_specks_are_dropped_among_cells_even_if_they_are_more():
+    cells = discs(*((30, x, 12) for x in range(20, 200, 40)))
+    specks = (Y > 100) & (Y % 20 < 2) & (X % 20 < 2)
+    assert_array_equal(separate_objects(cells | specks) > 0, cells)
+
+
+def test_a_lobed_object_of_the_usual_size_stays_whole():
+    cells = discs(*((25, x, 16) for x in range(20, 200, 40)))
+    lobed = discs((100, 30, 10), (100, 48, 10), (116, 39, 9))
+    lobed |= strokes(2, (100, 30, 87, 18), (100, 48, 87, 60), (116, 39, 132, 39))
+    pair = discs((100, 120, 16), (100, 148, 16))
+    assert separate_objects(lobed).max() > 1
+    objects = separate_objects(cells | lobed | pair)
+    assert [len(np.unique(objects[own])) for own in (lobed, pair)] == [1, 2]
+
+
+def test_a_rim_does_not_swallow_what_it_surrounds():
+    rim = discs((80, 100, 70)) & ~discs((80, 100, 66))
+    assert separate_objects(rim | discs((80, 90, 12), (80, 110, 12))).max() == 3
+
+
+def test_a_patch_is_split_at_any_size(monkeypatch):
+    monkeypatch.setattr(_strips, "_STRIP_PIXELS", 2000)
+    chain = [(12 + 13 * k, 12 + 13 * k, 10) for k in range(11)]
+    for circles in (chain, [(80, 50, 50), (80, 140, 50)]):
+        objects = separate_objects(discs(*circles))
+        assert [objects[y, x] for y, x, _ in circles] == [*range(1, len(circles) + 1)]
+
+
+@pytest.mark.hypothesis
+@pytest.mark.parametrize("shape", [(1, 1), (1, 37), (37, 1), (2, 3), (33, 47)])
+def test_distances_and_measures_at_odd_sizes(monkeypatch, shape):
+    monkeypatch.setattr(_strips, "_STRIP_PIXELS", 100)
+    mask = np.random.default_rng(0).random(shape) < 0.85
+    mask[0, 0] = False
+    assert_allclose(distances(mask), distance_transform_edt(mask), rtol=1e-6)
+    objects = separate_objects(mask, neck=0, min_size=1)
+    assert objects.max() == patches_of(mask, np.ones((3, 3)))[1]
+    assert measure_objects(objects, mask, ring=2)["area"].sum() == mask.sum()
+
+
+@pytest.mark.parametrize("n_rows", [1, 7, 999])
+def test_strips_and_tiles_give_what_the_whole_gives(monkeypatch, n_rows):
     rng = np.random.default_rng(1)
     noise = gaussian_filter(rng.normal(size=Y.shape), 3)
     mask = np.digitize(noise, [-0.08, 0.02, 0.15]).astype(np.uint8)
     mask[strokes(1, (0, 0, 159, 159))] = 1
-    image = rng.random((*Y.shape, 3))
-    monkeypatch.setattr(_census, "_TILE", tile)
-    monkeypatch.setattr(_census, "_LARGEST_BOX", largest_box)
-    neck = 0.9 if largest_box else 0  # a giant is not split
-    split = _census.split_components
-    monkeypatch.setattr(_census, "split_components", lambda parts: split(parts, neck))
-    values, columns = _census.take_census(mask, 3, Source.of(image))
-    for value in range(3):
-        objects = separate_objects(mask == value, neck=neck)
-        expected = pd.DataFrame(measure_objects(objects, image)).round(6)
-        expected = expected.sort_values(["center_y", "center_x"])
-        found = pd.DataFrame(columns)[values == value]
-        assert_allclose(found.iloc[:, 1:], expected.iloc[:, 1:], atol=1e-5)
+    image, expected = rng.random((*Y.shape, 3)), np.zeros(Y.shape, int)
+    for value in (0, 2):
+        own = separate_objects(mask == value, neck=0.9)
+        expected = np.where(own, own + expected.max(), expected)
+    table = pd.DataFrame(measure_objects(expected, image, ring=3))
+
+    monkeypatch.setattr(_strips, "_STRIP_PIXELS", n_rows * Y.shape[1])
+    monkeypatch.setattr(_brightness, "_TILE", 37)
+    spool, rules = Spool(mask.shape, mask.dtype), Counting(neck=0.9, ring=3)
+    spool[whole(mask.shape)] = mask
+    found = objects_of_classes(spool, (0, 2), rules)
+    objects, columns = take_census(found, Source.of(image), rules)
+    assert_array_equal(objects.numbers[whole(mask.shape)], expected)
+    pd.testing.assert_frame_equal(pd.DataFrame(columns), table)
 
 
 def test_label_counts_objects(segclass, tmp_path, monkeypatch, landscapes):
@@ -209,7 +320,6 @@ def test_label_counts_objects(segclass, tmp_path, monkeypatch, landscapes):
     assert Path("out/objects.csv").read_bytes() == ours
     assert Path("out/a.png").stat().st_ino == made
 
-    time.sleep(0.02)  # for the clock of the file system
     with open("out/objects.csv", "w", newline="") as file:
         rows = csv.reader(ours.decode().splitlines())
         csv.writer(file).writerows(row for row in rows if row[0] != "a.png")

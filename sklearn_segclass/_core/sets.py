@@ -21,7 +21,7 @@ def sets_joined_by(pairs: Array, n_nodes: int) -> Array:
 
 
 @inline_kernel
-def _find_root(parent: Array, node: np.int32) -> np.int32:
+def find_root(parent: Array, node: np.int32) -> np.int32:
     """Return the representative of a node's set, halving the path to it."""
     while parent[np.uint32(node)] != node:
         parent[np.uint32(node)] = parent[np.uint32(parent[np.uint32(node)])]
@@ -32,7 +32,7 @@ def _find_root(parent: Array, node: np.int32) -> np.int32:
 @inline_kernel
 def unite(parent: Array, first: Scalar, second: Scalar) -> None:
     """Join two sets under the lower of their representatives."""
-    a, b = _find_root(parent, np.int32(first)), _find_root(parent, np.int32(second))
+    a, b = find_root(parent, np.int32(first)), find_root(parent, np.int32(second))
     parent[np.uint32(max(a, b))] = min(a, b)
 
 

@@ -1,18 +1,21 @@
 """``segclass segment`` and ``segclass label``."""
 
 import argparse
+import dataclasses
+from pathlib import Path
 
 from sklearn_segclass.cli._console import Bars, mention
 from sklearn_segclass.cli._models import labelling, reading_for, segmenting
-from sklearn_segclass.io.geo._maps import geo_module
+from sklearn_segclass.io.geo._writing import check_geopackage
+from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.results._batch import BatchRun, Request
-from sklearn_segclass.results._jobs import Job
-from sklearn_segclass.results._slots import ENDINGS
+from sklearn_segclass.results._jobs import Job, Labelling
+from sklearn_segclass.results._parts import EXTRAS
 
 
 def segment(options: argparse.Namespace) -> bool:
     """Write each photo's regions; return whether any photo failed."""
-    return _apply(segmenting(options), options)
+    return _apply(segmenting(options), options.model or options.method, options)
 
 
 def label(options: argparse.Namespace) -> bool:
@@ -20,25 +23,69 @@ def label(options: argparse.Namespace) -> bool:
     job = labelling(options.model)
     if options.probabilities and not hasattr(job.model[-1], "predict_proba"):
         raise ValueError(f"The classifier of {options.model} gives no probabilities.")
-    return _apply(job, options)
+    model = options.model if options.model == "scenes" else Path(options.model)
+    return _apply(job, model, options, _separating(job, options))
 
 
-def _apply(job: Job, options: argparse.Namespace) -> bool:
-    if options.polygons:
-        geo_module("rasterio", "--polygons")
+def _counting(options: argparse.Namespace) -> Counting:
+    return Counting(
+        min_size=options.min_size,
+        ring=options.ring or 0,
+        counts_border=not options.no_border,
+    )
+
+
+def _separating(job: Labelling, options: argparse.Namespace) -> Counting | None:
+    """Return how the objects in a mask of classes are counted, if they are."""
+    rules = _counting(options)
+    if options.neck is not None:
+        rules = dataclasses.replace(rules, neck=options.neck)
+    if options.object_class:
+        values = {_class_value(job, text) for text in options.object_class}
+        rules = dataclasses.replace(rules, classes=tuple(sorted(values)))
+    elif rules.ring:
+        raise ValueError(
+            "--ring needs --object-class. If all classes are counted, every pixel "
+            "lies in an object, and none in a ring."
+        )
+    is_asked = options.objects or options.neck is not None or rules != Counting()
+    return rules if is_asked else None
+
+
+def _class_value(job: Labelling, text: str) -> int:
+    names = job.legend.names
+    values = {str(value): value for value in names}
+    values |= {name: value for value, name in names.items()}
+    if text not in values:
+        raise ValueError(
+            f"The model has no class {text!r}, only {', '.join(names.values())}."
+        )
+    return values[text]
+
+
+def _apply(
+    job: Job,
+    model: Path | str,
+    options: argparse.Namespace,
+    counting: Counting | None = None,
+) -> bool:
+    if options.geopackage:
+        check_geopackage()
     request = Request(
         options.photos,
         options.output,
         reading_for(job.model, options),
-        parts=tuple(part for part in ENDINGS if getattr(options, part, False)),
-        counts_objects=getattr(options, "objects", False),
+        model,
+        extras=tuple(part for part in EXTRAS if getattr(options, part, False)),
+        counting=counting,
         n_jobs=options.jobs,
         scheduler=options.scheduler,
     )
     batch = BatchRun(job, request, Bars())
     batch.run()
     mention(
-        "results got longer names, to keep files that are edited or from elsewhere",
+        "results got longer names, to keep files that are edited, from another model "
+        "or from elsewhere",
         batch.slots.displaced,
     )
     if job.command == "label":

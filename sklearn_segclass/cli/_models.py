@@ -55,5 +55,6 @@ def reading_for(model: Pipeline, options: argparse.Namespace) -> Reading:
         own,
         upright=own.upright and not options.raw_orientation,
         bands=options.bands or own.bands,
+        pixel_size=options.pixel_size or own.pixel_size,
         fills_missing=True,  # the jobs blank these pixels
     )

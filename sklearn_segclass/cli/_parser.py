@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from sklearn_segclass import __version__
+from sklearn_segclass.cli._counting_options import add_counting, add_separating
 from sklearn_segclass.cli._reading_options import add_reading, whole_number
 from sklearn_segclass.cli._training_options import add_pairs, add_training
 
@@ -48,10 +49,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_batch(label)
     _add_labeler(label)
-    label.add_argument(
-        "--objects", action="store_true",
-        help="also count and measure each class's objects, in objects.csv",
-    )  # fmt: skip
+    add_separating(label)
+    add_counting(label)
     label.add_argument(
         "--probabilities", action="store_true",
         help="also write a TIFF with a band of probabilities for each class",
@@ -107,6 +106,10 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--polygons", action="store_true", help="also write the outlines as GeoJSON"
     )
+    parser.add_argument(
+        "--geopackage", action="store_true",
+        help="also write the outlines as a GeoPackage",
+    )  # fmt: skip
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster"
     )

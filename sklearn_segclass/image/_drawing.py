@@ -4,6 +4,7 @@ Images are (h, w, 3) uint8, maps of labels or codes (h, w), and colours (n, 3) u
 """
 
 import colorsys
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +17,8 @@ _GOLDEN_TURN = 0.618034  # successive hues this far apart never crowd
 _SATURATIONS, _VALUES = (0.85, 0.55), (1.0, 0.8, 0.6)
 _OUTLINE = (255, 235, 0)
 _PIXELS_PER_LINE = 700  # outlines thicken with the image
+_CLIPPED = 0.2  # per cent of the pixels, at either end of a stretch
+_LEAST_MEDIAN, _LEAST_GAMMA = 0.15, 0.4
 _NAMED_COLORS = {
     "sky": (120, 200, 255),
     "water": (20, 70, 220),
@@ -46,11 +49,44 @@ def class_colors(names: Sequence[str]) -> Array:
     return distinct_colors(len(names))
 
 
+def stretched(bands: Array, keeps_hue: bool = False) -> Array:
+    """Return (H, W, 3) bytes that show what is dim in (H, W, n) floats; NaN is black.
+
+    Each band is stretched on its own, unless it `keeps_hue`. Two bands are magenta and
+    green, and those after the third share the three colours.
+    """
+    n_bands = bands.shape[2]
+    if keeps_hue:
+        return _stretched(bands)
+    picture = np.zeros((*bands.shape[:2], 3), np.uint8)
+    for k in range(max(n_bands, 3)):
+        channel = picture[..., k % 3]
+        np.maximum(channel, _stretched(bands[..., k % n_bands]), out=channel)
+    return picture
+
+
+def _stretched(values: Array) -> Array:
+    """Span nearly all values, and lift the dark ones if they are the most."""
+    known = values[np.isfinite(values)]
+    if not known.size:
+        return np.zeros(values.shape, np.uint8)
+    low, median, high = np.percentile(known, [_CLIPPED, 50, 100 - _CLIPPED])
+    span = (high - low) or (known.max() - low) or 1
+    level = np.clip((median - low) / span, 1e-6, _LEAST_MEDIAN)
+    gamma = max(math.log(_LEAST_MEDIAN, level), _LEAST_GAMMA)
+    shares = np.nan_to_num((values - low) / span).clip(0, 1)
+    return np.rint(255 * shares**gamma).astype(np.uint8)
+
+
 def outlined(
-    image: Array, labels: Array, color: tuple[int, int, int] = _OUTLINE
+    image: Array,
+    labels: Array,
+    color: tuple[int, int, int] = _OUTLINE,
+    width: int | None = None,
 ) -> Array:
     """Return (H, W, 3) bytes with the boundaries of (H, W) labels drawn on them."""
-    picture, step = image.copy(), 1 + max(labels.shape) // _PIXELS_PER_LINE
+    picture = image.copy()
+    step = width or 1 + max(labels.shape) // _PIXELS_PER_LINE
     picture[:-step][labels[:-step] != labels[step:]] = color
     picture[:, :-step][labels[:, :-step] != labels[:, step:]] = color
     return picture

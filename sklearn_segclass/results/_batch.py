@@ -7,7 +7,7 @@ import hashlib
 import io
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
@@ -18,14 +18,15 @@ import joblib
 from sklearn_segclass import __version__
 from sklearn_segclass._core.atomic import clear_drafts, locked, replacing
 from sklearn_segclass.io import MAX_PIXELS, Reading, Source
-from sklearn_segclass.io.geo._maps import place_of
 from sklearn_segclass.io.rasters._limits import check_whole
+from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.results._csv import Rows
 from sklearn_segclass.results._folders import check_regular, find_images, walk
-from sklearn_segclass.results._jobs import Job, Labelling
+from sklearn_segclass.results._jobs import Job
+from sklearn_segclass.results._parts import OF_OBJECTS, parts_of
 from sklearn_segclass.results._results import Results, Task
-from sklearn_segclass.results._slots import Slots
-from sklearn_segclass.results._stamps import Stamp, is_intact, read_stamp
+from sklearn_segclass.results._slots import Slots, is_current
+from sklearn_segclass.results._stamps import Stamp, digest_of, origin_of, read_stamp
 from sklearn_segclass.results._tables import Tables
 from sklearn_segclass.results._watching import Watcher, explain
 from sklearn_segclass.results._workers import reuse_memory, workers
@@ -34,6 +35,7 @@ _PHOTOS_FOR_PROCESSES = 1000  # below this, threads win by starting at once
 _CHUNK_PHOTOS, _CHUNK_BYTES = 16, 2**22
 # From here on, the cores share the tiles of one image, and not the images.
 _PIXELS_FOR_TILES, _SAMPLES_FOR_TILES = 2**22, 2**26
+_COARSEST_PNG = 0.01  # metres a pixel; the format cannot state a larger size well
 _DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 _Write = Callable[[str, IO[bytes]], object]  # one part, to a file
@@ -42,7 +44,7 @@ _Write = Callable[[str, IO[bytes]], object]  # one part, to a file
 class _Reply(NamedTuple):
     task: Task  # with the stamp of its mask, and without its photo's bytes
     files: dict[str, bytes]
-    objects: Rows
+    rows: Rows  # of its objects
 
     def write(self, part: str, file: IO[bytes]) -> None:
         file.write(self.files[part])
@@ -55,8 +57,9 @@ class Request:
     photos: list[Path]  # files and folders
     folder: Path
     reading: Reading
-    parts: tuple[str, ...] = ()  # besides the mask
-    counts_objects: bool = False
+    model: Path | str  # the job's model: its file, or the name of a shipped one
+    extras: tuple[str, ...] = ()  # the files besides the mask
+    counting: Counting | None = None  # which a job that finds objects needs
     n_jobs: int = -1
     scheduler: str | None = None
 
@@ -73,14 +76,14 @@ class BatchRun:
         self._photos = {path: name for path, name in found if not read_stamp(path)}
         if not self._photos:
             raise ValueError("There is no photo there, only results of segclass.")
-        self._reading = request.reading
-        self._settings = joblib.hash((__version__, job, self._reading))
-        self._parts = ("mask", *request.parts)
-        self._counts_objects = request.counts_objects
+        self._stamp = _common_stamp(job, request)
+        counts = request.counting is not None
+        self._parts = parts_of(request.extras, counts and not job.finds_objects)
         self._tables = None
-        if job.command == "label":
-            self._tables = Tables(self._folder, self._counts_objects, watcher.say)
+        if job.has_tables:
+            self._tables = Tables(self._folder, counts, watcher.say)
         self._large: list[Task] = []
+        self._bound: list[Task] = []  # to this machine, as they are several files
         self.large_maps: list[Path] = []  # that a model of photos was given
         self.slots = Slots(self._folder, self._photos.values())
 
@@ -102,31 +105,37 @@ class BatchRun:
             self._run_by_tiles()
 
     def _run_side_by_side(self) -> None:
-        scheduler, n_jobs = self._request.scheduler, self._request.n_jobs
+        scheduler = self._request.scheduler
         processes = not scheduler and len(self._photos) >= _PHOTOS_FOR_PROCESSES
         if processes:  # compile here and once, not in every worker
             with contextlib.suppress(ValueError):
                 self._job(Source.of([[0, 255]]), ())
         chunks = self._chunks(_CHUNK_PHOTOS if processes or scheduler else 1)
+        with workers(scheduler, processes):
+            self._work_off(chunks)
+        if self._bound:
+            with workers():
+                self._work_off([task] for task in self._bound)
+
+    def _work_off(self, chunks: Iterable[list[Task]]) -> None:
         # Bound into the task, data is not scattered by Dask, which would lose it for
         # good when a worker dies.
         calls = (joblib.delayed(partial(_work, self._job, chunk))() for chunk in chunks)
-        with workers(scheduler, processes):
-            parallel = joblib.Parallel(
-                n_jobs, return_as="generator_unordered", batch_size=1
-            )
-            try:
-                with contextlib.closing(parallel(calls)) as answers:
-                    for replies in answers:
-                        for reply in replies:
-                            self._receive(reply)
-            except BrokenExecutor:
-                raise OSError(
-                    "A worker died; if memory ran out, use fewer --jobs."
-                ) from None
+        parallel = joblib.Parallel(
+            self._request.n_jobs, return_as="generator_unordered", batch_size=1
+        )
+        try:
+            with contextlib.closing(parallel(calls)) as answers:
+                for replies in answers:
+                    for reply in replies:
+                        self._receive(reply)
+        except BrokenExecutor:
+            raise OSError(
+                "A worker died; if memory ran out, use fewer --jobs."
+            ) from None
 
     def _run_by_tiles(self) -> None:
-        if not (self._large and isinstance(self._job, Labelling)):
+        if not self._large:
             return
         self._job.share_tiles(self._request.n_jobs)
         n_threads = joblib.effective_n_jobs(self._request.n_jobs)
@@ -136,9 +145,7 @@ class BatchRun:
                     with self._watcher.tiles(task.source) as progress:
                         results = Results(self._job, task, progress)
                     write = partial(results.write, n_threads=n_threads)
-                    self._store(
-                        task._replace(stamp=results.stamp), write, results.objects
-                    )
+                    self._store(task._replace(stamp=results.stamp), write, results.rows)
 
     def _chunks(self, size: int) -> Iterator[list[Task]]:
         chunk: list[Task] = []
@@ -150,6 +157,8 @@ class BatchRun:
                     self._finish()
                 elif is_large:
                     self._large.append(task)
+                elif self._request.scheduler and task.source.files():
+                    self._bound.append(task)
                 else:
                     chunk.append(task)
                     n_bytes += path.stat().st_size
@@ -162,9 +171,9 @@ class BatchRun:
     def _plan(self, path: Path, name: Path) -> tuple[Task, bool]:
         """Return what is left to do for a photo, and whether to do it by tiles."""
         check_regular(path)
-        source = Source.of(path, reading=self._reading)
+        source = Source.of(path, reading=self._request.reading)
         with source.open() as image:
-            shape, place = image.raster.shape, place_of(image.raster.geotags, path)
+            shape, place, size = image.raster.shape, image.place, image.pixel_size
         n_pixels = shape[0] * shape[1]
         if not self._job.is_tiled:
             check_whole(shape, source.name)
@@ -173,53 +182,50 @@ class BatchRun:
         is_large = self._job.is_tiled and (
             n_pixels > _PIXELS_FOR_TILES or math.prod(shape) > _SAMPLES_FOR_TILES
         )
-        # A place holds for the pixels as they are stored.
-        reading = (
-            dataclasses.replace(self._reading, upright=False)
-            if place
-            else self._reading
+        reading, files = source.reading, source.files()
+        if place:  # it holds for the pixels as they are stored
+            reading = dataclasses.replace(reading, upright=False)
+        if is_large or len(files) > 1:
+            source, content = Source.of(path, source.name, reading), digest_of(files)
+        else:
+            data = path.read_bytes()
+            source = Source.of(io.BytesIO(data), source.name, reading)
+            content = hashlib.sha256(data).hexdigest()
+        origin = origin_of(path, self._folder)
+        stamp = dataclasses.replace(
+            self._stamp, photo=name.as_posix(), origin=origin, content=content
         )
-        with open(path, "rb") if is_large else io.BytesIO(path.read_bytes()) as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
-            source = Source.of(path if is_large else file, source.name, reading)
-        stamp = Stamp(
-            self._job.command,
-            name.as_posix(),
-            origin=_origin(path, self._folder),
-            content=content,
-            settings=joblib.hash((self._settings, place)) if place else self._settings,
-        )
-        suffix = ".tif" if place or n_pixels > MAX_PIXELS else ".png"
+        is_coarse = size and max(size.in_metres() or [0]) > _COARSEST_PNG
+        suffix = ".tif" if place or is_coarse or n_pixels > MAX_PIXELS else ".png"
         parts = self._lacking(stamp, suffix)
-        counts_objects = self._counts_objects and "mask" in parts
-        return Task(source, stamp, place, suffix, parts, counts_objects), is_large
+        shows_objects = self._job.finds_objects or any(
+            part == "mask" or part.startswith(OF_OBJECTS) for part in parts
+        )
+        counting = self._request.counting if shows_objects else None
+        return Task(source, stamp, suffix, parts, counting), is_large
 
     def _lacking(self, stamp: Stamp, suffix: str) -> tuple[str, ...]:
-        current = {
-            part: old
-            for part, path in self.slots.claim(stamp, suffix, self._parts).items()
-            if (old := read_stamp(path)) and old.is_as_new_as(stamp) and is_intact(path)
-        }
-        if "mask" not in current or (
-            self._tables
-            and self._counts_objects
-            and not self._tables.has_objects(current["mask"])
-        ):
+        paths = self.slots.claim(stamp, suffix, self._parts)
+        lacking = tuple(p for p in self._parts if not is_current(paths[p], stamp))
+        old = read_stamp(paths["mask"])
+        if old is None or "mask" in lacking:
             return self._parts
-        return tuple(part for part in self._parts if part not in current)
+        if self._tables and stamp.counting and not self._tables.has_objects(old):
+            return self._parts
+        return lacking
 
     def _receive(self, reply: _Reply | str) -> None:
         if isinstance(reply, str):
             self._fail(reply)
             return
         with self._alone(reply.task.source.name):
-            self._store(reply.task, reply.write, reply.objects)
+            self._store(reply.task, reply.write, reply.rows)
 
-    def _store(self, task: Task, write: _Write, objects: Rows) -> None:
+    def _store(self, task: Task, write: _Write, rows: Rows) -> None:
         """Claim the names again, as a user or another run may have been at them."""
-        if self._tables:
-            self._tables.add_objects(task.stamp, objects)
         with locked(self._folder):
+            if self._tables and "mask" in task.parts:
+                self._tables.add_objects(rows)
             paths = self.slots.claim(task.stamp, task.suffix, task.parts)
             paths["mask"].parent.mkdir(parents=True, exist_ok=True)
             for part in task.parts:
@@ -249,12 +255,27 @@ class BatchRun:
         self._watcher.advance()
 
 
-def _origin(photo: Path, folder: Path) -> str:
-    """Return what stays the same when photos and results are moved together."""
-    path = os.path.realpath(photo)
-    with contextlib.suppress(ValueError):  # they are on two drives
-        path = os.path.relpath(path, os.path.realpath(folder))
-    return hashlib.sha256(os.fsencode(Path(path).as_posix())).hexdigest()[:32]
+def _common_stamp(job: Job, request: Request) -> Stamp:
+    """Return what the stamps of all photos have in common."""
+    model = origin = str(request.model)
+    if isinstance(request.model, Path):
+        model = digest_of([model])
+        path = origin_of(request.model, request.folder)
+        origin = _hash((path, list(job.names.values())))
+    counting = _hash(request.counting) if request.counting else ""
+    given = [getattr(job, field.name) for field in dataclasses.fields(job)]
+    settings = __version__, given, request.reading, job.finds_objects and counting
+    return Stamp(
+        job.command,
+        settings=joblib.hash(settings),
+        model=model,
+        model_origin=origin,
+        counting=counting,
+    )
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
 
 
 def _work(job: Job, tasks: list[Task]) -> list[_Reply | str]:
@@ -271,5 +292,5 @@ def _work(job: Job, tasks: list[Task]) -> list[_Reply | str]:
             continue
         source = dataclasses.replace(task.source, data=b"")
         done = task._replace(source=source, stamp=results.stamp)
-        replies.append(_Reply(done, files, results.objects))
+        replies.append(_Reply(done, files, results.rows))
     return replies

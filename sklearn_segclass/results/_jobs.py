@@ -1,11 +1,12 @@
 """What is found in one photo, on whichever core or machine."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -24,10 +25,11 @@ from sklearn_segclass.image._drawing import (
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters._previews import blank_pixels, preview, thinned
 from sklearn_segclass.labeling._scoring import is_tiled, predicted_tiles
+from sklearn_segclass.objects._census import Objects
+from sklearn_segclass.results._overlays import preview_step
 from sklearn_segclass.results._watching import Progress
 
 _PALETTE = distinct_colors(256)
-_PIXELS_FOR_PREVIEW, _PREVIEW_SIDE = 2**24, 2048
 # Many cores get smaller tiles, which need less memory, but more time for the margins.
 _FEW_CORES, _SMALL_TILE = 2, 640
 _MASK_TYPES: dict[type, int] = {
@@ -45,6 +47,9 @@ class Legend(NamedTuple):
     no_data: int
 
 
+NUMBERS = Legend({}, np.vstack([np.zeros((1, 3), np.uint8), _PALETTE[1:]]), 0)
+
+
 class Outcome(NamedTuple):
     """A photo's mask, each class's share, and what else was asked for."""
 
@@ -53,16 +58,53 @@ class Outcome(NamedTuple):
     shares: dict[str, float]
     overlay: Array | None
     probabilities: Plane | None = None
+    objects: Objects | None = None  # from a job that finds them itself
+
+    @classmethod
+    def of_objects(cls, numbers: Plane, n_objects: int) -> Self:
+        """Hand over (H, W) int32 objects 1..n, all of one class."""
+        objects = Objects(numbers, np.ones(n_objects, int))
+        legend = NUMBERS._replace(names={1: "object"})
+        return cls(numbers, legend, {}, None, objects=objects)
 
 
 @dataclass(frozen=True)
-class Segmenting:
-    """Find a photo's regions."""
+class Job(ABC):
+    """What a command does with each photo."""
 
     model: Pipeline
+    command: ClassVar[str]
+    has_tables: ClassVar[bool] = True
+    finds_objects: ClassVar[bool] = False  # if so, they are what all its results show
+
+    @property
+    def is_tiled(self) -> bool:
+        """Whether the model reads an image by windows."""
+        return False
+
+    @property
+    def names(self) -> dict[Any, str]:
+        """The name of each class value, in the model's order."""
+        return {}
+
+    def share_tiles(self, n_jobs: int) -> None:
+        """Have the tiles of one image run side by side."""
+        self.model[-1].set_params(n_jobs=n_jobs)
+
+    @abstractmethod
+    def __call__(
+        self, source: Source, parts: Collection[str], progress: Progress = id
+    ) -> Outcome:
+        """Return what is in a photo, with whatever these parts need."""
+
+
+@dataclass(frozen=True)
+class Segmenting(Job):
+    """Find a photo's regions."""
+
     n_regions: int | None
     command: ClassVar[str] = "segment"
-    is_tiled: ClassVar[bool] = False
+    has_tables: ClassVar[bool] = False
 
     def __call__(
         self, source: Source, parts: Collection[str], progress: Progress = id
@@ -75,15 +117,14 @@ class Segmenting:
             labels, n_regions = renumber(np.where(blank, 0, labels))
             labels, n_regions = labels - 1, n_regions - 1
         drawn = outlined(photo.image, labels) if "overlay" in parts else None
-        mask = labels.astype(_mask_type(n_regions))
+        mask = labels.astype(mask_type(n_regions))
         return Outcome(mask, Legend({}, _PALETTE, 0), {}, drawn)
 
 
 @dataclass(frozen=True)
-class Labelling:
+class Labelling(Job):
     """Find a photo's classes."""
 
-    model: Pipeline
     command: ClassVar[str] = "label"
 
     @property
@@ -107,7 +148,7 @@ class Labelling:
             classes.dtype.kind in "biu" and 0 <= classes[0] <= classes[-1] < 2**24
         )
         values = [*map(int, classes if is_storable else range(len(classes)))]
-        top = _MASK_TYPES[_mask_type(max(values[-1], len(values)))]
+        top = _MASK_TYPES[mask_type(max(values[-1], len(values)))]
         spare = [labeler.ignore_label, *range(top, top - len(values) - 1, -1)]
         no_data = next(
             int(v)
@@ -128,7 +169,8 @@ class Labelling:
 
     def share_tiles(self, n_jobs: int) -> None:
         """Have the tiles of one image run side by side, and small enough for that."""
-        labeler = self.model[-1].set_params(n_jobs=n_jobs)
+        super().share_tiles(n_jobs)
+        labeler = self.model[-1]
         is_chosen = labeler.tile_size != type(labeler)().tile_size
         if effective_n_jobs(n_jobs) > _FEW_CORES and not is_chosen:
             labeler.set_params(tile_size=_SMALL_TILE)
@@ -138,7 +180,7 @@ class Labelling:
     ) -> Outcome:
         names, _, no_data = self.legend
         shape, n_classes = source.shape(), len(names)
-        values: Array = np.array([*names, no_data], _mask_type(max(*names, no_data)))
+        values: Array = np.array([*names, no_data], mask_type(max(*names, no_data)))
         mask, counts = scratch(shape, values.dtype), np.zeros(n_classes + 1, int)
         is_wanted = "probabilities" in parts
         probabilities = scratch((*shape, n_classes), np.float32) if is_wanted else None
@@ -169,16 +211,11 @@ class Labelling:
         )
 
     def _overlay(self, source: Source, mask: Plane) -> Array:
-        is_large = (
-            self.is_tiled and mask.shape[0] * mask.shape[1] >= _PIXELS_FOR_PREVIEW
-        )
-        step = -(-max(mask.shape) // _PREVIEW_SIDE) if is_large else 1
+        step = preview_step(mask.shape) if self.is_tiled else 1
         values = thinned(mask.__getitem__, mask.shape, step)
         return tinted(preview(source, step), values, self.legend.palette)
 
 
-Job = Segmenting | Labelling
-
-
-def _mask_type(highest: int) -> type:
+def mask_type(highest: int) -> type:
+    """Return the narrowest type that a mask is stored in, for values up to this."""
     return next((kind for kind, top in _MASK_TYPES.items() if highest <= top), np.int32)

@@ -7,22 +7,21 @@ from collections.abc import Callable, Iterable
 from itertools import chain, count, takewhile
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+
 from sklearn_segclass.io.rasters._names import suffix_of
 from sklearn_segclass.results._folders import UNREAD_SUFFIXES, name_key
+from sklearn_segclass.results._parts import ENDINGS, OF_OBJECTS, ending_of
 from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
 
-ENDINGS = {
-    "overlay": ".overlay.png",
-    "probabilities": ".probabilities.tif",
-    "polygons": ".geojson",
-}
 _LONGEST_NAME = 255  # in bytes, on nearly every file system
 
 
 class Slots:
     """Hands out names: ``a.png`` or, if taken, ``a.jpg.png``, ``a.jpg.2.png``...
 
-    A name is taken by any file but an unedited result of the same command and photo.
+    A name is taken by any file but an unedited result of the same command, model
+    and photo.
     """
 
     def __init__(self, folder: Path, names: Iterable[Path]) -> None:
@@ -34,33 +33,54 @@ class Slots:
         )
         self._given: dict[str, str] = {}  # to which photo
         self.displaced: set[Path] = set()  # kept, where a result would have gone
+        self._former_settings: set[str] = set()  # that are known to be this model's
 
     def claim(self, stamp: Stamp, suffix: str, parts: Iterable[str]) -> dict[str, Path]:
         """Return the paths of a photo's mask, and of other parts named after that."""
         short = PurePosixPath(stamp.photo).with_suffix("")
         names = [self._path(stem, suffix) for stem in (str(short), stamp.photo)]
+        self._recognise(names, stamp)
         is_shared = self._stems[name_key(short)] > 1
-        if is_shared and not _is_replaceable(names[0], stamp):
+        if is_shared and not self._is_replaceable(names[0], stamp):
             del names[0]
         mask = self._choose(
             stamp, names, lambda n: self._path(f"{stamp.photo}.{n}", suffix)
         )
         return {"mask": mask} | {
-            part: self._beside(mask, ENDINGS[part], stamp)
+            part: self._beside(mask, ending_of(part, suffix), stamp)
             for part in parts
             if part != "mask"
         }
 
     def outdated(self, mask: Path, stamp: Stamp) -> list[Path]:
         """List the photo's results beside a new mask that no longer agree with it."""
-        stem, endings = self._stem(mask), [".png", ".tif", *ENDINGS.values()]
+        paths = (self._path(self._stem(mask), ending) for ending in ENDINGS)
         return [
             path
-            for path in (self._path(stem, ending) for ending in endings)
-            if (old := read_stamp(path))
-            and not old.is_as_new_as(stamp)
-            and _is_replaceable(path, stamp)
+            for path in paths
+            if path != mask
+            and self._is_replaceable(path, stamp)
+            and not is_current(path, stamp)
         ]
+
+    def _recognise(self, masks: list[Path], stamp: Stamp) -> None:
+        """Know this model in stamps that name none: by its very shares of a photo."""
+        shares = {k: v for k, v in stamp.shares.items() if isinstance(v, float)}
+        if np.count_nonzero(list(shares.values())) < 2:
+            return
+        for old in filter(None, map(read_stamp, masks)):
+            is_same = (
+                old.content == stamp.content and shares.items() <= old.shares.items()
+            )
+            if is_same and not old.model:
+                self._former_settings.add(old.settings)
+
+    def _is_replaceable(self, path: Path, stamp: Stamp) -> bool:
+        old = read_stamp(path)
+        if old is None or not old.is_for_same_photo(stamp):
+            return False
+        is_ours = old.is_from_same_model(stamp) or old.settings in self._former_settings
+        return is_ours and (is_intact(path) or is_broken(path))
 
     def _beside(self, mask: Path, ending: str, stamp: Stamp) -> Path:
         stem = self._stem(mask)
@@ -76,7 +96,8 @@ class Slots:
         """Take the photo's earlier result, or else the first name that is free."""
         earlier = chain(names, takewhile(os.path.lexists, map(numbered, count(2))))
         for path in earlier:
-            if _is_replaceable(path, stamp) and self._reserve(path, stamp):
+            if self._is_replaceable(path, stamp) and self._reserve(path, stamp):
+                self.displaced.discard(path)
                 return path
         if os.path.lexists(names[0]):
             self.displaced.add(names[0])
@@ -102,8 +123,10 @@ class Slots:
         return path.with_name(start + ending)
 
 
-def _is_replaceable(path: Path, stamp: Stamp) -> bool:
+def is_current(path: Path, stamp: Stamp) -> bool:
+    """Tell whether a result is whole, and made as this stamp asks."""
     old = read_stamp(path)
-    return bool(
-        old and old.is_for_same_photo(stamp) and (is_intact(path) or is_broken(path))
-    )
+    if old is None or not old.is_as_new_as(stamp):
+        return False
+    shows_objects = old.part == "mask" or old.part.startswith(OF_OBJECTS)
+    return (old.is_counted_as(stamp) or not shows_objects) and is_intact(path)

@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import io
 import json
+import os
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -15,10 +16,10 @@ from typing import IO
 
 from PIL import Image
 
-RESULT_SUFFIXES = (".png", ".tif", ".geojson")
+RESULT_SUFFIXES = (".png", ".tif", ".geojson", ".gpkg")
 
 _OPENING, _BLANK_SEAL = b'{"segclass seal": "', "0" * 64
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 2**15  # a GeoPackage begins with some pages of its own
 _PNG_KEY = b"tEXtsegclass\0"
 _UNSEALED = _PNG_KEY + b'["'  # how the stamps of the first release begin
 _CRC_BYTES = 4  # after the line, a PNG has a checksum that depends on the seal
@@ -33,6 +34,9 @@ class Stamp:
     origin: str = ""  # a digest of its path from the output folder
     content: str = ""  # a digest of its bytes
     settings: str = ""  # a digest of the model, the options and our version
+    model: str = ""  # a digest of the model's file, or a shipped one's name
+    model_origin: str = ""  # a digest of its classes, and its path from the folder
+    counting: str = ""  # a digest of the options for objects, if they were counted
     part: str = "mask"
     shares: dict[str, float] = field(default_factory=dict)  # its row in shares.csv
     objects: str = ""  # a digest of its rows in objects.csv
@@ -47,9 +51,36 @@ class Stamp:
             self.origin == other.origin or self.content == other.content
         )
 
+    def is_from_same_model(self, other: "Stamp") -> bool:
+        """Compare the models. One may have been trained again or moved, not both."""
+        return self.model == other.model or self.model_origin == other.model_origin
+
     def is_as_new_as(self, other: "Stamp") -> bool:
         """Tell whether both come from the same bytes and settings."""
         return (self.content, self.settings) == (other.content, other.settings)
+
+    def is_counted_as(self, other: "Stamp") -> bool:
+        """Tell whether objects were counted as `other` asks, if it asks for any."""
+        return not other.counting or self.counting == other.counting
+
+
+def digest_of(files: list[str]) -> str:
+    """Return the digest of a file's bytes, or of those of several files."""
+    digests = []
+    for path in files:
+        with open(path, "rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    if len(digests) == 1:
+        return digests[0]
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+def origin_of(file: Path, folder: Path) -> str:
+    """Return what stays the same when a file and the results are moved together."""
+    path = os.path.realpath(file)
+    with contextlib.suppress(ValueError):  # they are on two drives
+        path = os.path.relpath(path, os.path.realpath(folder))
+    return hashlib.sha256(os.fsencode(Path(path).as_posix())).hexdigest()[:32]
 
 
 def seal(file: IO[bytes]) -> None:

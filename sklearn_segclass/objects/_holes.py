@@ -1,0 +1,53 @@
+"""Filling the holes that are flaws, as they would make necks."""
+
+import numpy as np
+
+from sklearn_segclass._core.spool import Plane
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.objects._shapes import Shapes
+from sklearn_segclass.objects._strips import Read, number_patches, strips, zeros_like
+
+_ROUND = 0.75  # the circularity, 4 π area / perimeter², above which it is no clump
+_PINHOLE = 2  # pixels
+
+
+def solid_patches(is_inside: Read, like: Plane) -> tuple[Plane, int]:
+    """Number the patches of a mask 1..n, with their flaws filled; count them.
+
+    All holes of a round patch are flaws. In a clump, they are the gaps between its
+    objects, unless they are tiny. A hole with another patch in it is no flaw.
+    """
+    patches, n_patches = number_patches(is_inside, like, corners=True)
+    gaps, n_gaps = number_patches(lambda w: ~is_inside(w), like, corners=False)
+    gap_shapes = Shapes.of(gaps, n_gaps)
+    owners = np.r_[0, _above(gap_shapes.first, patches)].astype(np.int32)
+    owners[1:][gap_shapes.is_on_border] = 0
+    if not owners.any():
+        return patches, n_patches
+    owners[_above(Shapes.of(patches, n_patches).first, gaps)] = 0
+
+    solid = Shapes.of(_filled(patches, gaps, owners), n_patches)
+    is_round = np.r_[False, 4 * np.pi * solid.area > _ROUND * solid.perimeter**2]
+    is_flaw = is_round[owners] | np.r_[False, gap_shapes.area <= _PINHOLE]
+    return _filled(patches, gaps, owners * is_flaw), n_patches
+
+
+def _above(pixels: Array, plane: Plane) -> Array:
+    """Return what lies just above (n, 2) pixels, given from the top; 0 if nothing.
+
+    Above its first pixel lies what surrounds a part.
+    """
+    rows, columns = pixels[:, 0] - 1, pixels[:, 1]
+    values = np.zeros(len(pixels), np.int32)
+    for strip in strips(plane):
+        own = slice(*rows.searchsorted([strip[0].start, strip[0].stop]))
+        values[own] = plane[strip][rows[own] - strip[0].start, columns[own]]
+    return values
+
+
+def _filled(patches: Plane, gaps: Plane, owners: Array) -> Plane:
+    """Give each gap to its entry of (n_gaps + 1,) owners."""
+    filled = zeros_like(patches, np.int32)
+    for strip in strips(patches):
+        filled[strip] = patches[strip] + owners.take(gaps[strip])
+    return filled

@@ -1,0 +1,72 @@
+"""From pixels to lengths and areas: under the microscope, or on the ground."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io import PixelSize, Source
+from sklearn_segclass.io.geo._place import Place
+
+_SMALL_SPREAD = 32  # in pixels; over such a distance no map changes its scale
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where an image's pixels lie, and how large they are."""
+
+    shape: tuple[int, int]
+    place: Place | None = None  # one that gives coordinates
+    pixel_size: PixelSize | None = None
+    is_stated: bool = False  # by the user, whose pixel size overrules the map's
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        """Read an image's header."""
+        with source.open() as image:
+            place = image.place
+            # A place holds for the pixels as they are stored.
+            if place and (any(image.turn) or not place.has_coordinates):
+                place = None
+            is_stated = source.reading.pixel_size is not None
+            return cls(image.shape, place, image.pixel_size, is_stated)
+
+    @property
+    def unit(self) -> str:
+        """The unit of length, as the titles of columns have it; empty if unknown."""
+        unit = self.pixel_size.unit if self.pixel_size else ""
+        return unit.replace("µ", "u").replace(" ", "_")
+
+    def steps(self, centers: Array) -> Array:
+        """Return the (n, 2, 2) vectors, as columns, of a step down and to the right.
+
+        They are in the `unit`, at (n, 2) points given as row and column.
+        """
+        if self.place and len(centers) and not self.is_stated:
+            steps = self.place.ground_steps(centers[:, 1] + 0.5, centers[:, 0] + 0.5)
+            if steps is not None:
+                return steps
+        sides = self.pixel_size[:2] if self.pixel_size else (1, 1)
+        return np.broadcast_to(np.diag(sides), (len(centers), 2, 2))
+
+    def pixel_areas(self, centers: Array, covariances: Array) -> Array:
+        """Return the mean area of the pixels in shapes with these moments.
+
+        A map's scale changes over a large shape. So it is taken at four points of the
+        same mean and covariance, which is exact up to the third order.
+        """
+        areas = _areas(self.steps(centers))
+        is_large = covariances.trace(axis1=1, axis2=2) > _SMALL_SPREAD**2
+        if self.place and is_large.any():
+            variances, axes = np.linalg.eigh(covariances[is_large])
+            arms = np.sqrt(2 * variances.clip(0))[:, :, None] * axes.swapaxes(1, 2)
+            points = centers[is_large, None] + np.hstack([arms, -arms])
+            points = points.reshape(-1, 2).clip(0, np.subtract(self.shape, 1))
+            areas[is_large] = _areas(self.steps(points)).reshape(-1, 4).mean(axis=1)
+        return areas
+
+
+def _areas(steps: Array) -> Array:
+    products = steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]
+    return np.abs(products, dtype=float)
