@@ -8,6 +8,12 @@ from benchmarks.pixel_forest import UNLABELLED, PixelForest
 from sklearn_segclass.metrics import class_iou
 
 FIELDS = "nuclei", "membranes", "vessels", "blood", "landsat", "aerial", "plants"
+CHANGES = {
+    "none": lambda image: image,
+    "gain 0.4, in 8 bits": lambda image: np.rint(0.4 * image).astype(np.uint8),
+    "gain 2.5": lambda image: np.rint(2.5 * image).astype(np.uint16),
+    "gain 16, offset 500": lambda image: 16 * image.astype(np.uint16) + 500,
+}
 
 
 def field_paths(folder, labels="masks"):
@@ -71,3 +77,21 @@ def fields(data, split):
         ):
             found = [score(*parts) for parts in sets]
             yield labels, name, *(f"{x:.3f}" for x in (*found, np.mean(found)))
+
+
+def exposures(data, split):
+    """Score one fit on the same images at other gains, and with an offset."""
+    names = [name for name in FIELDS if name != "landsat"]  # which is calibrated
+    yield "from", "change", *names, "mean"
+    for labels in ("masks", "scribbles"):
+        scores = {change: [] for change in CHANGES}
+        for name in names:
+            images, taught, scored, masks = divided(
+                data / "fields" / name, labels, split
+            )
+            labeler = pixel_labeler().fit(images, taught)
+            for change, alter in CHANGES.items():
+                found = labeler.predict([*map(alter, read_all(scored))])
+                scores[change].append(mean_iou(masks, found))
+        for change, found in scores.items():
+            yield labels, change, *(f"{x:.3f}" for x in (*found, np.mean(found)))

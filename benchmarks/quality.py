@@ -24,6 +24,7 @@ TABLES = {
     "scene-changes": scene_quality.changes,
     "scribbles": scene_quality.scribbles,
     "fields": field_quality.fields,
+    "exposures": field_quality.exposures,
 }
 
 

@@ -17,8 +17,7 @@ from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions
-from sklearn_segclass.labeling.pixels import _examples as _pixel_examples
-from sklearn_segclass.labeling.pixels import _training as _pixel_training
+from sklearn_segclass.labeling.pixels import _survey, _training
 from sklearn_segclass.labeling.pixels._weights import emphasis_of
 from tests.helpers import landscape, save
 
@@ -71,13 +70,13 @@ def test_outlines_and_gaps_weigh_more_only_on_a_background():
 
 
 def test_turned_copies_are_drawn_by_their_emphasis(monkeypatch):
-    drawn, pool = [], _pixel_training.pool
+    drawn, pool = [], _training.pool
 
     def watched(visits, shares):
         drawn.extend(visits)
         return pool(drawn, shares)
 
-    monkeypatch.setattr(_pixel_training, "pool", watched)
+    monkeypatch.setattr(_training, "pool", watched)
     mask = np.pad(np.ones((8, 8), int), ((10, 80), (20, 70)))
     fitted([mask * 1.0], [mask], classifier=LinearSVC(), backbone=None)
     _, codes, _, emphasis = map(np.concatenate, zip(*drawn[1:], strict=True))
@@ -198,11 +197,9 @@ def test_bands_are_chosen_and_counted():
         fitted([cube[..., [1] * 5], image], [mask, mask])
 
 
-def test_grey_stands_in_for_rgb_and_another_scale_warns(labeler):
+def test_grey_stands_in_for_rgb(labeler):
     image = blobs(2)[0]
     assert_array_equal(*labeler.predict([image, np.dstack([image] * 3)]))
-    with pytest.warns(UserWarning, match="another sample type"):
-        labeler.predict([(1000 * image).astype(np.int16)])
 
 
 @pytest.mark.parametrize(
@@ -245,9 +242,9 @@ def test_search_and_model_file(tmp_path):
 
 
 def test_a_large_image_is_sampled_by_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr(_pixel_examples, "_WHOLE_PIXELS", 2**16)
-    monkeypatch.setattr(_pixel_examples, "_WINDOW_SIDE", 128)
-    monkeypatch.setattr(_pixel_training, "_MOST_PIXELS", 2**19)
+    monkeypatch.setattr(_survey, "_WHOLE_PIXELS", 2**16)
+    monkeypatch.setattr(_survey, "_WINDOW_SIDE", 128)
+    monkeypatch.setattr(_training, "_MOST_PIXELS", 2**19)
     image, mask = (np.tile(part, (10, 10)) for part in blobs(0, (200, 200)))
     image[1900:1910, 50:60], mask[1900:1910, 50:60] = 6, 2
     paths = tmp_path / "image.tif", tmp_path / "mask.tif"
@@ -266,7 +263,7 @@ def test_a_large_image_is_sampled_by_windows(tmp_path, monkeypatch):
 
 
 def test_progress(capsys, monkeypatch):
-    monkeypatch.setattr(_pixel_training, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(_training, "_QUIET_SECONDS", 0)
     for verbose in (False, True):
         fitted(*zip(blobs(0, (32, 32))), verbose=verbose)
         assert ("describing pixels" in capsys.readouterr().err) == verbose

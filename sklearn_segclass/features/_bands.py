@@ -1,7 +1,6 @@
 """From an image's bands, of any number and type, to a few standardised channels."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import shape_of, strips_of, whole, within
-from sklearn_segclass.io import Samples, Source
+from sklearn_segclass.io import Samples
 from sklearn_segclass.io.rasters._samples import OpenImage, survey
 
 _VALUES_AT_ONCE = 2**24
@@ -26,17 +25,12 @@ class Channels(NamedTuple):
     missing: Array | None
 
 
-def sample_bands(sources: Sequence[Source]) -> Array:
-    """Return (n_pixels, n_bands) values from all over a set of images."""
-    chosen = np.unique(np.linspace(0, len(sources) - 1, _MOST_IMAGES, dtype=int))
-    parts = [_sample_of(sources[i], _N_PIXELS // len(chosen)) for i in chosen]
-    n_bands = max(part.shape[1] for part in parts)
-    return np.concatenate(
-        [
-            _with_bands(part, n_bands, sources[i].name)
-            for i, part in zip(chosen, parts, strict=True)
-        ]
-    )
+def sample_sizes(n_images: int) -> Array:
+    """Return how many pixels each image gives towards learning the channels."""
+    chosen = np.unique(np.linspace(0, n_images - 1, _MOST_IMAGES, dtype=int))
+    sizes = np.zeros(n_images, int)
+    sizes[chosen] = _N_PIXELS // len(chosen)
+    return sizes
 
 
 def learn_channels(pixels: Array, n_components: int | None) -> tuple[Array, Array]:
@@ -65,9 +59,9 @@ def read_channels(
     """
     values = np.empty((len(components), *shape_of(window)), np.float32)
     missing = np.zeros(shape_of(window), bool)
-    for strip, samples in _read_strips(image, window):
+    for strip, samples in read_strips(image, window):
         rows = within(strip, window)[0]
-        bands = _with_bands(samples.bands, len(mean), image.name)
+        bands = with_bands(samples.bands, len(mean), image.name)
         # Deep samples keep their precision until their offset is gone.
         dtype = np.result_type(bands.dtype, np.float32)
         with np.errstate(invalid="ignore", over="ignore"):
@@ -84,45 +78,45 @@ def read_channels(
     return Channels(values, missing)
 
 
-def warn_of_other_scale(source: Source, largest: float) -> None:
-    """Warn if an image's values reach much further or less far than `largest`."""
-    found = abs(_sample_of(source, _N_PIXELS, may_be_empty=True)).max(initial=0)
-    if found and largest and not 1 / _OTHER_SCALE < found / largest < _OTHER_SCALE:
-        warnings.warn(
-            f"{source.name} has another sample type than the training images, and "
-            f"values up to {found:g} where theirs reach {largest:g}. Values are taken "
-            "as they are, so bring it to their scale.",
-            stacklevel=2,
-        )
+def other_scale(image: OpenImage, largest: float) -> str | None:
+    """Say so if an image's values reach much further or less far than `largest`."""
+    found = abs(sample_pixels(image, _N_PIXELS)).max(initial=0)
+    if not (found and largest) or 1 / _OTHER_SCALE < found / largest < _OTHER_SCALE:
+        return None
+    return (
+        f"{image.name} has another sample type than the training images, and values "
+        f"up to {found:g} where theirs reach {largest:g}. Values are taken as they "
+        "are, so bring it to their scale."
+    )
 
 
-def _sample_of(source: Source, n_pixels: int, may_be_empty: bool = False) -> Array:
-    """Return about (n_pixels, n_bands) values of pixels that hold data."""
+def sample_pixels(image: OpenImage, n_pixels: int) -> Array:
+    """Return about (n_pixels, n_bands) values of pixels that hold data, if any do."""
     rng = np.random.default_rng(0)
-    with source.open() as image:
-        for windows in (survey(image.shape), [whole(image.shape)]):
-            share = n_pixels / sum(np.prod(shape_of(window)) for window in windows)
-            parts = []
-            for window in windows:
-                for _, samples in _read_strips(image, window):
-                    pixels = samples.bands.reshape(-1, image.n_bands)
-                    n_drawn = int(np.ceil(share * len(pixels)))
-                    if (absent := samples.absent()) is not None:
-                        pixels = pixels[~absent.ravel()]
-                    if n_drawn < len(pixels):
-                        pixels = pixels[rng.integers(len(pixels), size=n_drawn)]
-                    parts.append(pixels.astype(float))
-            if any(map(len, parts)) or may_be_empty:
-                return np.concatenate(parts)
-    raise ValueError(f"{source.name} contains NaN or no data in every pixel.")
+    for windows in (survey(image.shape), [whole(image.shape)]):
+        share = n_pixels / sum(np.prod(shape_of(window)) for window in windows)
+        parts = []
+        for window in windows:
+            for _, samples in read_strips(image, window):
+                pixels = samples.bands.reshape(-1, image.n_bands)
+                n_drawn = int(np.ceil(share * len(pixels)))
+                if (absent := samples.absent()) is not None:
+                    pixels = pixels[~absent.ravel()]
+                if n_drawn < len(pixels):
+                    pixels = pixels[rng.integers(len(pixels), size=n_drawn)]
+                parts.append(pixels.astype(float))
+        if any(map(len, parts)):
+            break
+    return np.concatenate(parts)
 
 
-def _read_strips(image: OpenImage, window: Window) -> Iterator[tuple[Window, Samples]]:
+def read_strips(image: OpenImage, window: Window) -> Iterator[tuple[Window, Samples]]:
+    """Yield a window's samples in parts of a bounded size."""
     for strip in strips_of(window, _VALUES_AT_ONCE // image.n_samples):
         yield strip, image.read(strip)
 
 
-def _with_bands(bands: Array, n_bands: int, name: str) -> Array:
+def with_bands(bands: Array, n_bands: int, name: str) -> Array:
     """Return (..., n_bands) values. Grey and RGB stand in for each other."""
     found = bands.shape[-1]
     if found == n_bands:

@@ -1,6 +1,7 @@
 """Each pixel's surroundings, as Gaussian derivatives at several scales."""
 
 import functools
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,10 +17,13 @@ from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.features._bands import (
     Channels,
     learn_channels,
+    other_scale,
     read_channels,
-    sample_bands,
-    warn_of_other_scale,
+    sample_pixels,
+    sample_sizes,
+    with_bands,
 )
+from sklearn_segclass.features._exposure import Levels
 from sklearn_segclass.grid.planes import (
     CELL,
     Planes,
@@ -125,14 +129,30 @@ class FilterBank(TransformerMixin, ImageStep):
 
     def learn(self, batch: Batch, y: Any) -> None:
         """Learn the channels from a bounded sample of pixels."""
-        pixels = sample_bands(batch.sources)
+        parts = []
+        for source, size in zip(
+            batch.sources, sample_sizes(len(batch.items)), strict=True
+        ):
+            if size:
+                with source.open() as image:
+                    parts.append((source.name, image.dtype, sample_pixels(image, size)))
+                if not len(parts[-1][2]):
+                    raise ValueError(
+                        f"{source.name} contains NaN or no data in every pixel."
+                    )
+        n_bands = max(pixels.shape[1] for *_, pixels in parts)
+        rows = [with_bands(pixels, n_bands, name) for name, _, pixels in parts]
+        self.learn_pixels(np.concatenate(rows), parts[0][1])
+
+    def learn_pixels(self, pixels: Array, dtype: np.dtype[Any]) -> None:
+        """Learn the channels from (n_pixels, n_bands) values of images of this type."""
+        self.check_parameters()
         is_reduced = pixels.shape[1] > self.max_bands
         self.mean_, self.components_ = learn_channels(
             pixels, 2 * self.max_bands if is_reduced else None
         )
         self.largest_ = float(abs(pixels).max())
-        with batch.sources[0].open() as image:
-            self.sample_type_ = image.dtype.name
+        self.sample_type_ = dtype.name
 
     def transform(self, X: Any) -> Array:
         """Return each image's float32 (H, W, n_features), in a 1-D object array.
@@ -158,14 +178,20 @@ class FilterBank(TransformerMixin, ImageStep):
         ]
         return np.array(channels + filtered, object)
 
-    def check_scale(self, source: Source, image: OpenImage) -> None:
-        """Warn if an image seems to be on another scale than the training images."""
-        if image.dtype.name != self.sample_type_:
-            warn_of_other_scale(source, self.largest_)
+    def other_scale(self, image: OpenImage) -> str | None:
+        """Say so if an image seems to be on another scale than the training images."""
+        if image.dtype.name == self.sample_type_:
+            return None
+        return other_scale(image, self.largest_)
 
-    def read(self, image: OpenImage, window: Window) -> Channels:
-        """Return the standardised channels of a window of an open image."""
-        return read_channels(image, window, self.mean_, self.components_)
+    def read(
+        self, image: OpenImage, window: Window, levels: Levels | None = None
+    ) -> Channels:
+        """Return the standardised channels of a window, perhaps levelled first."""
+        if levels is None:
+            return read_channels(image, window, self.mean_, self.components_)
+        mean = levels.black + levels.span * self.mean_
+        return read_channels(image, window, mean, self.components_ / levels.span)
 
     def count(self, below: float) -> int:
         """Return the number of leading features, whose scale is less than `below`."""
@@ -226,7 +252,8 @@ class FilterBank(TransformerMixin, ImageStep):
         n_features = self.count(np.inf)
         with source.open() as image:
             check_whole(image.shape, source.name, 4 * n_features)
-            self.check_scale(source, image)
+            if message := self.other_scale(image):
+                warnings.warn(message, stacklevel=2)
             values, missing = self.read(image, window := whole(image.shape))
         values = fill_missing(values, missing)
         features = np.zeros((n_features, *shape_of(window)), np.float32)

@@ -6,6 +6,7 @@ from sklearn.utils import get_tags
 
 from sklearn_segclass._core.base import Estimator
 from sklearn_segclass.image import ImageStep
+from sklearn_segclass.labeling import PixelLabeler
 from sklearn_segclass.segmentation import LearnedRegionMerger
 
 
@@ -19,4 +20,6 @@ def migrate(estimator: Estimator, state: dict[str, Any]) -> dict[str, Any]:
     has_learnt = bool(state.keys() - {"levels_"})
     if get_tags(estimator).requires_fit and not has_learnt:
         return {}
+    if isinstance(estimator, PixelLabeler):
+        state = state | {"exposure_": [], "pixel_size_": None}
     return state | {"former_reading_": True}

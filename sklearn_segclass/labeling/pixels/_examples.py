@@ -7,39 +7,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._bands import Channels
+from sklearn_segclass.features._exposure import Exposure
 from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.grid.windows import grown, shape_of, tiles_of, whole, within
+from sklearn_segclass.features._view import View, missing_in, shape_at
+from sklearn_segclass.grid.resampling import Resampling
+from sklearn_segclass.grid.windows import shape_of, within
 from sklearn_segclass.io.rasters._raster import Turn
-from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.labeling._labelled import LabelledImages, MaskReader
+from sklearn_segclass.labeling.pixels._survey import Patch, Survey
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED, emphasis_of, novelty
 from sklearn_segclass.neural._perceptron import draw_rows
 
 Describer = Callable[[Channels, Array, Array], Array]  # the rows of pixels (y, x)
 
-_WHOLE_PIXELS = 2**21  # a larger image is visited by windows
-_WINDOW_SIDE, _WINDOW_MARGIN = 512, 128
 _PIXELS_PER_LABEL = 3000
 _QUICK_PIXELS = 2**20
-_LEAST_COST = 2**13  # of a visit, in pixels
 _MOST_COPIES = 8
 SPARSE_SHARE = 0.2
 _N_UNLABELLED = 4000
 _LEAST_SHARE = 0.002  # of the weight; a class with less would hardly ever be drawn
-_GAIN, _OFFSET, _TINT = 0.08, 0.1, 0.02  # the spreads of a copy's changes
-
-
-class Patch(NamedTuple):
-    """A window of a training image that holds labels, and the count of each class."""
-
-    image: int
-    window: Window
-    cost: int  # the pixels that are described in a visit
-    n_pixels: int  # that hold data
-    classes: Array
-    counts: Array
 
 
 class Plan(NamedTuple):
@@ -70,8 +58,20 @@ class Drawn(NamedTuple):
     emphasis: Array
 
 
-class _Lesson(NamedTuple):
-    """A patch with its margin, as it is read."""
+class _Jitter(NamedTuple):
+    """The spreads of a copy's changes, in standard deviations of the channels."""
+
+    gain: float
+    offset: float
+    tint: float
+
+
+_SLIGHT = _Jitter(0.08, 0.1, 0.02)
+_WIDE = _Jitter(0.2, 0.25, 0.06)  # as an image's levels depend on what it shows
+
+
+class _Example(NamedTuple):
+    """A patch with its margin: channels on the model's grid, the rest on the mask's."""
 
     channels: Channels
     codes: Array  # (h, w)
@@ -82,72 +82,51 @@ class TrainingSet(NamedTuple):
     """Images with their targets, and the means to read them."""
 
     data: LabelledImages
-    bank: FilterBank
-
-    def patches_of(self, index: int) -> list[Patch]:
-        """Count the classes in each window of one image."""
-        patches = []
-        with self._open(index) as (image, read_mask):
-            self.bank.check_scale(self.data.sources[index], image)
-            windows = [whole(image.shape)]
-            if np.prod(image.shape) > _WHOLE_PIXELS:
-                windows = tiles_of(windows[0], _WINDOW_SIDE, _WINDOW_SIDE)
-            for window in windows:
-                values = read_mask(window)
-                if not (labelled := self.data.rules.is_labelled(values)).any():
-                    continue
-                n_pixels = labelled.size
-                if (missing := self.bank.read(image, window).missing) is not None:
-                    labelled &= ~missing
-                    n_pixels -= int(np.count_nonzero(missing))
-                outer = grown(window, _WINDOW_MARGIN, image.shape)
-                cost = max(int(np.prod(shape_of(outer))), _LEAST_COST)
-                classes, counts = np.unique(values[labelled], return_counts=True)
-                if len(classes):
-                    patches.append(
-                        Patch(index, window, cost, n_pixels, classes, counts)
-                    )
-        return patches
+    survey: Survey
+    bank: FilterBank  # fitted
+    exposure: Exposure | None
 
     def visits(
-        self,
-        patches: list[Patch],
-        plan: Plan,
-        describe: Describer,
-        rng: np.random.Generator,
+        self, plan: Plan, describe: Describer, rng: np.random.Generator
     ) -> Iterator[Callable[[], Drawn]]:
         """Read each patch, and yield a task for each visit that the plan makes."""
+        patches = self.survey.patches
+        jitter = _SLIGHT if self.exposure is None else _WIDE
         visited = np.flatnonzero(plan.visits)
         images = np.array([patches[i].image for i in visited])
         for index in np.unique(images):
-            with self._open(index) as (image, read_mask):
+            with self._open(index) as (view, read_mask):
                 for i in visited[images == index]:
-                    outer = grown(patches[i].window, _WINDOW_MARGIN, image.shape)
-                    channels = self.bank.read(image, outer)
-                    values = read_mask(patches[i].window)
-                    codes = np.full(shape_of(outer), UNLABELLED, np.int32)
-                    inner = codes[within(patches[i].window, outer)]
-                    labelled = self.data.rules.is_labelled(values)
-                    inner[labelled] = plan.classes.searchsorted(values[labelled])
-                    if channels.missing is not None:
-                        codes[channels.missing] = UNLABELLED
-                    emphasis = (
-                        np.ones(codes.shape, np.uint8)
-                        if plan.sparse
-                        else emphasis_of(codes)
-                    )
-                    lesson = _Lesson(channels, codes, emphasis)
-                    draw = partial(_draw, describe, lesson, plan, i)
+                    example = self._read(patches[i], view, read_mask, plan)
+                    draw = partial(_draw, describe, example, jitter, plan, i)
                     for copy, own_rng in enumerate(rng.spawn(plan.visits[i])):
                         yield partial(draw, copy, own_rng)
 
+    def _read(
+        self, patch: Patch, view: View, read_mask: MaskReader, plan: Plan
+    ) -> _Example:
+        channels = view.read(view.to_result.reversed().matching(patch.outer))
+        values = read_mask(patch.window)
+        codes = np.full(shape_of(patch.outer), UNLABELLED, np.int32)
+        labelled = self.data.rules.is_labelled(values)
+        inner = codes[within(patch.window, patch.outer)]
+        inner[labelled] = plan.classes.searchsorted(values[labelled])
+        missing = channels.missing
+        if view.is_resampled:
+            missing = missing_in(view.image, patch.outer, view.result_shape)
+        if missing is not None:
+            codes[missing] = UNLABELLED
+        emphasis = np.ones(codes.shape, np.uint8) if plan.sparse else emphasis_of(codes)
+        return _Example(channels, codes, emphasis)
+
     @contextlib.contextmanager
-    def _open(self, index: int) -> Iterator[tuple[OpenImage, MaskReader]]:
-        with (
-            self.data.sources[index].open() as image,
-            self.data.open_target(index) as read,
-        ):
-            yield image, read
+    def _open(self, index: int) -> Iterator[tuple[View, MaskReader]]:
+        seen = self.survey.images[index]
+        levels = self.exposure and self.exposure.levels(seen.spread)
+        with seen.source.open() as image, self.data.open_target(index) as read_mask:
+            read = partial(self.bank.read, image, levels=levels)
+            shape = shape_at(image, self.survey.pixel_size)
+            yield View(image, read, shape, seen.result_shape), read_mask
 
 
 def is_sparse(patches: list[Patch]) -> bool:
@@ -218,19 +197,21 @@ def pool(drawn: Iterable[Drawn], shares: Array) -> Sample:
 
 def _draw(
     describe: Describer,
-    lesson: _Lesson,
+    example: _Example,
+    jitter: _Jitter,
     plan: Plan,
     patch: int,
     copy: int,
     rng: np.random.Generator,
 ) -> Drawn:
     """Make one visit to a patch; the first sees it as it is."""
-    channels, codes, emphasis = lesson
+    channels, codes, emphasis = example
     if copy:
         # The patches take the eight turns in different orders.
         turn = Turn.of(1 + copy * (2 * patch + 1) % _MOST_COPIES)
-        channels = _changed(channels, turn, rng)
+        channels = _changed(channels, turn, jitter, rng)
         codes, emphasis = turn.apply(codes), turn.apply(emphasis)
+    to_model = Resampling(codes.shape, channels.values.shape[1:])
     flat = codes.ravel()
     labelled = np.flatnonzero(flat != UNLABELLED)
     pixels, weights = [], []
@@ -242,13 +223,15 @@ def _draw(
         weights.append(novelty(own[chosen], codes.shape) if plan.sparse else weight)
     anywhere = rng.integers(flat.size, size=0 if copy else plan.n_unlabelled[patch])
     if channels.missing is not None:
-        anywhere = anywhere[~channels.missing.ravel()[anywhere]]
+        places = to_model.nearest(*np.divmod(anywhere, codes.shape[1]))
+        anywhere = anywhere[~channels.missing[places]]
     chosen = np.concatenate([*pixels, anywhere])
     order = chosen.argsort(kind="stable")
     weight = np.concatenate([*weights, np.zeros(len(anywhere))])[order]
     y, x = np.divmod(chosen[order], codes.shape[1])
     found = np.where(weight > 0, codes[y, x], UNLABELLED)
-    return Drawn(describe(channels, y, x), found, weight, emphasis[y, x])
+    rows = describe(channels, *to_model.nearest(y, x))
+    return Drawn(rows, found, weight, emphasis[y, x])
 
 
 def _by_emphasis(
@@ -262,11 +245,13 @@ def _by_emphasis(
     return chosen, times * emphasis.mean()
 
 
-def _changed(channels: Channels, turn: Turn, rng: np.random.Generator) -> Channels:
-    """Return a turned copy, with slightly other contrast, brightness and tint."""
+def _changed(
+    channels: Channels, turn: Turn, jitter: _Jitter, rng: np.random.Generator
+) -> Channels:
+    """Return a turned copy, with other contrast, brightness and tint."""
     values, missing = channels
-    tints = rng.normal(0, _TINT, (2, len(values), 1, 1))
-    gain = np.exp(rng.normal(0, _GAIN) + tints[0]).astype(np.float32)
+    tints = rng.normal(0, jitter.tint, (2, len(values), 1, 1))
+    gain = np.exp(rng.normal(0, jitter.gain) + tints[0]).astype(np.float32)
     values = np.stack([turn.apply(plane) for plane in values]) * gain
-    values += (rng.normal(0, _OFFSET) + tints[1]).astype(np.float32)
+    values += (rng.normal(0, jitter.offset) + tints[1]).astype(np.float32)
     return Channels(values, None if missing is None else turn.apply(missing))

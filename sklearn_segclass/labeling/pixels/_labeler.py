@@ -1,6 +1,8 @@
 """One class for each pixel, at the image's own size."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -13,16 +15,18 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_segclass._core import state
 from sklearn_segclass._core.nested import fixed_seed
 from sklearn_segclass._core.typing import Array, Seed
-from sklearn_segclass._core.validation import check_count, check_number
+from sklearn_segclass._core.validation import check_count, check_number, check_option
 from sklearn_segclass.features import FilterBank
 from sklearn_segclass.features._backbone import Backbone, BackboneName
+from sklearn_segclass.features._exposure import Exposure
 from sklearn_segclass.grid.tiles import side_by_side
-from sklearn_segclass.image import Batch, ImageStep, reading_of
+from sklearn_segclass.image import Batch, ImageStep, Segmentation, reading_of
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import with_value
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.labeling.pixels._levelling import EXPOSURES
 from sklearn_segclass.labeling.pixels._second_pass import second_pass_shapes
 from sklearn_segclass.labeling.pixels._tiles import PixelModel, Tile
 from sklearn_segclass.labeling.pixels._training import DETAIL_SIGMA, PixelTraining
@@ -67,8 +71,13 @@ class PixelLabeler(ImageStep):
     balance : float, default=0.1
         From 0 to 1: how far rare classes are weighted up towards the common ones.
     augment : bool, default=True
-        Also learn from turned and mirrored copies of slightly other brightness. Turn
+        Also learn from turned and mirrored copies of other brightness. Turn
         it off where direction or the exact value tells the classes apart.
+    exposure : {"auto", "relative", "absolute"}, default="auto"
+        "relative" levels each band of each image, so that exposure, offset and bit
+        depth change nothing. "absolute" keeps the values. "auto" keeps those of
+        calibrated images and maps and levels the rest, unless the labels of several
+        images clearly call for the other way.
     ignore_label : default=-1
         The value of unlabelled pixels.
     color_table : dict or None, default=None
@@ -77,8 +86,10 @@ class PixelLabeler(ImageStep):
         The name of each class value, for legends and for the command's tables.
     upright : bool, default=True
         Apply a file's orientation tag.
-    bands : sequence of int or None, default=None
-        The bands to use, counted from 0. None means all.
+    bands : sequence of int or str, or None, default=None
+        The bands to use, by name or counted from 0. None means all.
+    pixel_size : float, tuple, str or None, default=None
+        The size of a pixel in µm, or with its unit, in place of what files state.
     tile_size : int, default=1024
         The side of a tile. Smaller ones need less memory and more time.
     verbose : bool, default=False
@@ -105,6 +116,11 @@ class PixelLabeler(ImageStep):
         only for the network, and only from masks.
     class_offsets_ : ndarray of shape (n_classes,)
         Added to the log-probabilities, to undo the class shares of scribbles.
+    exposure_ : list of ndarray
+        What the levelling knows of the training images; empty if values are kept.
+    pixel_size_ : ndarray of shape (2,) or None
+        The height and width of a pixel in metres, if the training images stated them.
+        An image that states others is labelled at this size.
 
     References
     ----------
@@ -126,6 +142,7 @@ class PixelLabeler(ImageStep):
     """
 
     works_on_color = False
+    former_defaults = MappingProxyType({"exposure": "absolute"})
     saved = state.table(
         classes_=state.classes(),
         filter_bank_=state.having("components_"),
@@ -136,6 +153,8 @@ class PixelLabeler(ImageStep):
         mean_=state.numbers("pixel features"),
         scale_=state.numbers("pixel features"),
         class_offsets_=state.numbers("classes"),
+        exposure_=state.arrays(),
+        pixel_size_=_none_or(state.numbers("sides")),
     )
 
     def __init__(
@@ -147,11 +166,13 @@ class PixelLabeler(ImageStep):
         max_samples: int | None = None,
         balance: float = 0.1,
         augment: bool = True,
+        exposure: str = "auto",
         ignore_label: Any = -1,
         color_table: ColorTable | None = None,
         class_names: Mapping[Any, str] | None = None,
         upright: bool = True,
-        bands: Sequence[int] | None = None,
+        bands: Sequence[int | str] | None = None,
+        pixel_size: Any = None,
         tile_size: int = 1024,
         verbose: bool = False,
         random_state: Seed = 0,
@@ -164,11 +185,13 @@ class PixelLabeler(ImageStep):
         self.max_samples = max_samples
         self.balance = balance
         self.augment = augment
+        self.exposure = exposure
         self.ignore_label = ignore_label
         self.color_table = color_table
         self.class_names = class_names
         self.upright = upright
         self.bands = bands
+        self.pixel_size = pixel_size
         self.tile_size = tile_size
         self.verbose = verbose
         self.random_state = random_state
@@ -193,7 +216,7 @@ class PixelLabeler(ImageStep):
 
         Parameters
         ----------
-        image : path, array-like or Source
+        image : path, array-like, Source or Segmentation
             TIFF files, memory maps, and Zarr and Dask arrays are read by window.
         probabilities : bool, default=False
             Give each class's probability too.
@@ -202,14 +225,14 @@ class PixelLabeler(ImageStep):
         -------
         iterator of Tile
             Named tuples of ``window``, ``codes``, ``missing`` and ``probabilities``,
-            row by row. All but the last of a row or column are `tile_size` large.
+            row by row. All but the last of a row or column are `tile_size` large, or
+            about as large at the model's pixel size.
         """
         check_is_fitted(self)
         self.check_parameters()
-        if not isinstance(image, Source):
+        if not isinstance(image, Source | Segmentation):
             image = Source.of(image, reading=reading_of(self))
-        tasks = self._model().tile_tasks(image, self.tile_size, probabilities)
-        return side_by_side(tasks, self.n_jobs)
+        return side_by_side(self._tile_tasks(image, probabilities), self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of labelled pixels whose class is right."""
@@ -219,6 +242,7 @@ class PixelLabeler(ImageStep):
         """Raise if a parameter is out of range."""
         check_count(self.max_samples, "max_samples", optional=True)
         check_number(self.balance, "balance", most=1)
+        check_option(self.exposure, "exposure", EXPOSURES)
         check_count(self.tile_size, "tile_size", least=16)
 
     def check_state(self) -> None:
@@ -231,6 +255,10 @@ class PixelLabeler(ImageStep):
         else:
             is_whole = len(model.classifier.classes_) == n_classes
         shapes = [layer.shape for layer in model.second_pass]
+        per_band = [model.filter_bank.mean_.shape] * len(Exposure._fields)
+        is_whole &= [part.shape for part in model.exposure] in ([], per_band)
+        if model.pixel_size is not None:
+            is_whole &= len(model.pixel_size) == 2 and model.pixel_size.min() > 0
         if not is_whole or shapes not in ([], second_pass_shapes(n_classes)):
             raise ValueError("The layers of PixelLabeler do not fit together.")
 
@@ -240,30 +268,52 @@ class PixelLabeler(ImageStep):
         data = LabelledImages.of(self, batch, y)
         bank = FilterBank() if self.filter_bank is None else clone(self.filter_bank)
         self.classes_, model = PixelTraining(
-            bank.fit(data.sources),
+            bank,
             backbone,
             self.classifier,
             self.max_samples,
             self.balance,
             self.augment,
+            "absolute" if batch.strips else self.exposure,
             self.verbose,
             self.n_jobs,
             np.random.default_rng(fixed_seed(self.random_state)),
-        ).run(data)
+        ).run(data, [self._working_source(item) for item in batch.items])
         for name, value in model._asdict().items():
             setattr(self, f"{name}_", value)
 
     def _model(self) -> PixelModel:
         return PixelModel(*(getattr(self, f"{name}_") for name in PixelModel._fields))
 
+    def _working_source(self, item: Source | Segmentation) -> Source:
+        """Return the pixels as earlier steps left them, which old models ignored."""
+        if isinstance(item, Source):
+            return item
+        return item.source if hasattr(self, "former_reading_") else item.working_source
+
+    def _tile_tasks(
+        self, item: Source | Segmentation, probabilities: bool, whole_up_to: float = 0
+    ) -> Iterator[Callable[[], Tile]]:
+        model = self._model()
+        with self._working_source(item).open() as image:
+            if not model.exposure and (message := model.filter_bank.other_scale(image)):
+                if not hasattr(self, "former_reading_"):
+                    raise ValueError(message)
+                warnings.warn(message, stacklevel=2)
+            shape = image.shape if isinstance(item, Source) else item.shape
+            view = model.view(image, shape)
+            yield from model.tile_tasks(
+                view, self.tile_size, probabilities, whole_up_to
+            )
+
     def _maps(self, X: Any, probabilities: bool) -> Array:
-        batch, model, side = self.check_batch(X), self._model(), self.tile_size
+        batch = self.check_batch(X)
         # A tile with its margins is as large as this, so dividing would save nothing.
-        whole_up_to = 1.5 * side
+        whole_up_to = 1.5 * self.tile_size
         tasks = (
             task
-            for source in batch.sources
-            for task in model.tile_tasks(source, side, probabilities, whole_up_to)
+            for item in batch.items
+            for task in self._tile_tasks(item, probabilities, whole_up_to)
         )
         images: list[list[list[Array]]] = []
         for (rows, columns), codes, missing, shares in side_by_side(tasks, self.n_jobs):

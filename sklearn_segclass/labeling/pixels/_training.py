@@ -17,6 +17,7 @@ from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.features._pixels import PixelFeatures
 from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.grid.windows import whole
+from sklearn_segclass.io import Source
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._examples import (
     Describer,
@@ -26,11 +27,13 @@ from sklearn_segclass.labeling.pixels._examples import (
     plan_visits,
     pool,
 )
+from sklearn_segclass.labeling.pixels._levelling import choose_exposure
 from sklearn_segclass.labeling.pixels._scores import log_probabilities
 from sklearn_segclass.labeling.pixels._second_pass import (
     surroundings_at,
     train_second_pass,
 )
+from sklearn_segclass.labeling.pixels._survey import Survey
 from sklearn_segclass.labeling.pixels._tiles import PixelModel
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED
 from sklearn_segclass.neural._perceptron import draw_rows
@@ -51,30 +54,42 @@ _QUIET_SECONDS = 2  # a stage that is over sooner shows no progress
 class PixelTraining(NamedTuple):
     """One fit, with the parameters that `PixelLabeler` describes."""
 
-    bank: FilterBank  # fitted
+    bank: FilterBank  # which the run fits
     backbone: Backbone | None
     classifier: Any
     max_samples: int | None
     balance: float
     augment: bool
+    exposure: str
     verbose: bool
     n_jobs: int | None
     rng: np.random.Generator
 
-    def run(self, data: LabelledImages) -> tuple[Array, PixelModel]:
-        """Return the (n_classes,) classes, and the model that tells them apart."""
-        examples, n_images = TrainingSet(data, self.bank), len(data.sources)
-        indices = self._progress(range(n_images), "reading masks", n_images)
-        patches = [patch for i in indices for patch in examples.patches_of(i)]
+    def run(
+        self, data: LabelledImages, sources: list[Source]
+    ) -> tuple[Array, PixelModel]:
+        """Return the (n_classes,) classes, and the model that tells them apart.
+
+        `sources` hold the pixels of the images, as the earlier steps left them.
+        """
+        unread = self._progress(sources, "reading masks", len(sources))
+        survey = Survey.of_headers(sources).with_labels(data, unread, self.rng)
+        patches = survey.patches
         classes = np.unique(data.joined_classes([patch.classes for patch in patches]))
         sparse = is_sparse(patches)
+        exposure = choose_exposure(survey, self.exposure, self.rng)
+        pixels = [
+            exposure.levels(seen.spread).apply(seen.pixels) if exposure else seen.pixels
+            for seen in survey.images.values()
+        ]
+        self.bank.learn_pixels(np.concatenate(pixels), survey.dtype)
+        examples = TrainingSet(data, survey, self.bank, exposure)
 
         def draw(describe: Describer, n_rows: int, most_pixels: int) -> Sample:
             plan = plan_visits(
                 patches, classes, n_rows, most_pixels, self.augment, self.rng
             )
-            visits = examples.visits(patches, plan, describe, self.rng)
-            drawn = side_by_side(visits, self.n_jobs)
+            drawn = side_by_side(examples.visits(plan, describe, self.rng), self.n_jobs)
             return pool(
                 self._progress(drawn, "describing pixels", plan.visits.sum()),
                 plan.counts ** (0 if sparse else 1 - self.balance),
@@ -88,7 +103,9 @@ class PixelTraining(NamedTuple):
             describe = partial(_surroundings_at, model)
             sample = draw(describe, n_rows // 4, _MOST_PIXELS // 4)
             model = model._replace(second_pass=train_second_pass(sample, self.rng))
-        return classes, model
+        return classes, model._replace(
+            exposure=list(exposure or []), pixel_size=survey.pixel_size
+        )
 
     def _first_pass(self, sample: Sample, sparse: bool) -> PixelModel:
         """Train the network or the classifier. The rows are standardised in place."""

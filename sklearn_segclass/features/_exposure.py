@@ -1,0 +1,128 @@
+"""Bringing images of any exposure, offset and bit depth to the same levels.
+
+Each band is stretched from its darkest to its brightest parts. That alone would blow
+the noise of a blank field up into objects. So the training images also say how far
+their parts stand out from the noise, and an image that falls short is stretched less.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sklearn_segclass._core.typing import Array
+
+_TAIL = 0.005  # the share of the cells at either end that sets no level
+_STANDS_OUT, _BY_CHANCE = 4, 1e-4  # times the noise; and more cells than do by chance
+_SPARSE = 0.03  # the share of the cells up to which those are lone objects
+_LONE_LEVEL = 0.7  # the share of their light that lies below their level
+_OBJECT_LEVEL, _MOST_GLARE = 0.85, 4  # a quantile of many, and how far past it is dust
+_LEAST_CELLS = 3  # of a lone object; fewer are hot pixels
+_BLANK, _NOT_BLANK = 7, 10  # contrasts; pure noise has about 5
+_MOST_CONTRAST = 600
+_DIMMEST = 0.2  # the least contrast, as a share of that in training
+_MORE_PLAY = 0.1  # than the training images needed
+_MOST_CELLS = 2**14  # to which the uneven light is fitted
+
+
+class Levels(NamedTuple):
+    """The (n_bands,) values that become 0, and the differences that become 1."""
+
+    black: Array
+    span: Array
+
+    def apply(self, values: Array) -> Array:
+        """Level (..., n_bands) values."""
+        return (values - self.black) / self.span
+
+
+class Spread(NamedTuple):
+    """How one image's values lie. Each field is (n_bands,)."""
+
+    low: Array
+    middle: Array
+    high: Array
+    noise: Array
+    contrast: Array  # the range without uneven light, as a multiple of the noise
+
+    @classmethod
+    def of(cls, cells: Array, places: Array, noise: Array) -> Self:
+        """Measure (n, n_bands) cells, whose (n, 2) places run from -1 to 1."""
+        detail = cells - _uneven_light(cells, places)
+        return cls(*np.array([*map(_spread_of, cells.T, detail.T, noise)], float).T)
+
+
+class Exposure(NamedTuple):
+    """What the training images were like. Each field is (n_bands,)."""
+
+    contrast: Array
+    rest: Array  # where the median lies, from 0 at the low level to 1 at the high one
+    play: Array  # the share of the span by which levels slide to bring it there
+
+    @classmethod
+    def of(cls, spreads: Sequence[Spread], is_centred: bool) -> Self:
+        """Describe the images; blank ones count only in a band that is never else.
+
+        Images that are `is_centred` get the same median too. That suits a background
+        which fills most of each, and not a mosaic of classes in changing shares.
+        """
+        columns = []
+        for low, middle, high, _, contrast in np.array(spreads).transpose(2, 1, 0):
+            telling = contrast >= min(_NOT_BLANK, contrast.max())
+            span = np.where(high > low, high - low, np.inf)
+            rests = ((middle - low) / span)[telling]
+            rest = np.median(rests)
+            usual = np.median(contrast[telling].clip(1, _MOST_CONTRAST))
+            play = abs(rests - rest).max() + _MORE_PLAY if is_centred else 0
+            columns.append((usual, rest, play))
+        return cls(*np.array(columns, float).T)
+
+    def levels(self, spread: Spread) -> Levels:
+        """Return the levels of one image."""
+        low, middle, high, noise, contrast = spread
+        blankness = np.interp(contrast, [_BLANK, _NOT_BLANK], [1, 0])
+        least = noise * self.contrast * _DIMMEST ** (1 - blankness)
+        span = np.maximum(high - low, least)
+        span[span == 0] = np.maximum(abs(middle), 1)[span == 0]
+        # The room that is left over goes where the training images had their objects.
+        play = self.play * span
+        black = (middle - self.rest * span).clip(high - span - play, low + play)
+        return Levels(black, span)
+
+
+def _uneven_light(cells: Array, places: Array) -> Array:
+    """Return the quadratic surface that fits each band of (n, n_bands) cells best."""
+    y, x = places.T
+    terms = np.column_stack([np.ones_like(y), y, x, y * y, x * x, x * y])
+    some = slice(None, None, len(cells) // _MOST_CELLS | 1)
+    tamed = cells[some].clip(*np.quantile(cells[some], [0.05, 0.95], axis=0))
+    return terms @ np.linalg.lstsq(terms[some], tamed)[0]
+
+
+def _spread_of(values: Array, detail: Array, noise: float) -> tuple[float, ...]:
+    """Return the fields of `Spread` for one band's (n,) cells, and their detail."""
+    detail = detail - np.median(detail)
+    limit = _STANDS_OUT * noise
+    standing = abs(detail[abs(detail) > limit])
+    is_sparse = len(standing) <= _SPARSE * len(detail)
+    if not is_sparse:  # dust that glares would leave the objects no contrast
+        is_kept = abs(detail) <= _MOST_GLARE * np.quantile(standing, _OBJECT_LEVEL)
+        values, detail = values[is_kept], detail[is_kept]
+    low, middle, high = np.quantile(values, [_TAIL, 0.5, 1 - _TAIL])
+    least, most = np.quantile(detail, [_TAIL, 1 - _TAIL])
+    if is_sparse:  # a lone cell is too small to reach those quantiles
+        least = min(least, -_lone_level(-detail, limit))
+        most = max(most, _lone_level(detail, limit))
+        low, high = min(low, middle + least), max(high, middle + most)
+    contrast = (most - least) / noise if noise else np.inf
+    return low, middle, high, noise, contrast if low < high else 0
+
+
+def _lone_level(heights: Array, limit: float) -> float:
+    """Return a typical high one of those (n,) heights that pass a limit, or else 0."""
+    rising = np.sort(heights[heights > limit])[int(_BY_CHANCE * len(heights)) :]
+    if len(rising) < _LEAST_CELLS:
+        return 0.0
+    light = np.cumsum(rising - limit)
+    index = light.searchsorted(_LONE_LEVEL * light[-1])
+    return float(rising[min(index, len(rising) - _LEAST_CELLS)])

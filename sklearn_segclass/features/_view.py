@@ -1,0 +1,110 @@
+"""An image as a model sees it: at the levels and the pixel size that it learnt."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.features._bands import Channels, read_strips
+from sklearn_segclass.grid.resampling import Resampling
+from sklearn_segclass.grid.windows import shape_of, strips_of, within
+from sklearn_segclass.io.rasters._samples import OpenImage
+
+_SAME_SIZE = 1.05  # pixels whose sizes differ by less are not resampled
+_MOST_ZOOM = 16
+_PIXELS_AT_ONCE = 2**22
+
+
+class View(NamedTuple):
+    """An open image, and three grids over it.
+
+    Attributes
+    ----------
+    image : OpenImage
+        On its own grid: the user's, or what the earlier steps made of it.
+    read_own : callable
+        Gives the channels of a window of that grid.
+    shape : (int, int)
+        The model's grid.
+    result_shape : (int, int)
+        The grid of the user's image, and so of its masks and results.
+    """
+
+    image: OpenImage
+    read_own: Callable[[Window], Channels]
+    shape: tuple[int, int]
+    result_shape: tuple[int, int]
+
+    @property
+    def to_result(self) -> Resampling:
+        """The way from the model's grid to the user's."""
+        return Resampling(self.shape, self.result_shape)
+
+    @property
+    def is_resampled(self) -> bool:
+        """Whether the grids differ."""
+        return not self.shape == self.result_shape == self.image.shape
+
+    def read(self, window: Window) -> Channels:
+        """Return the channels of a window of the model's grid."""
+        if self.shape == self.image.shape:
+            return self.read_own(window)
+        resampling = Resampling(self.image.shape, self.shape)
+        shrinking = max(np.prod(resampling.old) / np.prod(resampling.new), 1)
+        parts = []
+        for strip in strips_of(window, int(_PIXELS_AT_ONCE / shrinking)):
+            values, missing = self.read_own(resampling.needs(strip))
+            weights = np.ones_like(values[:1])
+            if missing is not None:
+                weights[0, missing] = 0
+            parts.append(resampling.apply(np.concatenate([values, weights]), strip))
+        sums = np.concatenate(parts, axis=1)
+        missing = sums[-1] < 0.01
+        values = sums[:-1] / np.where(missing, np.float32(np.inf), sums[-1])
+        return Channels(values, missing if missing.any() else None)
+
+
+def missing_in(
+    image: OpenImage, window: Window, shape: tuple[int, int]
+) -> Array | None:
+    """Return which pixels hold no data, if any, in a window of a grid of `shape`."""
+    resampling = Resampling(image.shape, shape)
+    own = resampling.needs(window)
+    missing = np.zeros(shape_of(own), bool)
+    for strip, samples in read_strips(image, own):
+        if (absent := samples.absent()) is not None:
+            missing[within(strip, own)] = absent
+    if not missing.any():
+        return None
+    return resampling.apply(missing[None].astype(np.float32), window)[0] >= 0.5
+
+
+def metres_of(image: OpenImage) -> tuple[float, float] | None:
+    """Return the height and width of a pixel in metres, if they are stated."""
+    return image.pixel_size and image.pixel_size.in_metres()
+
+
+def usual_size(sizes: Sequence[tuple[float, float] | None]) -> Array | None:
+    """Return the middle one of the pixel sizes that are stated, if any are."""
+    stated = sorted(filter(None, sizes), key=np.prod)
+    return np.array(stated[len(stated) // 2], float) if stated else None
+
+
+def shape_at(image: OpenImage, pixel_size: Array | None) -> tuple[int, int]:
+    """Return an image's shape in pixels of this (2,) size in metres, if it has any."""
+    own = None if pixel_size is None else metres_of(image)
+    if own is None or pixel_size is None:
+        return image.shape
+    zooms = np.divide(own, pixel_size)
+    factor = max(*zooms, *1 / zooms)
+    if factor < _SAME_SIZE:
+        return image.shape
+    if factor > _MOST_ZOOM:
+        raise ValueError(
+            f"{image.name} states pixels {own[1]:g} m wide, and the training images "
+            f"{pixel_size[1]:g} m. That is past the limit of {_MOST_ZOOM} times. If "
+            "the file is wrong, give the true size with pixel_size or --pixel-size."
+        )
+    height, width = np.rint(zooms * image.shape).clip(1).astype(int).tolist()
+    return height, width
