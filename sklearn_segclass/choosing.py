@@ -212,7 +212,7 @@ def _check_classes(classes: set[Any]) -> None:
 def _obstacle_to_regions(sources: list[Source]) -> str | None:
     """Say why the scene labeler cannot take these images, if so."""
     for source in sources:
-        with source.open() as image:
+        with source.open(shown=True) as image:
             if image.n_bands not in (1, 3):
                 return f"the images have {image.n_bands} bands"
             if np.prod(image.shape) > MAX_PIXELS:

@@ -8,7 +8,7 @@ import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from sklearn_segclass import read_image, read_samples
+from sklearn_segclass import Segmentation, read_image, read_samples
 from sklearn_segclass.cli._parser import build_parser
 from sklearn_segclass.io import PixelSize, Reading, Source
 from sklearn_segclass.io.rasters._writing import write_png, write_tiff
@@ -286,3 +286,11 @@ def test_a_second_scene_is_not_passed_over(path):
         file.write(RGB)
     with pytest.raises(ValueError, match="multi-page file of 2 images"):
         read_image(path)
+
+
+def test_a_record_shows_the_colours_and_holds_the_stored_values(path):
+    tifffile.imwrite(path, GREY, colormap=GREEN * np.uint16(257))
+    for image, stored in ((path, GREY[..., None]), (with_band(HEIGHTS),) * 2):
+        record = Segmentation(Source.of(image))
+        assert_array_equal(record.image, read_image(image))
+        assert_array_equal(record.bands, stored)

@@ -235,7 +235,7 @@ class RegionFeatures(ImageTransformer):
 def _calls_for_bands(item: Item) -> bool:
     """Tell what "auto" makes of an image, without decoding a photo for it."""
     if isinstance(item, Source):
-        with item.open() as image:
+        with item.open(shown=True) as image:
             if image.n_bands <= MOST_COLOR_BANDS and image.dtype == np.uint8:
                 return False
     return needs_bands(as_record(item))

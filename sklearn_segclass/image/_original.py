@@ -27,7 +27,10 @@ class Original:
         self.source = source
         self.shape = image.shape
         self.n_bands = image.n_bands
-        self.band_names = image.band_names
+        measured = image.as_measured()
+        self.is_shown_as_measured = measured is image
+        self.n_measured = measured.n_bands
+        self.band_names = measured.band_names
         self.pixel_size = image.pixel_size
         self.place = image.place
         self.is_calibrated = image.is_calibrated
@@ -58,7 +61,7 @@ class Original:
         """The (H, W) pixels that hold no data, if there are any."""
         self.check_unchanged()
         missing = np.zeros(self.shape, bool)
-        with self.source.open() as image:
+        with self.source.open(shown=True) as image:
             for window in windows_of(self.shape):
                 if (found := self._missing_in(image.read(window))) is not None:
                     missing[window] = found
@@ -72,16 +75,23 @@ class Original:
         return self.source.reading.fills_missing or self.missing is None
 
     def read(self) -> Samples:
-        """Return all samples. They may share memory with the source."""
+        """Return all samples as shown. They may share memory with the source."""
         if self._checksum is None and self._has_other_files():
             self._refuse()
-        samples = self.source.read()
+        samples = self.source.read(shown=True)
         samples = samples._replace(bands=np.ascontiguousarray(samples.bands))
         checksum = _checksum(samples)
         if self._checksum not in (None, checksum):
             self._refuse()
         self._checksum = checksum
         return samples
+
+    def measure(self) -> Samples:
+        """Return all samples as they are stored, without a lookup table or the like."""
+        if self.is_shown_as_measured:
+            return self.read()
+        self.check_unchanged()
+        return self.source.read()
 
     def colors_of(self, samples: Samples) -> Array:
         """Return the (H, W, 3) view of the samples, or say why there is none."""

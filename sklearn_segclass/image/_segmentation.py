@@ -169,7 +169,7 @@ class Segmentation:
     @property
     def n_bands(self) -> int:
         """The number of :attr:`bands`."""
-        return 3 if self._pixels.is_filtered else self._pixels.original.n_bands
+        return 3 if self._pixels.is_filtered else self._pixels.original.n_measured
 
     @property
     def band_names(self) -> tuple[str, ...] | None:

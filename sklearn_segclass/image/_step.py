@@ -265,7 +265,7 @@ def reading_of(model: Any) -> Reading:
 
 def _extent_if_color(source: Source) -> Extent | None:
     """Return what an image's RGB view must span, if it could have one."""
-    with source.open() as image:
+    with source.open(shown=True) as image:
         if image.n_bands > MOST_COLOR_BANDS or kind_of(image.dtype) is None:
             return None
     reading = dataclasses.replace(source.reading, fills_missing=True)

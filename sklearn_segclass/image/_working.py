@@ -46,7 +46,7 @@ class WorkingImage:
     @classmethod
     def of(cls, source: Source) -> Self:
         """Start from an image as it is."""
-        with source.open() as image:
+        with source.open(shown=True) as image:
             original = Original(source, image)
             held = original.hold(image)
         colors = None
@@ -85,11 +85,11 @@ class WorkingImage:
         """The (h, w, n_bands) values. Those of a scene's file are read each time."""
         if self.is_filtered:
             return self.image
-        if self._held:
+        if self._held and self.original.is_shown_as_measured:
             return self._held.bands
         if self.is_shrunk:
             return self._small_samples.bands
-        return np.require(self.original.read().bands, requirements="O")
+        return np.require(self.original.measure().bands, requirements="O")
 
     @property
     def band_names(self) -> tuple[str, ...] | None:
@@ -138,12 +138,13 @@ class WorkingImage:
             return WorkingImage(self.original, shape)
         colors = shrink_by_area(self.image, shape)
         is_plain_rgb = self._held is not None and self._held.bands is self.image
+        is_plain_rgb &= self.original.is_shown_as_measured
         held = Samples(colors) if is_plain_rgb else None
         return WorkingImage(self.original, shape, held, colors, self.is_filtered)
 
     @cached_property
     def _small_samples(self) -> Samples:
-        samples = self.original.read()
+        samples = self.original.measure()
         absent = samples.absent()
         bands = shrink_bands(samples.bands, absent, self.shape)
         return Samples(bands, shrink_missing(absent, self.shape))
