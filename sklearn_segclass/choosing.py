@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn_segclass._core.validation import check_option
 from sklearn_segclass.image import Batch, reading_of
 from sklearn_segclass.image._batch import check_images, check_mask_sizes, is_table
-from sklearn_segclass.io import MAX_PIXELS, Source
+from sklearn_segclass.io import Source
+from sklearn_segclass.io.masks._masks import mask_windows
 from sklearn_segclass.labeling._hold_out import Trial, score, split
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._examples import SPARSE_SHARE
@@ -29,6 +30,7 @@ _FACTORIES: dict[str, Callable[..., Pipeline]] = {
 METHODS = ("auto", *_FACTORIES)
 _MARGIN = 0.01  # of mean IoU, by which regions must beat pixels
 _LEAST_SCRIBBLED = 12  # images, so that three are held back
+_LARGEST_PHOTO, _LARGEST_SCENE = 2**26, 2**22  # pixels, for a trial that holds it whole
 
 
 class Trained(NamedTuple):
@@ -42,8 +44,8 @@ class Trained(NamedTuple):
     reason : str
         A clause that can follow "because".
     held_out : dict or None
-        The ``pixel_accuracy`` and ``mean_iou`` of a trial fit, on the images or blocks
-        that it did not see. None if there was too little to hold any back.
+        The ``pixel_accuracy`` and ``mean_iou`` of a trial fit, on whole images, strokes
+        or polygons that it did not see. None if there are too few to hold any back.
     """
 
     model: Pipeline
@@ -73,7 +75,8 @@ def train_labeler(
         :func:`make_pixel_labeler`, :func:`make_scene_labeler` or
         :func:`make_block_labeler`. "auto" tries the first two on a quarter of the data
         that it holds back, and trains the better one on all. It takes the pixel labeler
-        at once for images that only it can read, and for under twelve with scribbles.
+        at once for images that only it can read or that are very large, for under
+        twelve with scribbles, and if nothing can be held back.
     n_jobs : int or None, default=None
         Images or tiles to work on at once.
     verbose : bool, default=False
@@ -162,7 +165,8 @@ def _train(
 ) -> Trained:
     data = _checked(next(iter(models.values())), images, masks)
     classes = data.count_classes()
-    data.check_none_lost(data.classes_of_polygons(), set().union(*classes))
+    outlined = data.classes_of_polygons()
+    data.check_none_lost(outlined, set().union(*classes))
     _check_classes(set().union(*classes))
     reason = "it was asked for" if method != "auto" else "only it has those parameters"
     if len(models) > 1 and (
@@ -172,18 +176,19 @@ def _train(
         models, reason = {"pixels": models["pixels"]}, obstacle
 
     scores = {}
-    if (always_score or len(models) > 1) and (parts := split(data, classes)):
+    parts = split(data, classes) if always_score or len(models) > 1 else None
+    if parts:
         train, test = parts
         for name, model in models.items():
-            trial = clone(model).set_params(label__color_table=train.rules.color_table)
-            if found := score(trial.fit(train.sources, train.targets), test):
+            found = score(clone(model).fit(train.sources, train.targets), test)
+            if found:
                 scores[name] = found
     if len(models) > 1:
         method, reason = _better(scores)
     else:
         (method,) = models
     model = models[method].fit(data.sources, data.targets)
-    data.check_none_lost(data.classes_of_polygons(), model.classes_.tolist())
+    data.check_none_lost(outlined, model.classes_.tolist())
     _check_classes(set(model.classes_.tolist()))
     return Trained(
         model, method, reason, scores[method].pooled if method in scores else None
@@ -215,10 +220,13 @@ def _obstacle_to_regions(sources: list[Source]) -> str | None:
         with source.open(shown=True) as image:
             if image.n_bands not in (1, 3):
                 return f"the images have {image.n_bands} bands"
-            if np.prod(image.shape) > MAX_PIXELS:
+            if np.prod(image.shape) > (
+                _LARGEST_SCENE if image.place else _LARGEST_PHOTO
+            ):
                 return f"{source.name} is too large to hold whole"
-            if image.read().missing is not None:
-                return f"{source.name} has missing pixels"
+            for window in mask_windows(image.shape):
+                if image.read(window).missing is not None:
+                    return f"{source.name} has missing pixels"
     return None
 
 

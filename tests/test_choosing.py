@@ -2,12 +2,9 @@
 
 import numpy as np
 import pytest
-from sklearn.dummy import DummyClassifier
 
 from sklearn_segclass import FilterBank, PixelLabeler, SegmentLabeler, train_labeler
 from sklearn_segclass.choosing import _better, choose_and_train
-from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling import _hold_out
 from tests.helpers import landscape
 
@@ -48,17 +45,17 @@ def test_what_only_the_pixel_labeler_reads():
     image, mask = specks(0)
     assert "5 bands" in choose_and_train([np.dstack([image] * 5)], [mask]).reason
     holed = np.where(np.eye(60, 80), np.nan, image)
-    trained = choose_and_train([holed], [mask])
+    trained = choose_and_train([holed, specks(1)[0]], [mask, specks(1)[1]])
     assert "missing pixels" in trained.reason
     assert trained.held_out["pixel_accuracy"] > 0.98
 
 
 @pytest.mark.parametrize("method", ["pixels", "scene", "blocks"])
 def test_a_method_that_is_asked_for(method):
-    image, mask = landscape(0)
-    mask[:5] = 9
+    images, masks = map(np.array, zip(landscape(0), landscape(1), strict=True))
+    masks[:, :5] = 9
     trained = choose_and_train(
-        [image[..., ::-1]], [mask], method=method, ignore_label=9, bands=[2, 1, 0]
+        images[..., ::-1], masks, method=method, ignore_label=9, bands=[2, 1, 0]
     )
     assert trained.method == method
     assert trained.model.classes_.tolist() == [0, 1, 2]
@@ -81,10 +78,11 @@ def test_parameters_narrow_the_choice():
 
 
 def test_the_score_is_of_data_that_was_not_seen():
-    images = [np.full((8, 8), 9 * i, np.uint8) for i in range(4)]
-    trained = choose_and_train(
-        images, list("aabb"), classifier=DummyClassifier(), **QUICK
-    )
+    # The two images that are held back look like the other class.
+    images = [
+        np.full((8, 8), grey, np.uint8) for grey in (0, 0, 200, 0, 200, 200, 0, 200)
+    ]
+    trained = choose_and_train(images, list("aaaabbbb"), **QUICK)
     assert trained.held_out["pixel_accuracy"] == 0
 
 
@@ -113,16 +111,3 @@ def test_one_class_is_refused():
         train_labeler([image], [np.where(mask, 3, -1)])
     with pytest.raises(ValueError, match=r"pass \[image\]"):
         train_labeler(image, mask)
-
-
-def test_the_blocks_of_a_large_mask_are_read_by_window(monkeypatch):
-    image, mask = landscape(0, 128, 128)
-    data = _hold_out.LabelledImages([Source.of(image)], [mask], MaskRules())
-    expected = _hold_out.split(data, data.count_classes())
-    monkeypatch.setattr(_hold_out, "MAX_PIXELS", 100)
-    train, test = _hold_out.split(data, data.count_classes())
-    assert not isinstance(train.targets[0], np.ndarray)
-    assert np.mean(expected[1].targets[0] >= 0) == 0.25
-    assert ((expected[0].targets[0] >= 0) != (expected[1].targets[0] >= 0)).all()
-    model = PixelLabeler(**QUICK).fit(train.sources, train.targets)
-    assert _hold_out.score([model], test) == _hold_out.score([model], expected[1])

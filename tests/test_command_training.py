@@ -311,3 +311,30 @@ def test_the_class_lists_of_labelling_tools(tmp_path, name, text, colors):
         colors,
         ignored,
     )
+
+
+def test_strokes_on_zeros_are_asked_about(segclass, project):
+    strokes = np.zeros((60, 72), np.uint8)
+    strokes[2, 5:65], strokes[57, 5:65] = 1, 2
+    save(project / "strokes.png", strokes)
+    train = f"train images/0.JPG strokes.png -o m {QUICK}".split()
+    status, _, errors = segclass(*train)
+    assert status == 2 and "--ignore 0" in errors
+    status, printed, _ = segclass(*train, "--ignore", 0)
+    assert status == 0 and "classes 1, 2" in printed and "no score" in printed
+
+
+def test_evaluate_scores_the_named_codes_as_they_are(segclass, project):
+    codes = range(0, 256, 5)
+    mask = np.random.default_rng(0).choice(codes, (60, 72)).astype(np.uint8)
+    mask[:30] = 0
+    save(project / "fine.png", mask)
+    Path("codes.csv").write_text("value,name\n" + "".join(f"{c},c{c}\n" for c in codes))
+    pair = "images/0.JPG fine.png --classes codes.csv"
+    quick = "--set max_samples=1000 --set backbone=None"
+    assert segclass(*f"train {pair} -o m {quick}".split())[0] == 0
+    model = load_model("m")
+    assert model.classes_.tolist() == list(codes)
+    right = np.mean(model.predict(["images/0.JPG"])[0] == mask)
+    printed = segclass(*f"evaluate {pair} --model m".split())[1]
+    assert pixels_right(printed) == pytest.approx(100 * right, abs=0.06)

@@ -303,3 +303,65 @@ def test_the_orientation_setting_holds_in_every_score(upright, tmp_path):
         assert metrics.covering_scorer(model, X, y) > 0.75
         search = GridSearchCV(model, {}, scoring=metrics.covering_scorer, cv=2)
         assert search.fit(X, y).best_score_ > 0.75
+
+
+def fine_grained(codes, share=1):
+    """Codes that change from pixel to pixel, in a share of a mask of the first."""
+    mask = np.random.default_rng(0).choice(codes, MASK.shape).astype(np.uint8)
+    mask[: int(60 * (1 - share))] = codes[0]
+    return mask
+
+
+@pytest.mark.parametrize("share", [1, 0.2])
+@pytest.mark.parametrize(
+    "codes", [range(10, 111, 10), [11, 21, 22, 23, 41, 71, 82, 95]]
+)
+def test_the_codes_of_a_fine_grained_map_are_classes(codes, share):
+    mask = fine_grained(codes, share)
+    assert_array_equal(as_classes([mask])[0], mask)
+
+
+def test_most_of_a_mask_is_never_rewritten():
+    mask = fine_grained(range(0, 256, 5), 0.8)
+    with pytest.raises(ValueError, match=r"52 values.*--classes"):
+        as_classes([mask])
+    names = {code: str(code) for code in range(0, 256, 5)}
+    assert_array_equal(as_classes([mask], class_names=names)[0], mask)
+
+
+def test_a_named_value_is_never_a_blend():
+    soft = shapes((0, 255, 255), SOFTENINGS[0])[0]
+    level = int(soft[(soft > 90) & (soft < 160)][0])
+    names = {0: "ground", level: "rim", 255: "leaf"}
+    (found,) = as_classes([soft], class_names=names)
+    assert set(np.unique(found)) == set(names)
+    assert (found[soft == level] == level).all()
+    model = make_block_labeler().set_params(label__class_names=names)
+    (predicted,) = model.fit([IMAGE], [soft]).predict([IMAGE])
+    assert model.score([IMAGE], [soft]) == pytest.approx(np.mean(predicted == found))
+
+
+@pytest.mark.parametrize("width", [1, 5])
+def test_strokes_on_zeros_are_a_question(width):
+    strokes = np.zeros_like(MASK)
+    strokes[2 : 2 + width, 5:75], strokes[52 : 52 + width, 5:75] = 1, 2
+    with pytest.raises(ValueError, match=r"strokes.*--ignore 0.*ignore_label=0"):
+        make_block_labeler().fit([IMAGE], [strokes])
+    for answer, first in (
+        ({"label__ignore_label": 0}, 1),
+        ({"label__ignore_label": None}, 0),
+        ({"label__class_names": {0: "rest"}}, 0),
+    ):
+        model = make_block_labeler().set_params(**answer).fit([IMAGE], [strokes])
+        assert model.classes_.tolist() == list(range(first, 3))
+        is_right = (model.predict([IMAGE])[0] == strokes)[strokes >= first]
+        assert model.score([IMAGE], [strokes]) == pytest.approx(is_right.mean())
+
+
+@pytest.mark.parametrize("contrast", [6, 60])
+def test_thin_and_small_objects_on_zeros_are_no_question(contrast):
+    mask = np.zeros_like(MASK)
+    mask[5:30:8, 5:75], mask[40::9, 4::6] = 1, 2
+    levels = np.array([100, 100 + contrast, 100 - 3 * contrast / 2])
+    image = np.random.default_rng(0).normal(levels[mask], 5).clip(0).astype(np.uint8)
+    assert make_block_labeler().fit([image], [mask]).classes_.tolist() == [0, 1, 2]

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from skimage.metrics import variation_of_information as conditional_entropies
+from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, jaccard_score, rand_score, recall_score
 from sklearn.model_selection import GridSearchCV
 
-from sklearn_segclass import FunctionSegmenter, SegmentLabeler, metrics
+from sklearn_segclass import FunctionSegmenter, PixelLabeler, SegmentLabeler, metrics
 from tests.helpers import label_maps, save
 
 MEASURES = [n.removesuffix("_scorer") for n in metrics.__all__ if n.endswith("_scorer")]
@@ -135,3 +137,48 @@ def test_a_scorer_takes_the_unlabelled_value_from_the_model_or_search():
     search = GridSearchCV(SegmentLabeler(ignore_label=9), {}, cv=2).fit(images, masks)
     for model in (search, search.best_estimator_):
         assert metrics.pixel_accuracy_scorer(model, images, masks) == 1
+
+
+HALVES = np.repeat([[0, 1]], 12, axis=1).repeat(24, axis=0)
+IS_CLOUD = np.arange(24)[:, None].repeat(24, axis=1) < 9
+
+
+@pytest.mark.parametrize("ignored", [-1, 255, None])
+@pytest.mark.parametrize("masked", [False, True])
+def test_pixels_without_data_are_in_no_score(ignored, masked):
+    image = np.where(IS_CLOUD, np.nan, 100.0 * HALVES)
+    if masked:
+        image = np.ma.array(np.uint8(100 * HALVES), mask=IS_CLOUD)
+    model = PixelLabeler(ignore_label=ignored, max_samples=500, backbone=None)
+    found = model.fit([image], [HALVES]).predict([image])
+    assert metrics.class_iou([HALVES], found, ignore_label=ignored) == {0: 1, 1: 1}
+    assert model.score([image], [HALVES]) == 1
+    assert metrics.mean_iou_scorer(model, [image], [HALVES]) == 1
+    assert metrics.covering_scorer(model, [image], [HALVES]) == 1
+    assert model.score([image], [1]) == 0.5
+
+
+def test_a_model_gains_nothing_by_leaving_data_unlabelled():
+    class Timid(BaseEstimator):
+        classes_ = np.array([0, 1])
+
+        def predict(self, X):
+            return np.where(IS_CLOUD, -1, HALVES)[None]
+
+    for scorer in (metrics.mean_iou_scorer, metrics.pixel_accuracy_scorer):
+        assert scorer(Timid(), [HALVES], [HALVES]) == 15 / 24
+    found = np.where(IS_CLOUD, 0, HALVES + 1)
+    assert metrics.class_iou(HALVES + 1, found, ignore_label=0) == {
+        1: 15 / 24,
+        2: 15 / 24,
+    }
+
+
+def test_a_predicted_file_tells_where_it_has_no_data(tmp_path):
+    found = np.where(IS_CLOUD, 255, HALVES).astype(np.uint8)
+    tifffile.imwrite(
+        tmp_path / "a.tif", found, extratags=[(42113, "s", 0, "255", True)]
+    )
+    assert metrics.class_iou(HALVES, tmp_path / "a.tif") == {0: 1, 1: 1}
+    names = np.array(["sea", "wood"])[HALVES]
+    assert metrics.mean_iou(names, np.where(IS_CLOUD, "-1", names)) == 1

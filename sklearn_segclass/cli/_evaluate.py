@@ -19,7 +19,7 @@ from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo._polygons import Polygons
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling._scoring import confusions
+from sklearn_segclass.labeling._scoring import confusions, no_class_of
 from sklearn_segclass.metrics._classes import ClassCounts
 from sklearn_segclass.metrics._tables import Comparison
 from sklearn_segclass.results._folders import check_regular
@@ -65,10 +65,11 @@ def evaluate(options: argparse.Namespace) -> bool:
         raise ValueError("The masks have not one labelled pixel, so there is no score.")
     check_named(np.concatenate([t.first for t in tables]).tolist(), table, options)
     names = job.names | table.names
+    no_class: tuple[Any, ...] = rules.unlabelled, no_class_of(job.model)
     if _shares_names(job.names, table.names):
         tables = [_by_name(t, table.names, job.names) for t in tables]
-        names = {}
-    _print_scores(ClassCounts.of([Comparison(1.0, tables)]), names)
+        names, no_class = {}, ("",)
+    _print_scores(ClassCounts.of([Comparison(1.0, tables, no_class)]), names)
     return len(found) < len(photos)
 
 
@@ -120,7 +121,7 @@ def _by_name(
 ) -> Overlaps:
     """Compare classes by name, as masks may number them otherwise than the model."""
     first = np.array([true[value].lower() for value in table.first.tolist()])
-    second = np.array([predicted[value].lower() for value in table.second.tolist()])
+    second = np.array([predicted.get(v, "").lower() for v in table.second.tolist()])
     return Overlaps(first, second, table.counts)
 
 

@@ -15,7 +15,12 @@ from sklearn_segclass.io.geo._polygons import is_vector, layer_of
 from sklearn_segclass.io.masks._burning import class_of
 from sklearn_segclass.io.masks._masks import MaskReader as MaskReader
 from sklearn_segclass.io.masks._masks import mask_windows
-from sklearn_segclass.io.masks._targets import MaskRules, is_mask, single_class
+from sklearn_segclass.io.masks._targets import (
+    ClassMask,
+    MaskRules,
+    is_mask,
+    single_class,
+)
 
 
 class LabelledImages(NamedTuple):
@@ -35,23 +40,30 @@ class LabelledImages(NamedTuple):
         return cls(sources, targets, rules.settled(targets, sources))
 
     @contextlib.contextmanager
-    def open_target(self, index: int) -> Iterator[MaskReader]:
+    def open_mask(self, index: int) -> Iterator[ClassMask]:
         """Open one image's mask, or its one value for all pixels."""
         source, target = self.sources[index], self.targets[index]
+        shape = source.shape()
         if is_mask(target):
-            with self.rules.open(target, source, source.shape()) as mask:
-                yield mask.read
+            with self.rules.open(target, source, shape) as mask:
+                yield mask
         else:
-            value = single_class(target, source.name, source.shape())
-            yield lambda window: np.broadcast_to(value, shape_of(window))
+            value = single_class(target, source.name, shape)
+            yield ClassMask(shape, lambda w: np.broadcast_to(value, shape_of(w)), None)
+
+    @contextlib.contextmanager
+    def open_target(self, index: int) -> Iterator[MaskReader]:
+        """Do the same, for whoever only reads it."""
+        with self.open_mask(index) as mask:
+            yield mask.read
 
     def count_classes(self) -> list[Counter[Any]]:
         """Count each image's pixels of each class."""
         found: list[Counter[Any]] = [Counter() for _ in self.sources]
-        for index, source in enumerate(self.sources):
-            with self.open_target(index) as read:
-                for window in mask_windows(source.shape()):
-                    values = read(window)
+        for index in range(len(self.sources)):
+            with self.open_mask(index) as mask:
+                for window in mask_windows(mask.shape):
+                    values = mask.read(window)
                     values = values[self.rules.is_labelled(values)]
                     values, counts = np.unique(values, return_counts=True)
                     pairs = values.tolist(), counts.tolist()

@@ -1,6 +1,7 @@
 """A fitted labeler's answer for an image of any size, and how it meets the truth."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -9,6 +10,8 @@ from sklearn_segclass.grid.label_maps import Overlaps, overlaps
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import Source
+from sklearn_segclass.io.masks._masks import with_value
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._previews import blank_pixels
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._tiles import Tile
@@ -35,17 +38,30 @@ def predicted_tiles(
     yield Tile(whole(codes.shape), codes, blank_pixels(source), shares)
 
 
+def no_class_of(model: Pipeline) -> Any:
+    """Return what a labeler predicts for a pixel to which it gives no class."""
+    return MaskRules(None, model[-1].ignore_label).unlabelled
+
+
 def confusions(model: Pipeline, data: LabelledImages, index: int) -> list[Overlaps]:
     """Count one image's labelled pixels with data, by true and predicted class.
 
-    There is a table for each tile that has any.
+    There is a table for each tile that has any. Those that get no class are counted.
     """
     classes, tables = model[-1].classes_, []
+    no_data = len(classes) + 1  # a code, as is the one before it for no class
     with data.open_target(index) as read:
         for window, codes, missing, _ in predicted_tiles(model, data.sources[index]):
             if missing is not None:
-                codes = np.where(missing, np.intp(len(classes)), codes)
+                codes = np.where(missing, np.int32(no_data), codes)
             true, found, counts = overlaps(read(window), codes)
-            if (keep := data.rules.is_labelled(true) & (found < len(classes))).any():
-                tables.append(Overlaps(true[keep], classes[found[keep]], counts[keep]))
+            keep = data.rules.is_labelled(true) & (found != no_data)
+            if keep.any():
+                found = found[keep]
+                values = classes.take(found, mode="clip")
+                if found.max() == len(classes):
+                    values = with_value(
+                        values, found == len(classes), no_class_of(model)
+                    )
+                tables.append(Overlaps(true[keep], values, counts[keep]))
     return tables

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.io.masks._mask_colors import ColorTable
-from sklearn_segclass.metrics._tables import Comparison, compare
+from sklearn_segclass.metrics._tables import Comparison, compare, is_one_of
 
 
 class ClassCounts(NamedTuple):
@@ -23,17 +23,19 @@ class ClassCounts(NamedTuple):
     def of(cls, comparisons: list[Comparison]) -> Self:
         """Pool the tables of a batch."""
         parts = [
-            (table.first, table.second, weight * table.counts)
-            for weight, tables in comparisons
-            for table in tables
+            (true, predicted, weight * count, ~is_one_of(predicted, no_class))
+            for weight, tables, no_class in comparisons
+            for true, predicted, count in tables
         ]
-        true, predicted, count = map(np.concatenate, zip(*parts, strict=True))
+        true, predicted, count, is_class = map(np.concatenate, zip(*parts, strict=True))
         if (true.dtype.kind == "U") != (predicted.dtype.kind == "U"):
             raise ValueError("y_true and y_pred mix names and numbers as classes.")
+        predicted = np.where(is_class, predicted, true)
         classes, (i, j) = np.unique(np.stack([true, predicted]), return_inverse=True)
         total = partial(np.bincount, minlength=len(classes))
-        right = count * (i == j)
-        return cls(classes, total(i, count), total(j, count), total(i, right))
+        answered = count * is_class
+        right = answered * (i == j)
+        return cls(classes, total(i, count), total(j, answered), total(i, right))
 
     def accuracy(self) -> float:
         """Return the share of pixels that are right."""
@@ -90,7 +92,9 @@ def pixel_accuracy(
     sample_weight : array-like of shape (n_images,) or None, default=None
         How many times each image counts.
     ignore_label : default=-1
-        The true value of unlabelled pixels, which are left out.
+        The true value of unlabelled pixels, which are left out. In `y_pred` it marks
+        pixels without data, which are left out too; but a 0 there is a miss. The
+        scorers see the images, and count it as a miss wherever those hold data.
     color_table : dict or None, default=None
         For true masks drawn in colour; see :func:`~sklearn_segclass.read_mask`.
 
@@ -104,7 +108,9 @@ def pixel_accuracy(
     >>> pixel_accuracy([[0, 0, 0, 1, -1]], [[0, 0, 0, 0, 0]])
     0.75
     """
-    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    comparisons = compare(
+        y_true, y_pred, sample_weight, ignore_label, color_table, are_classes=True
+    )
     return accuracy_of(comparisons)
 
 
@@ -126,7 +132,9 @@ def class_recall(
     >>> class_recall([[0, 0, 0, 1]], [[0, 0, 0, 0]])
     {0: 1.0, 1: 0.0}
     """
-    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    comparisons = compare(
+        y_true, y_pred, sample_weight, ignore_label, color_table, are_classes=True
+    )
     return ClassCounts.of(comparisons).recall()
 
 
@@ -148,7 +156,9 @@ def class_iou(
     >>> class_iou([[0, 0, 0, 1]], [[0, 0, 0, 0]])
     {0: 0.75, 1: 0.0}
     """
-    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    comparisons = compare(
+        y_true, y_pred, sample_weight, ignore_label, color_table, are_classes=True
+    )
     return ClassCounts.of(comparisons).iou()
 
 

@@ -120,7 +120,7 @@ def variation_of_information(
 def covering_of(comparisons: list[Comparison]) -> float:
     """Return `covering` from a batch's tables."""
     covered = total = 0.0
-    for weight, tables in comparisons:
+    for weight, tables, _ in comparisons:
         for true, predicted, count in tables:
             i, true_area = marginal(true, count)
             j, area = marginal(predicted, count)

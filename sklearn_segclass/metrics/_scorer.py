@@ -13,7 +13,7 @@ from sklearn_segclass.image._batch import check_images, is_table
 from sklearn_segclass.image._step import steps_of
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._targets import MaskRules
-from sklearn_segclass.metrics._tables import Comparison, tabulate
+from sklearn_segclass.metrics._tables import Comparison, Prediction, tabulate
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,14 @@ class Scorer:
     ) -> float:
         batch, maps = _predict(estimator, X)
         targets, sources = batch.targets(y), batch.sources
-        rules = _rules_of(steps_of(estimator)[-1], targets, sources)
-        comparisons = tabulate(targets, maps, sources, sample_weight, rules)
+        step = steps_of(estimator)[-1]
+        rules = _rules_of(step, targets, sources)
+        blank = rules.unlabelled if hasattr(step, "classes_") else 0
+        predictions = (
+            Prediction.on(source, labels, blank)
+            for source, labels in zip(sources, maps, strict=True)
+        )
+        comparisons = tabulate(targets, predictions, sample_weight, rules)
         return self.sign * self.measure(comparisons)
 
 

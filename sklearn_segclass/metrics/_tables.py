@@ -1,7 +1,7 @@
 """From true and predicted maps to contingency tables, which all measures read."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_weights
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
+from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._batch import is_table
 from sklearn_segclass.io import Source, read_mask
 from sklearn_segclass.io.masks._mask_colors import ColorTable
+from sklearn_segclass.io.masks._masks import mask_windows, open_mask
 from sklearn_segclass.io.masks._targets import (
     MaskRules,
     each_map,
@@ -20,6 +22,7 @@ from sklearn_segclass.io.masks._targets import (
     one_per_image,
     single_class,
 )
+from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._names import is_file
 
 
@@ -28,20 +31,68 @@ class Comparison(NamedTuple):
 
     weight: float
     tables: list[Overlaps]
+    no_class: tuple[Any, ...] = ()  # predicted values that are misses, and no class
+
+
+class Prediction(NamedTuple):
+    """An image's predicted (H, W) map, and which of its pixels hold no data."""
+
+    labels: Array
+    no_data: Array | None
+    image: Source
+
+    @classmethod
+    def on(cls, image: Source, labels: Any, blank: Any) -> Self:
+        """Take a map of an image. A clear pixel lacks data if the map has `blank`."""
+        labels = read_mask(labels, name=f"the prediction for {image.name}")
+        is_blank = is_one_of(labels, [blank])
+        with image.open() as opened:
+            is_photo = opened.dtype == np.uint8 and opened.raster.no_data is None
+            # A stand-in has another shape; and a photo need not be decoded again.
+            if opened.shape != labels.shape or (is_photo and not is_blank.any()):
+                return cls(labels, None, image)
+            no_data = np.zeros(labels.shape, bool)
+            for window in mask_windows(labels.shape):
+                samples = opened.read(window)
+                if samples.missing is not None:
+                    no_data[window] = samples.missing
+                if samples.opacity is not None:
+                    no_data[window] |= (samples.opacity == 0) & is_blank[window]
+        return cls(labels, no_data, image)
+
+    @classmethod
+    def alone(cls, predicted: Any, name: str, blanks: Sequence[Any]) -> Self:
+        """Take a map without its image. Its no-data value and `blanks` mark gaps."""
+        # It has no file or orientation, so a stand-in carries just its name.
+        image, name = Source.of([[0]], name), f"the prediction for {name}"
+        with open_mask(predicted, name, upright=True) as mask:
+            check_whole(mask.shape, mask.name)
+            labels, no_data = mask.read(whole(mask.shape))
+        is_blank = is_one_of(labels, blanks)
+        return cls(labels, is_blank if no_data is None else is_blank | no_data, image)
 
 
 def labelled_overlaps(
-    target: Any, labels: Array, image: Source, rules: MaskRules
+    target: Any,
+    labels: Array,
+    image: Source,
+    rules: MaskRules,
+    left_out: Array | None = None,
 ) -> Overlaps:
     """Count each true value's labelled pixels in each region of the (H, W) `labels`.
 
     `target` is a mask, or one value for the whole image.
     """
     if is_mask(target):
-        table = overlaps(rules.read(target, image, labels.shape), labels)
+        value, truth = None, rules.read(target, image, labels.shape)
     else:
-        value = single_class(target, image.name, labels.shape)
-        table = overlaps(labels, labels)
+        value, truth = single_class(target, image.name, labels.shape), labels
+    if left_out is not None and left_out.any():
+        truth, labels = truth[~left_out][None], labels[~left_out][None]
+    if labels.size == 0:
+        return Overlaps(truth[0], labels[0], np.zeros(0))
+    table = overlaps(truth, labels)
+    if value is not None:
         table = table._replace(first=value.repeat(len(table.counts)))
     keep = rules.is_labelled(table.first)
     return Overlaps(*(column[keep] for column in table))
@@ -53,41 +104,56 @@ def compare(
     sample_weight: ArrayLike | None,
     ignore_label: Any,
     color_table: ColorTable | None,
+    are_classes: bool = False,
 ) -> list[Comparison]:
     """Tabulate a batch or one image, as the measures take them."""
     if is_table(y_pred) or is_file(y_pred) or isinstance(y_pred, Segmentation):
         y_true, y_pred = [y_true], [y_pred]
     if len(y_pred) == 0:
         raise ValueError("The batch is empty: y_pred holds 0 images.")
-    # A plain map has no file or orientation, so a stand-in carries just its name.
-    sources = [
-        x.source if isinstance(x, Segmentation) else Source.of([[0]], f"image {i}")
-        for i, x in enumerate(y_pred)
-    ]
-    targets = one_per_image(y_true, len(y_pred))
     rules = MaskRules(color_table, ignore_label)
-    return tabulate(targets, y_pred, sources, sample_weight, rules)
+    # A labeler writes this where there is no data. But 0 is too often a real answer.
+    blanks = [rules.unlabelled] if are_classes and ignore_label != 0 else []
+    predictions = (
+        Prediction(x.labels, x.missing, x.source)
+        if isinstance(x, Segmentation)
+        else Prediction.alone(x, f"image {i}", blanks)
+        for i, x in enumerate(y_pred)
+    )
+    targets = one_per_image(y_true, len(y_pred))
+    return tabulate(targets, predictions, sample_weight, rules)
 
 
 def tabulate(
     targets: Sequence[Any],
-    predictions: Sequence[Any],
-    images: Sequence[Source],
+    predictions: Iterable[Prediction],
     sample_weight: ArrayLike | None,
     rules: MaskRules,
 ) -> list[Comparison]:
-    """Compare each image's truths with its prediction, where they are labelled."""
-    weights, comparisons = check_weights(sample_weight, len(images)), []
-    for target, predicted, image, weight in zip(
-        targets, predictions, images, weights, strict=True
-    ):
-        labels = read_mask(predicted, name=f"the prediction for {image.name}")
-        tables = [labelled_overlaps(t, labels, image, rules) for t in each_map(target)]
-        if weight and (tables := [table for table in tables if len(table.counts)]):
-            comparisons.append(Comparison(weight, tables))
+    """Compare each image's truths with its prediction, where there are both."""
+    weights, comparisons = check_weights(sample_weight, len(targets)), []
+    for target, prediction, weight in zip(targets, predictions, weights, strict=True):
+        labels, no_data, image = prediction
+        tables = [
+            labelled_overlaps(truth, labels, image, rules, no_data)
+            for truth in each_map(target)
+        ]
+        tables = [table for table in tables if len(table.counts)]
+        if weight and tables:
+            comparisons.append(Comparison(weight, tables, (rules.unlabelled,)))
     if not comparisons:
-        raise ValueError("y_true has not one labelled pixel, so there is no score.")
+        raise ValueError(
+            "y_true has not one labelled pixel that holds data, so there is no score."
+        )
     return comparisons
+
+
+def is_one_of(values: Array, labels: Sequence[Any]) -> Array:
+    """Mark the values that are among a few labels; among text, as text."""
+    marked = np.zeros(values.shape, bool)
+    for label in labels:
+        marked |= ~MaskRules(None, label).is_labelled(values)
+    return marked
 
 
 def marginal(values: Array, counts: Array) -> tuple[Array, Array]:

@@ -109,8 +109,13 @@ class Burnt(OnImage):
         values = zip(self.classes, self._values.tolist(), strict=False)
         return {value for code, value in values if code in codes}
 
-    def read_shapes(self, window: Window) -> Array:
-        """Return the (h, w) index of each stored pixel's shape; -1 for none."""
+    def upright_shapes(self, window: Window) -> Array:
+        """Return the (h, w) index of each pixel's shape; -1 for none."""
+        turn = self.turn()
+        return turn.apply(self._burn(turn.stored_window(window, self.shape)))
+
+    def _burn(self, window: Window) -> Array:
+        """Do the same for a window of the stored pixels."""
         from rasterio import Affine, features
 
         indices = np.full(shape_of(window), -1, np.int32)
@@ -127,7 +132,7 @@ class Burnt(OnImage):
         return indices
 
     def _make(self, window: Window) -> tuple[Array, Array]:
-        indices = self.read_shapes(window)
+        indices = self._burn(window)
         place_of_code = np.full(len(self.layer.labels), -1, np.int32)
         place_of_code[list(self.classes)] = range(len(self.classes))
         covered = indices >= 0

@@ -112,7 +112,7 @@ class ClassMask(NamedTuple):
 
     shape: tuple[int, int]
     read: MaskReader  # with ``rules.unlabelled`` for no class
-    stored: OpenMask | None  # unless it is prepared
+    stored: OpenMask | None  # if it comes from a file or an array
 
     @property
     def polygons(self) -> Burnt | None:

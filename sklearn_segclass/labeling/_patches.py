@@ -1,0 +1,162 @@
+"""Which labelled pixels belong together: to one stroke, polygon or patch of a mask.
+
+Pixels are gathered in square cells, so that the work is bounded for a scene of any
+size. That may join two strokes that lie close together, but never parts one.
+"""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import block_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from sklearn_segclass._core.rows import group_rows
+from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.io.geo._polygons import is_vector
+from sklearn_segclass.io.masks._masks import mask_windows
+from sklearn_segclass.io.masks._placing import Frame
+from sklearn_segclass.labeling._labelled import LabelledImages
+
+_LEAST_SIDE, _USUAL_CELLS = 3, 2**16
+_CORNERS = ((0, 0), (0, 1), (1, 0), (1, 1))
+
+
+class Cells(NamedTuple):
+    """Gives each class in each cell of an image a key."""
+
+    side: int
+    classes: Array  # (n_classes,) rising
+
+    def keys(self, values: Array, labelled: Array, window: Window, width: int) -> Array:
+        """Return the (n,) keys of the `labelled` ones of a window's (h, w) classes."""
+        rows, columns = (np.arange(s.start, s.stop) // self.side for s in window)
+        cells = (rows[:, None] * width + columns)[labelled]
+        return cells * len(self.classes) + self.classes.searchsorted(values[labelled])
+
+
+class Patches(NamedTuple):
+    """The labels in n pieces, each of one class in one cell, and what joins them."""
+
+    cells: Cells
+    images: Array  # (n,)
+    keys: Array  # (n,)
+    n_pixels: Array  # (n,)
+    places: Array  # (n, 3): the number of a grid, and a cell of it
+    joints: csr_array  # (n, n_joints): the corners and polygons that each piece has
+
+    @property
+    def codes(self) -> Array:
+        """The (n,) index of each piece's class."""
+        return self.keys % len(self.cells.classes)
+
+    def of_piece(self) -> Array:
+        """Return the (n,) patch of each piece, numbered from 0."""
+        return joined(self.joints)
+
+    def joints_of_images(self) -> csr_array:
+        """Return the (n_images, n_joints) joints that each image has."""
+        return _incidence(self.images, np.arange(len(self.images))) @ self.joints
+
+
+def find_patches(data: LabelledImages, counts: list[Counter[Any]]) -> Patches:
+    """Find the patches of images that all have labels, given their classes' counts.
+
+    On the map, a patch goes on from one image into the next.
+    """
+    n_labelled = sum(own.total() for own in counts)
+    side = max(int(np.sqrt(n_labelled / _USUAL_CELLS)), _LEAST_SIDE)
+    cells = Cells(side, np.array(sorted(set().union(*counts))))
+    frames = [Frame.of(source) for source in data.sources]
+    frames = [_with_coordinates(frame) for frame in frames]
+    spans = _cell_spans(frames, side)
+    grids: dict[Any, int] = {}
+    files: dict[Any, int] = {}
+    parts = []
+    for index, (frame, target) in enumerate(zip(frames, data.targets, strict=True)):
+        keys, shapes, n_pixels = _pieces(data, index, cells)
+        width = frame.turn.shape(frame.shape)[1]
+        y, x = np.divmod(keys // len(cells.classes), width)
+        grid = file = index
+        if frame.place is not None:
+            centres = _to_map(frame, (y + 0.5) * side, (x + 0.5) * side)
+            x, y = np.floor(centres / spans[frame.place.crs]).astype(np.int64)
+            grid = grids.setdefault(frame.place.crs, index)
+            file = files.setdefault(target, index) if is_vector(target) else index
+        parts.append(
+            np.broadcast_arrays(index, keys, n_pixels, grid, x, y, file, shapes)
+        )
+    table = np.concatenate(parts, axis=1)
+    images, keys, n_pixels = table[:3]
+    places, polygons = table[3:6].T, table[6:].T
+    joints = _joints(places, keys % len(cells.classes), polygons)
+    return Patches(cells, images, keys, n_pixels, places, joints)
+
+
+def joined(joints: csr_array) -> Array:
+    """Number the groups of the n rows of (n, n_joints) that joints hold together."""
+    graph = block_array([[None, joints], [joints.T, None]])
+    groups: Array = connected_components(graph, directed=False)[1]
+    return groups[: joints.shape[0]]
+
+
+def _pieces(data: LabelledImages, index: int, cells: Cells) -> Array:
+    """Return (3, n): each piece's key, its polygon or else -1, and its pixels."""
+    found = []
+    with data.open_mask(index) as mask:
+        for window in mask_windows(mask.shape, cells.side):
+            values = mask.read(window)
+            labelled = data.rules.is_labelled(values)
+            if not labelled.any():
+                continue
+            table = np.full((labelled.sum(), 2), -1)
+            table[:, 0] = cells.keys(values, labelled, window, mask.shape[1])
+            if mask.polygons:
+                table[:, 1] = mask.polygons.upright_shapes(window)[labelled]
+            groups = group_rows(table)
+            found.append([*table[groups.first_row].T, np.bincount(groups.of_row)])
+    return np.concatenate(found, axis=1)
+
+
+def _joints(places: Array, codes: Array, polygons: Array) -> csr_array:
+    """Join n pieces of one class at their cells' corners, and those of one polygon.
+
+    `places` is (n, 3), `codes` (n,), and `polygons` (n, 2): a file, and a shape of it.
+    """
+    pieces = np.arange(len(codes))
+    corners = [np.column_stack([places + np.array([0, *c]), codes]) for c in _CORNERS]
+    at_corners = _incidence(np.tile(pieces, 4), group_rows(np.vstack(corners)).of_row)
+    own = np.where(polygons[:, 1] < 0, -1 - pieces, polygons[:, 1])
+    shapes = group_rows(np.column_stack([polygons[:, 0], own])).of_row
+    return block_array([[at_corners, _incidence(pieces, shapes)]], format="csr")
+
+
+def _incidence(rows: Array, columns: Array) -> csr_array:
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns)))
+
+
+def _with_coordinates(frame: Frame) -> Frame:
+    is_on_map = frame.place is not None and frame.place.has_coordinates
+    return frame if is_on_map else frame._replace(place=None)
+
+
+def _cell_spans(frames: list[Frame], side: int) -> dict[Any, float]:
+    """Return, for each CRS, the furthest that two neighbouring cells lie apart."""
+    spans: dict[Any, float] = {}
+    for frame in frames:
+        if frame.place is not None:
+            points = _to_map(frame, *side * np.array([[0, 1, 1], [0, 1, -1]]))
+            span = 1.1 * float(abs(points - points[:, :1]).max())
+            spans[frame.place.crs] = max(span, spans.get(frame.place.crs, 0))
+    return spans
+
+
+def _to_map(frame: Frame, rows: Array, columns: Array) -> Array:
+    """Return the (2, n) x and y of n points of the upright image."""
+    assert frame.place is not None
+    height, width = frame.turn.shape(frame.shape)
+    rows = height - rows if frame.turn.reverses_rows else rows
+    columns = width - columns if frame.turn.reverses_columns else columns
+    if frame.turn.transposes:
+        rows, columns = columns, rows
+    return np.array(frame.place.to_map(columns, rows))
