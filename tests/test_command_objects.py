@@ -83,7 +83,7 @@ def test_all_results_have_the_numbers_of_the_table(run):
     run("--objects --polygons --geopackage --overlay")
     table, numbers = pd.read_csv("out/objects.csv"), load("out/a.objects.png")
     assert table["class"].tolist()[-5:] == ["glass"] + ["cell"] * 4
-    for title, column in sc.measure_objects(numbers, "a.tif").items():
+    for title, column in sc.measure_objects("out/a.objects.png", "a.tif").items():
         assert_allclose(table[title], column, atol=1e-5)
     found = features("out/a.objects.geojson")
     pairs = [(f["geometry"], f["properties"]["object"]) for f in found]
@@ -169,6 +169,8 @@ def test_measures_are_those_on_the_ground(run, crs, grid, pixel_area):
     assert pyogrio.read_info("out/a.gpkg")["crs"] == crs
     with rasterio.open("out/a.objects.tif") as result:
         assert (result.crs, result.transform, result.nodata) == (crs, grid, 0)
+    again = sc.measure_objects("out/a.objects.tif", "a.tif")
+    assert_allclose(again["area_m2"], table["area_m2"], rtol=1e-5)
 
 
 def test_the_scale_changes_over_a_map_of_the_world():

@@ -219,6 +219,19 @@ def test_bands_keep_their_own_numbers():
     }
 
 
+@pytest.mark.parametrize(
+    ("names", "titles"), [(["DAPI", "GFP"], ["DAPI", "GFP"]), (["2", "1"], ["1", "2"])]
+)
+def test_named_bands_name_their_columns(tmp_path, names, titles):
+    bands = np.full((2, 8, 8), [[[10]], [[20]]], np.uint16)
+    metadata = {"axes": "CYX", "Channel": {"Name": names}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", bands, metadata=metadata)
+    table = measure_objects(np.eye(8, dtype=int), tmp_path / "a.ome.tif", ring=1)
+    for start in ("mean", "max", "ring_mean"):
+        assert [table[f"{start}_{title}"][0] for title in titles] == [10, 20]
+    assert [table["mean_1"][0], table["mean_2"][0]] == [10, 20]
+
+
 @pytest.mark.parametrize("n_cells", [1, 3, 60])
 @pytest.mark.parametrize("large", [[(80, 150, 40)], [(45, 150, 36), (112, 150, 36)]])
 def test_a_large_patch_makes_no_specks_of_cells(n_cells, large):
