@@ -1,5 +1,7 @@
 """The image that a record was made of, and the guard against its changing."""
 
+import dataclasses
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -115,6 +117,12 @@ class Original:
 
     def _refuse(self) -> NoReturn:
         raise ValueError(f"{self.source.name} has changed since it was segmented.")
+
+
+def reading_bands(source: Source, bands: Sequence[Any]) -> Source:
+    """Return the same image, read with another choice of bands."""
+    reading = dataclasses.replace(source.reading, bands=bands)
+    return dataclasses.replace(source, reading=reading)
 
 
 def _checksum(samples: Samples) -> tuple[object, ...]:

@@ -25,6 +25,7 @@ from sklearn_segclass.grid.label_maps import (
     renumber,
     renumber_inside,
 )
+from sklearn_segclass.image._original import reading_bands
 from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.image._working import WorkingImage
 from sklearn_segclass.io import Source, read_mask
@@ -374,6 +375,15 @@ class Segmentation:
         if (height, width) == self.working_shape:
             return self
         return self._on(self._pixels.shrunk((int(height), int(width))))
+
+    def with_bands(self, bands: Sequence[int | str]) -> Self:
+        """Read other bands of the image passed, from 0 or by name. The regions stay."""
+        self._pixels.original.check_unchanged()
+        pixels = WorkingImage.of(reading_bands(self.source, bands))
+        if self._pixels.is_shrunk:
+            pixels = pixels.shrunk(self.working_shape)
+        kept = {"_features": self._features, "_notes": {}}
+        return self._with(self._regions, _pixels=pixels, **kept)
 
     def with_image(self, image: ArrayLike) -> Self:
         """Swap all bands for a filtered or smaller RGB image, keeping the regions."""

@@ -27,6 +27,7 @@ from sklearn_segclass.image._batch import (
     object_array,
 )
 from sklearn_segclass.image._memoized import FileWatch, is_memoized
+from sklearn_segclass.image._named_bands import first_band_names, with_named_bands
 from sklearn_segclass.image._original import MOST_COLOR_BANDS
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._tables import table_range, unflatten
@@ -40,6 +41,7 @@ _LEARNT_FROM_X = (
     "feature_names_in_",
     "data_range_",
     "levels_",
+    "band_names_",
     "former_reading_",
     "_files",
 )
@@ -64,6 +66,10 @@ class ImageStep(Estimator):
     levels_ : dict
         If this step read images deeper than 8 bits in `fit`: the values of black and
         white for each kind of sample, by which it scales all images alike.
+    band_names_ : tuple of str
+        If an image in `fit` named its bands: those of the first that did. Any image
+        that shares a name with them is read by these names, and refused if it lacks
+        one. Others are taken by position; if they have names, their count must agree.
     """
 
     image_shape: tuple[int, ...] | None = None
@@ -76,6 +82,7 @@ class ImageStep(Estimator):
 
     saved = state.table(
         data_range_=state.optional(state.Saved("a range", lambda x, _: _is_range(x))),
+        band_names_=state.optional(state.names("named bands")),
         former_reading_=state.optional(state.Saved("True", lambda x, _: x is True)),
         levels_=state.optional(
             state.Saved(
@@ -170,10 +177,20 @@ class ImageStep(Estimator):
         items = [scaled(x) if isinstance(x, Source) else x for x in batch.items]
         return batch._replace(items=items)
 
+    def _by_band_names(self, items: list[Item], reset: bool) -> list[Item]:
+        names = first_band_names(items) if reset else getattr(self, "band_names_", None)
+        if names is None:
+            return items
+        if reset:
+            self.band_names_ = names
+        reading = reading_of(self)
+        return [with_named_bands(item, names, reading) for item in items]
+
     def _batch_of(self, X: Any, reset: bool) -> Batch:
         self.check_parameters()
         if not is_table(X):
-            return Batch(check_images(X, reading_of(self)), strips=False)
+            items = check_images(X, reading_of(self))
+            return Batch(self._by_band_names(items, reset), strips=False)
         table = validate_data(self, X, reset=reset)
         if reset and (scale := table_range(table)):
             self.data_range_ = scale
