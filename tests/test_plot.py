@@ -83,3 +83,16 @@ def test_the_sky_is_blue_in_picture_and_legend(ax, names, other):
     sky = [text.get_text() for text in legend.texts].index("sky")
     assert_allclose(legend.get_patches()[sky].get_facecolor()[:3], SKY / 255)
     assert_array_equal(ax.images[0].get_array()[0, 0], SKY // 2)
+
+
+@pytest.mark.parametrize("fill", [False, True])
+def test_objects_in_a_scene_are_drawn_on_its_first_bands(fill, ax):
+    scene = np.full((9, 9, 6), 0.2)
+    scene[3:6, 3:6, 0], scene[0, 0] = 1, np.nan
+    objects = Segmentation(scene).with_objects(scene[..., 0] == 1)
+    picture = plot_regions(objects, fill=fill, ax=ax).images[0].get_array()
+    assert picture[[0, 8, 4], [0, 8, 4]].tolist() == [
+        [255] * 3,
+        [51] * 3,
+        [255, 51, 51],
+    ]

@@ -7,6 +7,7 @@ import pytest
 import tifffile
 from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from skimage.measure import label, regionprops_table
 
 import sklearn_segclass as sc
@@ -201,3 +202,22 @@ def test_pooling_counts_only_the_objects():
     assert some[0] == pytest.approx(30) and np.isnan(none).all()
     clusters = sc.RegionClusterer(sc.L1KMeans(1)).predict(records)
     assert [labels.tolist() for labels in clusters] == [[[0, 1, 1, 1]], [[0] * 4]]
+
+
+def test_the_bands_are_measurements_and_the_image_is_what_is_shown(tmp_path):
+    values = np.arange(64, dtype=np.uint8).reshape(8, 8)
+    tifffile.imwrite(path := tmp_path / "a.tif", values, photometric="miniswhite")
+    record = sc.Segmentation(path)
+    assert_array_equal(record.bands[..., 0], values)
+    assert_array_equal(record.image[..., 0], 255 - values)
+    small = record.shrunk((4, 4)).with_labels(np.indices((4, 4))[0] // 2)
+    assert (small.bands[0, 1, 0], small.image[0, 1, 0]) == (6, 249)
+    assert_array_equal(small.labels[:, 0], [1] * 4 + [2] * 4)
+
+
+def test_a_transparent_photo_is_white_behind_and_has_no_gaps(photo):
+    alpha = np.where(np.indices(photo.shape[:2])[1] < 20, 0, 255).astype(np.uint8)
+    image = Image.fromarray(np.dstack([photo, alpha]))
+    (record,) = sc.Rescale(2400).transform([image])
+    assert (record.image[:, :10] == 255).all() and not record.has_outside
+    assert_array_equal(record.working_source.read().missing, alpha[::2, ::2] == 0)

@@ -78,7 +78,7 @@ def test_the_features_of_objects_go_by_name(write):
         return sc.Segmentation(image).with_objects(MASK)
 
     model = make_pipeline(sc.RegionFeatures()).fit([objects(write("RGBN"))])
-    images = write("RGBN"), write("NBWRG"), write("RGBN", "abcd")
+    images = write("RGBN"), write("NBWRG"), write("RGBN", "pqst")
     first, *others = model.transform(list(map(objects, images)))
     green = first.features[:, first.feature_names.index("band_G_max")]
     assert green.tolist() == [PLANES["G"][k == MASK].max() for k in (1, 2)]

@@ -32,7 +32,8 @@ def _band_names(item: Item) -> tuple[str, ...] | None:
     if not isinstance(item, Source):
         return item.band_names
     with item.open() as image:
-        return image.band_names
+        # Asked first, the raster spares a photo the search for its transparency.
+        return image.band_names if image.raster.band_names else None
 
 
 def _goes_by_name(source: Source, names: tuple[str, ...]) -> bool:

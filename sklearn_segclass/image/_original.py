@@ -22,41 +22,43 @@ MOST_COLOR_BANDS = 3
 class Original:
     """What an image said of itself when it was opened. It holds no pixels.
 
-    Reading it again gives the same pixels as before, or else an error.
+    It has two views: its measurements, and what a viewer shows, of which the colours
+    are made. For most images they are one. Reading either again gives the same pixels
+    as before, or else an error.
     """
 
-    def __init__(self, source: Source, image: OpenImage) -> None:
+    def __init__(self, source: Source, shown: OpenImage) -> None:
+        measured = shown.as_measured()
         self.source = source
-        self.shape = image.shape
-        self.n_bands = image.n_bands
-        measured = image.as_measured()
-        self.is_shown_as_measured = measured is image
-        self.n_measured = measured.n_bands
+        self.shape = measured.shape
+        self.n_bands = measured.n_bands
         self.band_names = measured.band_names
-        self.pixel_size = image.pixel_size
-        self.place = image.place
-        self.is_calibrated = image.is_calibrated
+        self.pixel_size = measured.pixel_size
+        self.place = measured.place
+        self.is_calibrated = measured.is_calibrated
+        self.is_photo = shown.n_bands <= MOST_COLOR_BANDS
+        self.has_one_view = measured is shown
         self._stamp = stamp_of(source.files())
-        self._checksum: tuple[object, ...] | None = None
+        self._checksums: dict[bool, tuple[object, ...]] = {}
 
-    def hold(self, image: OpenImage) -> Samples | None:
-        """Return a copy of a photo, or of an array in memory. The rest is left unread.
+    def hold(self, shown: OpenImage) -> tuple[Samples, Samples] | None:
+        """Return copies of both views of a photo, or of an array in memory.
 
-        Those are cheap to keep, and their owners reuse them without a thought.
+        Those are cheap to keep, and their owners reuse them without a thought. All
+        else is left unread.
         """
         n_pixels = self.shape[0] * self.shape[1]
-        n_bytes = n_pixels * image.n_samples * image.dtype.itemsize
+        n_bytes = n_pixels * shown.n_samples * shown.dtype.itemsize
         if n_pixels > MAX_PIXELS or n_bytes > MAX_BYTES:
             return None
         values = getattr(self.source.data, "values", None)
-        is_in_memory = type(values) in (np.ndarray, np.ma.MaskedArray)
-        if self.n_bands > MOST_COLOR_BANDS and not is_in_memory:
+        if not (self.is_photo or type(values) in (np.ndarray, np.ma.MaskedArray)):
             return None
-        samples = image.read()
-        samples = samples._replace(bands=np.array(samples.bands, order="C"))
-        self._checksum = _checksum(samples)
-        self.missing = self._missing_in(samples)
-        return samples
+        seen = measured = self._copy_of(shown, True)
+        if not self.has_one_view:
+            measured = self._copy_of(shown.as_measured(), False)
+        self.missing = self._missing_in(seen)
+        return measured, seen
 
     @cached_property
     def missing(self) -> Array | None:
@@ -65,55 +67,53 @@ class Original:
         missing = np.zeros(self.shape, bool)
         with self.source.open(shown=True) as image:
             for window in windows_of(self.shape):
-                if (found := self._missing_in(image.read(window))) is not None:
+                found = self._missing_in(image.read(window))
+                if found is not None:
                     missing[window] = found
         return missing if missing.any() else None
 
     @property
     def has_color(self) -> bool:
         """Whether there is an RGB view."""
-        if self.n_bands > MOST_COLOR_BANDS:
-            return False
-        return self.source.reading.fills_missing or self.missing is None
+        fills_missing = self.source.reading.fills_missing
+        return self.is_photo and (fills_missing or self.missing is None)
 
-    def read(self) -> Samples:
-        """Return all samples as shown. They may share memory with the source."""
-        if self._checksum is None and self._has_other_files():
+    def read(self, shown: bool = False) -> Samples:
+        """Return all samples of one view. They may share memory with the source."""
+        shown = shown or self.has_one_view
+        if shown not in self._checksums and self._has_other_files():
             self._refuse()
-        samples = self.source.read(shown=True)
+        samples = self.source.read(shown)
         samples = samples._replace(bands=np.ascontiguousarray(samples.bands))
         checksum = _checksum(samples)
-        if self._checksum not in (None, checksum):
+        if self._checksums.setdefault(shown, checksum) != checksum:
             self._refuse()
-        self._checksum = checksum
         return samples
 
-    def measure(self) -> Samples:
-        """Return all samples as they are stored, without a lookup table or the like."""
-        if self.is_shown_as_measured:
-            return self.read()
-        self.check_unchanged()
-        return self.source.read()
-
-    def colors_of(self, samples: Samples) -> Array:
-        """Return the (H, W, 3) view of the samples, or say why there is none."""
+    def colors_of(self, shown: Samples) -> Array:
+        """Return the (H, W, 3) bytes that the samples show, or say why they do not."""
         name, reading = self.source.name, self.source.reading
-        check_colors(samples, name, reading.fills_missing)
-        return np.ascontiguousarray(to_rgb(samples, reading.levels, name))
+        check_colors(shown, name, reading.fills_missing)
+        return np.ascontiguousarray(to_rgb(shown, reading.levels, name))
 
     def check_unchanged(self) -> None:
         """Require the source to give the pixels that it gave before."""
-        is_watched_array = self._checksum is not None and not self._stamp
+        is_watched_array = bool(self._checksums) and not self._stamp
         if is_watched_array or self._has_other_files():
             self.read()
+
+    def _copy_of(self, image: OpenImage, shown: bool) -> Samples:
+        samples = image.read()
+        samples = samples._replace(bands=np.array(samples.bands, order="C"))
+        self._checksums[shown] = _checksum(samples)
+        return samples
 
     def _has_other_files(self) -> bool:
         return stamp_of(self.source.files()) != self._stamp
 
-    def _missing_in(self, samples: Samples) -> Array | None:
+    def _missing_in(self, shown: Samples) -> Array | None:
         """A photo shows white behind clear pixels; other bands have nothing to show."""
-        is_photo = self.n_bands <= MOST_COLOR_BANDS
-        return samples.missing if is_photo else samples.absent()
+        return shown.missing if self.is_photo else shown.absent()
 
     def _refuse(self) -> NoReturn:
         raise ValueError(f"{self.source.name} has changed since it was segmented.")

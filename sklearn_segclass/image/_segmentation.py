@@ -170,7 +170,7 @@ class Segmentation:
     @property
     def n_bands(self) -> int:
         """The number of :attr:`bands`."""
-        return 3 if self._pixels.is_filtered else self._pixels.original.n_measured
+        return 3 if self._pixels.is_filtered else self._pixels.original.n_bands
 
     @property
     def band_names(self) -> tuple[str, ...] | None:
@@ -517,7 +517,7 @@ class Segmentation:
         original = self._pixels.original
         is_whole = self.n_regions == 1 and not self.has_outside
         if original.has_color and not (self.block_size or is_whole):
-            photo = original.colors_of(original.read())
+            photo = original.colors_of(original.read(shown=True))
             labels = enlarge_along_edges(labels, self.image, photo)
         else:
             labels = resize_nearest(labels, self.shape)

@@ -22,7 +22,7 @@ class WorkingImage:
     original : Original
     shape : (int, int)
     held : Samples or None
-        The samples, if they need not be read from the original.
+        The measurements, if they need not be read from the original.
     colors : uint8 ndarray of shape (h, w, 3) or None
         The RGB view, if it has been made.
     is_filtered : bool
@@ -48,11 +48,15 @@ class WorkingImage:
         """Start from an image as it is."""
         with source.open(shown=True) as image:
             original = Original(source, image)
-            held = original.hold(image)
+            views = original.hold(image)
+        if views is None:
+            return cls(original, original.shape)
+        measured, shown = views
         colors = None
-        if held and source.reading.levels and original.has_color:
-            colors = original.colors_of(held)  # which refuses other units than in fit
-        return cls(original, original.shape, held, colors)
+        # Learnt levels may not suit the image, and the step that reads it says so.
+        if original.has_color and (source.reading.levels or shown is not measured):
+            colors = original.colors_of(shown)
+        return cls(original, original.shape, measured, colors)
 
     def __getstate__(self) -> dict[str, Any]:
         made_on_demand = "image", "missing", "_small_samples"
@@ -73,7 +77,9 @@ class WorkingImage:
         """The (h, w, 3) bytes."""
         if self._colors is not None:
             return self._colors
-        return self.original.colors_of(self._held or self.original.read())
+        if self._held and self.original.has_one_view:
+            return self.original.colors_of(self._held)
+        return self.original.colors_of(self.original.read(shown=True))
 
     @cached_property
     def missing(self) -> Array | None:
@@ -85,11 +91,11 @@ class WorkingImage:
         """The (h, w, n_bands) values. Those of a scene's file are read each time."""
         if self.is_filtered:
             return self.image
-        if self._held and self.original.is_shown_as_measured:
+        if self._held:
             return self._held.bands
         if self.is_shrunk:
             return self._small_samples.bands
-        return np.require(self.original.measure().bands, requirements="O")
+        return np.require(self.original.read().bands, requirements="O")
 
     @property
     def band_names(self) -> tuple[str, ...] | None:
@@ -138,13 +144,12 @@ class WorkingImage:
             return WorkingImage(self.original, shape)
         colors = shrink_by_area(self.image, shape)
         is_plain_rgb = self._held is not None and self._held.bands is self.image
-        is_plain_rgb &= self.original.is_shown_as_measured
         held = Samples(colors) if is_plain_rgb else None
         return WorkingImage(self.original, shape, held, colors, self.is_filtered)
 
     @cached_property
     def _small_samples(self) -> Samples:
-        samples = self.original.measure()
+        samples = self.original.read()
         absent = samples.absent()
         bands = shrink_bands(samples.bands, absent, self.shape)
         return Samples(bands, shrink_missing(absent, self.shape))
