@@ -11,6 +11,7 @@ from sklearn.datasets import load_digits
 
 from sklearn_segclass import (
     ColorSegmenter,
+    FilterBank,
     HSVBlockFeatures,
     PixelLabeler,
     Rescale,
@@ -94,11 +95,11 @@ def test_input_is_left_unchanged(step, batch):
 
 
 def test_what_becomes_of_a_shrunk_photo(step, prepare, photos, expected):
-    """Steps for colour see the working image alone; the others, the whole photo."""
+    """Steps see the working image alone, and their maps come back at full size."""
     shrunk = Rescale(1500).transform(photos)
     small = [record.image for record in shrunk]
     assert all(s.size < photo.size / 4 for s, photo in zip(small, photos, strict=True))
-    if not step.works_on_color:
+    if isinstance(step, FilterBank):  # it describes each pixel of the photo passed
         assert_same(outputs(step, prepare(shrunk)), expected)
         return
     method = step.transform if hasattr(step, "transform") else step.predict
@@ -115,7 +116,10 @@ def test_what_becomes_of_a_shrunk_photo(step, prepare, photos, expected):
             assert found.shape == photo.shape[:2]
             mask = Image.fromarray(found.astype(np.uint8))
             back = mask.resize(alone.shape[::-1], Image.Resampling.NEAREST)
-            assert_array_equal(back, alone)
+            if step.works_on_color:
+                assert_array_equal(back, alone)
+            else:  # whose scores are interpolated
+                assert np.mean(back == alone) > 0.97
         else:
             assert_array_equal(found, alone)
 
