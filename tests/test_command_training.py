@@ -338,3 +338,15 @@ def test_evaluate_scores_the_named_codes_as_they_are(segclass, project):
     right = np.mean(model.predict(["images/0.JPG"])[0] == mask)
     printed = segclass(*f"evaluate {pair} --model m".split())[1]
     assert pixels_right(printed) == pytest.approx(100 * right, abs=0.06)
+
+
+def test_a_pixel_size_reaches_the_model_and_its_score(segclass, project):
+    pair = "images/0.JPG masks/0.png --ignore 255"
+    quick = "--set max_samples=1000 --set backbone=None"
+    assert segclass(*f"train {pair} -o m --pixel-size 2 {quick}".split())[0] == 0
+    assert load_model("m")[-1].pixel_size_ == pytest.approx([2e-6, 2e-6])
+    same, other = (
+        segclass(*f"evaluate {pair} --model m --pixel-size {size}".split())[1]
+        for size in (2, 0.5)
+    )
+    assert pixels_right(same) > pixels_right(other)

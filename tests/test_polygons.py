@@ -15,7 +15,7 @@ from rasterio.control import GroundControlPoint
 from rasterio.features import rasterize, shapes
 from rasterio.warp import transform_geom
 
-from sklearn_segclass import load_model, make_block_labeler
+from sklearn_segclass import load_model, make_block_labeler, save_model
 from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo import _polygons
@@ -312,6 +312,9 @@ def test_degrees_are_not_burnt_as_pixels():
     for path in (write_json(features), write_layer("m.shp", features, "EPSG:4326")):
         with pytest.raises(ValueError, match=r"a\.png has no place"):
             burn(path)
+    houses = [(g, {"object_type": "house", "class": value}) for g, value in features]
+    with pytest.raises(ValueError, match="seems to be in degrees"):
+        burn(write_json(houses))
     assert burn(write_json(features, crs=None))[46, 17] == 2
     assert burn(write_json([(box(3, 3, 5, 5), 1)]))[4, 4] == 1
     assert burn(write_json([(box(3.3, 3.3, 50.1, 40.2), 1)]))[4, 4] == 1
@@ -390,3 +393,13 @@ def test_the_index_finds_just_the_boxes_that_meet():
     for query in boxes[:60] + np.array([-2, -2, 2, 2]):
         meets = shapely.intersects(shapely.box(*query), envelopes)
         assert_array_equal(index.meeting(query), np.flatnonzero(meets))
+
+
+@pytest.mark.parametrize("image", ["a.tif", "a.png"])
+@pytest.mark.parametrize("option", ["--polygons", "--geopackage"])
+def test_the_commands_own_polygons_are_masks(segclass, image, option):
+    model = make_block_labeler().set_params(label__class_names=NAMES)
+    save_model(model.fit([IMAGE], [MASK]), "m")
+    assert segclass("label", image, "-o", "out", "--model", "m", option)[0] == 0
+    (path,) = Path("out").glob("a.g*")
+    assert_array_equal(burn(path, image), model.predict([IMAGE])[0])

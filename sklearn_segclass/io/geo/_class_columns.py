@@ -16,6 +16,7 @@ _LIKELY = re.compile(
     "class|cover|categor|crop|species|habitat|land_?use|lulc|type|kind"
 )
 _SERIALS = ("id", "fid", "gid", "objectid", "ogc_fid")
+_QUPATH_TYPES = ("annotation", "detection", "cell", "tile", "tmaCore", "tma_core")
 
 _Cell = str | int | float
 _Column = dict[int, _Cell]  # by the index of the feature, without the empty cells
@@ -31,8 +32,7 @@ class Label(NamedTuple):
 def is_from_qupath(properties: list[dict[str, Any]]) -> bool:
     """Tell whether QuPath wrote these features."""
     return any(
-        "objectType" in own
-        or "object_type" in own
+        own.get("objectType", own.get("object_type")) in _QUPATH_TYPES
         or isinstance(own.get("classification"), dict)
         for own in properties
     )
