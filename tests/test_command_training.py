@@ -6,8 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from sklearn.pipeline import make_pipeline
 
-from sklearn_segclass import PixelLabeler, load_model, make_block_labeler, save_model
+from sklearn_segclass import (
+    PixelLabeler,
+    Rescale,
+    load_model,
+    make_block_labeler,
+    save_model,
+)
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.io.masks._class_tables import read_class_table
 from tests.helpers import load, save
@@ -350,3 +357,12 @@ def test_a_pixel_size_reaches_the_model_and_its_score(segclass, project):
         for size in (2, 0.5)
     )
     assert pixels_right(same) > pixels_right(other)
+
+
+def test_evaluate_runs_the_steps_before_a_pixel_labeler(segclass, project):
+    labeler = PixelLabeler(max_samples=1000, backbone=None, ignore_label=255)
+    model = make_pipeline(Rescale(300), labeler)
+    X, y = ["images/0.JPG"], ["masks/0.png"]
+    save_model(model.fit(X, y), "m")
+    printed = segclass("evaluate", *X, *y, "--model", "m")[1]
+    assert pixels_right(printed) == pytest.approx(100 * model.score(X, y), abs=0.06)

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from skimage.measure import label
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
+from sklearn_segclass import Segmentation, SegmentLabeler
 from sklearn_segclass.choosing import choose_and_train
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks import _masks
 from sklearn_segclass.io.masks._targets import MaskRules
-from sklearn_segclass.labeling._hold_out import split
+from sklearn_segclass.labeling._hold_out import score, split
 from sklearn_segclass.labeling._labelled import LabelledImages
 from tests.helpers import landscape
 from tests.test_polygons import box, moved, on_map, write_json, write_raster
@@ -153,3 +156,18 @@ def test_holding_back_takes_no_more_memory_for_a_larger_scene():
         return most
 
     assert peak(2100) * 1.2 > peak(4200)
+
+
+def test_data_outside_the_regions_is_a_miss():
+    def objects(images):
+        return [
+            Segmentation(x).with_objects(label(x.read().bands[..., 0] > 0))
+            for x in images
+        ]
+
+    image, mask = np.uint8(IS_PLOT * (90 + 99 * KINDS[FIELDS])), KINDS[FIELDS]
+    data = LabelledImages([Source.of(image)], [mask], MaskRules())
+    model = make_pipeline(FunctionTransformer(objects), SegmentLabeler())
+    trial = score(model.fit(data.sources, data.targets), data)
+    assert trial.pooled["pixel_accuracy"] == pytest.approx(IS_PLOT.mean())
+    assert trial.pooled["mean_iou"] == pytest.approx(IS_PLOT.mean(), abs=0.02)

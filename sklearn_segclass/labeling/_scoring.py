@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._batch import as_record
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._masks import with_value
 from sklearn_segclass.io.masks._targets import MaskRules
@@ -26,13 +26,13 @@ def predicted_tiles(
     model: Pipeline, source: Source, probabilities: bool = False
 ) -> Iterator[Tile]:
     """Yield the answer by tiles; a labeler of regions gives just one."""
-    labeler = model[-1]
-    if is_tiled(model):
-        yield from labeler.predict_tiles(source, probabilities=probabilities)
-        return
-    record = Segmentation(source)
+    labeler, image = model[-1], source
     if len(model) > 1:
-        (record,) = model[:-1].transform([record])
+        (image,) = model[:-1].transform([source])
+    if is_tiled(model):
+        yield from labeler.predict_tiles(image, probabilities=probabilities)
+        return
+    record = as_record(image)
     codes = labeler.predict_codes(record)
     shares = labeler.predict_proba([record])[0] if probabilities else None
     yield Tile(whole(codes.shape), codes, blank_pixels(source), shares)
