@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from skimage.measure import label
 from sklearn.pipeline import make_pipeline
 
 import sklearn_segclass as sc
+from sklearn_segclass.segmentation import Segmenter
 
 STEP = 40
 KINDS = {
@@ -56,6 +58,25 @@ def test_three_dabs_of_a_kind_sort_the_cells_of_other_images(others, seed):
     found, blank = model.predict([new, empty])
     assert_array_equal(found, expected)
     assert_array_equal(blank, nothing)
+
+
+def test_a_step_that_finds_objects_feeds_the_sorter_from_files(tmp_path):
+    class Bright(Segmenter):
+        works_on_color = False
+
+        def transform_one(self, record):
+            return record.with_objects(label(record.bands[..., 0] > 2000))
+
+    kinds, paths, masks = np.array(["plain", "bright", "-1"]), [], []
+    for seed in range(3):
+        record, truth = cells(seed, kinds[:2], 24 * (seed > 0))
+        paths.append(tmp_path / f"{seed}.npy")
+        np.save(paths[-1], record.bands)
+        masks.append(kinds[truth])
+    model = make_pipeline(Bright(), *sorter()).fit(paths[:2], masks[:2])
+    for found, expected in zip(model.predict(paths), masks, strict=True):
+        assert_array_equal(found, expected)
+    assert model.score(paths, masks) == 1
 
 
 def test_the_outside_has_no_class_and_no_score(tmp_path):

@@ -119,7 +119,7 @@ def test_what_becomes_of_a_shrunk_photo(step, prepare, photos, expected):
             if step.works_on_color:
                 assert_array_equal(back, alone)
             else:  # whose scores are interpolated
-                assert np.mean(back == alone) > 0.97
+                assert np.equal(back, alone).mean() > 0.97
         else:
             assert_array_equal(found, alone)
 

@@ -2,7 +2,8 @@
 
 from sklearn_segclass.image._batch import Batch
 from sklearn_segclass.image._segmentation import Segmentation
-from sklearn_segclass.image._step import ImageStep, ImageTransformer, reading_of
+from sklearn_segclass.image._step import ImageStep, reading_of
+from sklearn_segclass.image._transformer import ImageTransformer
 from sklearn_segclass.image._tree import MergeTree
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""The base classes of the estimators for which one sample is one image."""
+"""The base class of the estimators for which one sample is one image."""
 
 import dataclasses
 import functools
@@ -7,8 +7,6 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn import get_config
-from sklearn.base import TransformerMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
@@ -16,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklearn_segclass._core import state
 from sklearn_segclass._core.base import Estimator
-from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image._batch import (
     Batch,
     Item,
@@ -24,12 +21,10 @@ from sklearn_segclass.image._batch import (
     check_images,
     check_mask_sizes,
     is_table,
-    object_array,
 )
 from sklearn_segclass.image._memoized import FileWatch, is_memoized
 from sklearn_segclass.image._named_bands import first_band_names, with_named_bands
 from sklearn_segclass.image._original import MOST_COLOR_BANDS
-from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._tables import table_range, unflatten
 from sklearn_segclass.io import Reading, Source
 from sklearn_segclass.io.masks._targets import each_map
@@ -200,63 +195,6 @@ class ImageStep(Estimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
-        return tags
-
-
-class ImageTransformer(TransformerMixin, ImageStep, auto_wrap_output_keys=None):
-    """An image step that turns each record into a new one, in :meth:`transform_one`."""
-
-    _output: str | None = None
-
-    def transform(self, X: Any) -> Array:
-        """Return a record for each image, in a 1-D object array."""
-        return self._indexed_like(X, self._transform_batch(self.check_batch(X)))
-
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
-        """Fit and transform, checking the batch only once."""
-        return self._indexed_like(X, self._transform_batch(self._fit_batch(X, y)))
-
-    def transform_one(self, record: Segmentation) -> Segmentation:
-        """Return one image's result, derived by the record's ``with_`` methods."""
-        raise NotImplementedError
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name the one column of records, so that a pipeline can name its own."""
-        return np.array(["record"], object)
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        """With "pandas", give the records of a pandas input as a Series, on its index.
-
-        Records are no table, but a later step's output may be one.
-        """
-        if transform is not None:
-            self._output = transform
-        return self
-
-    def __sklearn_clone__(self) -> Self:
-        clone: Self = super().__sklearn_clone__()
-        return clone.set_output(transform=self._output)
-
-    def _indexed_like(self, X: Any, records: Array) -> Any:
-        output = self._output or get_config()["transform_output"]
-        if output != "pandas" or not hasattr(X, "iloc"):
-            return records
-        import pandas as pd
-
-        container = pd.Series if records.ndim == 1 else pd.DataFrame
-        return container(records, index=X.index)
-
-    def _transform_batch(self, batch: Batch) -> Array:
-        records = self.map_records(self.transform_one, batch)
-        if not batch.strips:
-            return object_array(records)
-        return batch.collect(
-            [r.image[..., 0] if r.is_bare else r.labels for r in records]
-        )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = []
         return tags
 
 

@@ -27,7 +27,7 @@ class Segmenter(ImageTransformer):
     """
 
     def predict(self, X: Any) -> Array:
-        """Return each image's label map, 1..n at its size, in a 1-D object array."""
+        """Return each image's label map, at its size, in a 1-D object array."""
         batch = self.check_batch(X)
         return batch.collect(self.map_records(self._predict_one, batch))
 
