@@ -116,6 +116,16 @@ def test_glaring_dust_hides_no_cell(case):
     assert iou(labeler.predict([image])[0][32:], mask[32:]) > 0.85
 
 
+def test_cells_are_no_dust_on_a_background_without_noise(case):
+    labeler, camera = case
+    light, mask = field(3, side=256, n_cells=2)
+    ripples = gaussian_filter(np.random.default_rng(0).normal(0, 25, light.shape), 3)
+    image = np.rint((light + ripples) / 4)
+    if camera(np.zeros(1)) > 500:
+        image = 255 - image
+    assert iou(labeler.predict([image])[0], mask) > 0.85
+
+
 def test_each_band_has_its_own_exposure():
     (one, first), (two, second) = field(0, 8), field(1, 8)
     image, mask = np.dstack([shot(one), shot(two)]), first + 2 * second

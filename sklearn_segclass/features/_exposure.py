@@ -14,9 +14,10 @@ from sklearn_segclass._core.typing import Array
 
 _TAIL = 0.005  # the share of the cells at either end that sets no level
 _STANDS_OUT, _BY_CHANCE = 4, 1e-4  # times the noise; and more cells than do by chance
+_RIPPLE = 1.48  # from a median deviation to a standard one
 _SPARSE = 0.03  # the share of the cells up to which those are lone objects
 _LONE_LEVEL = 0.7  # the share of their light that lies below their level
-_OBJECT_LEVEL, _MOST_GLARE = 0.85, 4  # a quantile of many, and how far past it is dust
+_OBJECT_LEVEL, _MOST_GLARE = 0.85, 8  # a quantile of many, and how far past it is dust
 _LEAST_CELLS = 3  # of a lone object; fewer are hot pixels
 _BLANK, _NOT_BLANK = 7, 10  # contrasts; pure noise has about 5
 _MOST_CONTRAST = 600
@@ -102,7 +103,8 @@ def _uneven_light(cells: Array, places: Array) -> Array:
 def _spread_of(values: Array, detail: Array, noise: float) -> tuple[float, ...]:
     """Return the fields of `Spread` for one band's (n,) cells, and their detail."""
     detail = detail - np.median(detail)
-    limit = _STANDS_OUT * noise
+    ripple = _RIPPLE * np.median(abs(detail))
+    limit = _STANDS_OUT * max(noise, ripple)
     standing = abs(detail[abs(detail) > limit])
     is_sparse = len(standing) <= _SPARSE * len(detail)
     if not is_sparse:  # dust that glares would leave the objects no contrast

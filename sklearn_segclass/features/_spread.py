@@ -1,10 +1,11 @@
 """Surveying how the values of an image of any size lie."""
 
 from itertools import product
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._bands import read_strips, with_bands
 from sklearn_segclass.features._exposure import Spread
 from sklearn_segclass.grid.windows import whole
@@ -16,44 +17,62 @@ _LEAST_SIDE = 32  # of an image whose pixels are averaged so
 # Noise is measured where an image is quietest: this share of the steps between normal
 # values stays below this many standard deviations.
 _QUIET_SHARE, _QUIET_STEP = 0.15, 0.267
+_LEAST_GAPS = 4  # between values; with fewer, an image is a drawing
 _ROUNDING = 0.29  # the standard deviation that rounding to whole numbers adds
 
 
 def measure_spread(image: OpenImage, n_bands: int) -> Spread | None:
     """Survey an image as one of `n_bands`; return None if no pixel holds data."""
-    windows = survey(image.shape)
     largest = _CELL if min(image.shape) >= _LEAST_SIDE else 1
-    for side, parts in product((largest, 1), (windows, [whole(image.shape)])):
-        cells, places, steps = [], [], []
-        for window in parts:
-            for strip, samples in read_strips(image, window):
-                grid = _cell_means(samples, side, n_bands, image.name)
-                y, x = np.nonzero(~np.isnan(grid[..., 0]))
-                corner = strip[0].start, strip[1].start
-                cells.append(grid[y, x])
-                places.append(np.column_stack([y, x]) * side + corner)
-                steps.append(abs(np.diff(grid[::2], axis=1)).reshape(-1, n_bands))
-        if any(map(len, cells)):
+    for side, windows in product(
+        (largest, 1), (survey(image.shape), [whole(image.shape)])
+    ):
+        parts = [
+            _Cells.of(samples, strip, side)
+            for window in windows
+            for strip, samples in read_strips(image, window)
+        ]
+        cells = _Cells(*map(np.concatenate, zip(*parts, strict=True)))
+        if len(cells.means):
             break
     else:
         return None
-    step = np.concatenate(steps)
-    step = step[~np.isnan(step[:, 0])]
-    noise = np.zeros(n_bands)
-    if len(step):
-        noise = np.quantile(step, _QUIET_SHARE, axis=0) / _QUIET_STEP
+    noise = np.array([_rounding(band) for band in cells.pixels.T])
     if image.dtype.kind in "iu":
         noise = noise.clip(_ROUNDING / side)
-    centred = 2 * np.concatenate(places) / image.shape - 1
-    return Spread.of(np.concatenate(cells), centred, noise)
+    if len(cells.steps):
+        quiet = np.quantile(cells.steps, _QUIET_SHARE, axis=0)
+        noise = np.maximum(noise, quiet / _QUIET_STEP)
+    means, noise = (with_bands(x, n_bands, image.name) for x in (cells.means, noise))
+    return Spread.of(means, 2 * cells.places / image.shape - 1, noise)
 
 
-def _cell_means(samples: Samples, side: int, n_bands: int, name: str) -> Array:
-    """Return the (h, w, n_bands) means of whole squares; NaN where data is missing."""
-    bands, absent = samples.bands, samples.absent()
-    if absent is not None:
-        bands = np.where(absent[..., None], np.nan, bands)
-    height, width = (length // side * side for length in bands.shape[:2])
-    rows = sum(bands[i:height:side, :width].astype(float) for i in range(side))
-    sums = sum(np.asarray(rows)[:, i::side] for i in range(side))
-    return with_bands(np.asarray(sums) / side**2, n_bands, name)
+class _Cells(NamedTuple):
+    """Squares of pixels that all hold data."""
+
+    means: Array  # (n, n_bands)
+    places: Array  # (n, 2), in pixels
+    steps: Array  # (n_steps, n_bands) differences between neighbours
+    pixels: Array  # (n_pixels, n_bands): one from each of some squares
+
+    @classmethod
+    def of(cls, samples: Samples, window: Window, side: int) -> Self:
+        bands, absent = samples.bands, samples.absent()
+        if absent is not None:
+            bands = np.where(absent[..., None], np.nan, bands)
+        height, width = (length // side * side for length in bands.shape[:2])
+        rows = bands[:height:side, :width].astype(float)
+        for i in range(1, side):
+            rows += bands[i:height:side, :width]
+        grid = np.sum([rows[:, i::side] for i in range(side)], axis=0) / side**2
+        y, x = np.nonzero(~np.isnan(grid[..., 0]))
+        places = np.column_stack([y, x]) * side + [span.start for span in window]
+        steps = abs(np.diff(grid[::2], axis=1)).reshape(-1, bands.shape[2])
+        pixels = bands[y[::3] * side, x[::3] * side].astype(float)
+        return cls(grid[y, x], places, steps[~np.isnan(steps[:, 0])], pixels)
+
+
+def _rounding(values: Array) -> float:
+    """Return the noise that (n,) values have from being rounded to their steps."""
+    gaps = np.diff(np.unique(values))
+    return _ROUNDING * gaps.min() if len(gaps) >= _LEAST_GAPS else 0.0
