@@ -9,7 +9,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.rasters._limits import check_shape
-from sklearn_segclass.io.rasters._pixel_size import PixelSize as PixelSize
+from sklearn_segclass.io.rasters._pixel_size import PixelSize
 
 # For each EXIF orientation: whether to transpose, and then to reverse rows and columns.
 _TURNS = {
@@ -126,7 +126,6 @@ class Raster:
     has_gaps = False  # it was placed on another grid, which it need not cover
     no_data: tuple[float | None, ...] | None = None
     read_gdal_mask: Callable[[Window], Array] | None = None
-    geotags: tuple[tuple[Any, ...], ...] = ()
     place: Place | None = None
     pixel_size: PixelSize | None = None
     band_names: tuple[str | None, ...] | None = None

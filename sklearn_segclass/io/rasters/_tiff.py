@@ -25,7 +25,6 @@ from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
 from sklearn_segclass.io.rasters._tiff_tags import (
     calibration,
     channel_names,
-    geotags,
     pixel_size,
 )
 
@@ -70,7 +69,6 @@ class TiffRaster(Raster):
             raise ValueError(f"{name} holds {self.dtype}, not real numbers.")
         self.shape = self._stored_shape
         self._read_color_model(page)
-        self.geotags = geotags(page)
         self.pixel_size = pixel_size(self._tiff, self._series)
         self.band_names = channel_names(self._tiff, self._series, self.shape[2])
         self.calibration = calibration(self._tiff, self.shape[2])

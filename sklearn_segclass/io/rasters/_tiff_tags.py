@@ -29,11 +29,6 @@ _BROKEN = (
 )  # fmt: skip
 
 
-def geotags(page: Any) -> tuple[tuple[Any, ...], ...]:
-    """Return the tags that place the image, in the form in which they are written."""
-    return tuple(tag for tag in tags_for_gdal(page) if tag[0] in _GEOTIFF_TAGS)
-
-
 def tags_for_gdal(page: Any) -> list[tuple[Any, ...]]:
     """Return the tags that GDAL understands, in the form in which they are written."""
     codes = (*_GEOTIFF_TAGS, GDAL_METADATA, GDAL_NODATA)

@@ -16,15 +16,17 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
-from sklearn_segclass.io.rasters._tiff_tags import SOFTWARE, geotags
-
-Geotags = tuple[tuple[Any, ...], ...]
+from sklearn_segclass.io.rasters._tiff_tags import (
+    GDAL_METADATA,
+    GDAL_NODATA,
+    SOFTWARE,
+    tags_for_gdal,
+)
 
 _TILE, _BLOCK_BYTES = 256, 2**22
 _CLASSIC_BYTES = 2**31  # with its overviews, this surely fits a TIFF that is not big
 _INCH, _CENTIMETRE = 0.0254, 0.01
 _LEAST_PER_METRE = 100  # a PNG holds a whole number, which must be right to 0.5%
-_GDAL_METADATA, _GDAL_NODATA = 42112, 42113
 # An attribute table's columns, with GDAL's numbers for their types and uses.
 _COLUMNS = (
     ("Value", 0, 5),
@@ -65,7 +67,6 @@ def write_tiff(
     values: Plane,
     *,
     description: str | None = None,
-    geotags: Geotags = (),
     place: Place | None = None,
     pixel_size: PixelSize | None = None,
     no_data: float | None = None,
@@ -95,12 +96,12 @@ def write_tiff(
     if palette is not None and values.dtype.itemsize <= 2:
         colors = np.resize(palette, (256**values.dtype.itemsize, 3))
         options |= {"photometric": "palette", "colormap": colors.T * np.uint16(257)}
-    tags = [] if no_data is None else [(_GDAL_NODATA, "s", 0, str(no_data), True)]
+    tags = [] if no_data is None else [(GDAL_NODATA, "s", 0, str(no_data), True)]
     metadata = _gdal_metadata(class_names or {}, band_names, palette)
-    names = _GDAL_METADATA, "s", 0, metadata, True
+    names = GDAL_METADATA, "s", 0, metadata, True
     level: dict[str, Any] = {
         "description": description,
-        "extratags": [*_bytes(_geotags(place) if place else geotags), names, *tags],
+        "extratags": [*(_geotags(place) if place else ()), names, *tags],
         "software": SOFTWARE,
     }
     resolution = None if place else _resolution(pixel_size, _CENTIMETRE)
@@ -119,12 +120,6 @@ def write_tiff(
                 return
             values, overviews = half, max(half_shape[:2]) > _TILE
             level = {"subfiletype": tifffile.FILETYPE.REDUCEDIMAGE, "extratags": tags}
-
-
-def tiff_bytes(values: Plane, geotags: Geotags) -> bytes:
-    """Return a GeoTIFF without overviews, to hand to GDAL."""
-    write_tiff(file := io.BytesIO(), values, geotags=geotags, overviews=False)
-    return file.getvalue()
 
 
 def _tiles(values: Plane, half: Plane | None) -> Iterator[Array]:
@@ -149,22 +144,15 @@ def _resolution(size: PixelSize | None, unit: float) -> tuple[float, float] | No
     return unit / metres[1], unit / metres[0]
 
 
-def _geotags(place: Place) -> Geotags:
+def _geotags(place: Place) -> list[tuple[Any, ...]]:
     """Have GDAL write a place into a file of one pixel, and return its tags."""
     from rasterio import MemoryFile
 
     with MemoryFile() as memory:
         memory.open("GTiff", 1, 1, 1, dtype="uint8", **place.profile()).close()
         with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
-            return geotags(tiff.pages.first)
-
-
-def _bytes(geotags: Geotags) -> list[tuple[Any, ...]]:
-    """Encode the tags' text, as tifffile itself takes only ASCII."""
-    return [
-        tuple(part.encode() if isinstance(part, str) else part for part in tag)
-        for tag in geotags
-    ]
+            tags = tags_for_gdal(tiff.pages.first)
+    return [tag for tag in tags if tag[0] != GDAL_METADATA]
 
 
 def _gdal_metadata(
