@@ -4,7 +4,7 @@ from .cluster import AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit
 from .color import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
 from .features import FilterBank, HSVBlockFeatures, RegionFeatures, RegionPooler
 from .image import Segmentation
-from .io import read_image, read_mask, read_samples
+from .io import Polygons, read_image, read_mask, read_samples
 from .labeling import (
     NeuralSegmentClassifier,
     OneVsAllSegmentClassifier,
@@ -52,6 +52,7 @@ __all__ = [
     "NeuralSegmentClassifier",
     "OneVsAllSegmentClassifier",
     "PixelLabeler",
+    "Polygons",
     "RegionClusterer",
     "RegionFeatures",
     "RegionPooler",

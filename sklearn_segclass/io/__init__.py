@@ -1,6 +1,7 @@
 """Reading images, masks and class tables. No other layer opens such files."""
 
 from sklearn_segclass.io.geo._place import Place
+from sklearn_segclass.io.geo._polygons import Polygons
 from sklearn_segclass.io.masks._masks import read_mask
 from sklearn_segclass.io.rasters._limits import MAX_PIXELS
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
@@ -16,6 +17,7 @@ __all__ = [
     "MAX_PIXELS",
     "PixelSize",
     "Place",
+    "Polygons",
     "Reading",
     "Samples",
     "Source",

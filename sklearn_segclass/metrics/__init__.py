@@ -1,4 +1,4 @@
-"""Measures of segmentations and of class masks, each with a scorer.
+"""Measures of segmentations, class masks and objects, each with a scorer.
 
 Use these scorers in a search: scikit-learn's own cannot compare batches of maps.
 """
@@ -12,6 +12,14 @@ from sklearn_segclass.metrics._classes import (
     mean_iou_of,
     mean_recall_of,
     pixel_accuracy,
+)
+from sklearn_segclass.metrics._objects import (
+    ObjectCounts,
+    ObjectScorer,
+    count_error,
+    object_f1,
+    object_precision,
+    object_recall,
 )
 from sklearn_segclass.metrics._regions import (
     covering,
@@ -29,16 +37,28 @@ variation_of_information_scorer = Scorer("variation_of_information", variation_o
 pixel_accuracy_scorer = Scorer("pixel_accuracy", accuracy_of)
 class_mean_accuracy_scorer = Scorer("class_mean_accuracy", mean_recall_of)
 mean_iou_scorer = Scorer("mean_iou", mean_iou_of)
+object_f1_scorer = ObjectScorer("object_f1", ObjectCounts.f1)
+object_precision_scorer = ObjectScorer("object_precision", ObjectCounts.precision)
+object_recall_scorer = ObjectScorer("object_recall", ObjectCounts.recall)
+count_error_scorer = ObjectScorer("count_error", ObjectCounts.count_error, -1)
 
 __all__ = [
     "class_iou",
     "class_mean_accuracy",
     "class_mean_accuracy_scorer",
     "class_recall",
+    "count_error",
+    "count_error_scorer",
     "covering",
     "covering_scorer",
     "mean_iou",
     "mean_iou_scorer",
+    "object_f1",
+    "object_f1_scorer",
+    "object_precision",
+    "object_precision_scorer",
+    "object_recall",
+    "object_recall_scorer",
     "pixel_accuracy",
     "pixel_accuracy_scorer",
     "probabilistic_rand_index",

@@ -30,7 +30,7 @@ class Scorer:
     def __call__(
         self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
     ) -> float:
-        batch, maps = _predict(estimator, X)
+        batch, maps = predicted_maps(estimator, X)
         targets, sources = batch.targets(y), batch.sources
         step = steps_of(estimator)[-1]
         rules = _rules_of(step, targets, sources)
@@ -43,7 +43,7 @@ class Scorer:
         return self.sign * self.measure(comparisons)
 
 
-def _predict(estimator: Any, X: Any) -> tuple[Batch, list[Array]]:
+def predicted_maps(estimator: Any, X: Any) -> tuple[Batch, list[Array]]:
     """Return the images as the estimator reads them, and its (H, W) map of each."""
     reading = reading_of(estimator)
     if isinstance(X, Iterator):  # it is needed twice

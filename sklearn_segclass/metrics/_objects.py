@@ -1,0 +1,271 @@
+"""Measures of numbered objects, which are matched one to one and pooled."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_weights
+from sklearn_segclass.grid.label_maps import Overlaps, overlaps
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._batch import is_table
+from sklearn_segclass.image._step import steps_of
+from sklearn_segclass.io import Source
+from sklearn_segclass.io.masks._masks import MaskReader, mask_windows
+from sklearn_segclass.io.masks._objects import UNKNOWN, open_objects
+from sklearn_segclass.io.masks._targets import one_per_image
+from sklearn_segclass.io.rasters._names import is_file
+from sklearn_segclass.metrics._scorer import predicted_maps
+from sklearn_segclass.metrics._tables import Prediction, marginal
+
+
+class ObjectCounts(NamedTuple):
+    """How many objects are true, found and matched, and by how many counts are off."""
+
+    true: float
+    found: float
+    matched: float
+    miscounted: float
+
+    @classmethod
+    def of(cls, table: Overlaps, iou_threshold: float = 0.5) -> Self:
+        """Match the objects of one image, from its table (true, found)."""
+        true, found, counts = table
+        is_known = (true != UNKNOWN) & (found != UNKNOWN)
+        true_index, true_areas = marginal(true, counts * is_known)
+        found_index, found_areas = marginal(found, counts * is_known)
+        is_counted = 2 * found_areas >= marginal(found, counts)[1]
+        is_true = is_known & (true > 0)
+        is_found = is_known & (found > 0) & is_counted[found_index]
+        unions = true_areas[true_index] + found_areas[found_index] - counts
+        is_pair = is_true & is_found & (counts > iou_threshold * unions)
+        n_true = len(np.unique(true[is_true]))
+        n_found = len(np.unique(found[is_found]))
+        n_matched = _n_matched(true_index[is_pair], found_index[is_pair])
+        return cls(n_true, n_found, n_matched, abs(n_found - n_true))
+
+    @classmethod
+    def pooled(
+        cls,
+        tables: Iterable[Overlaps],
+        weights: Iterable[float],
+        iou_threshold: float = 0.5,
+    ) -> Self:
+        """Add up the counts of several images."""
+        if not 0 <= iou_threshold < 1:
+            raise ValueError(f"iou_threshold must be in [0, 1); got {iou_threshold}.")
+        totals, has_labels = np.zeros(len(cls._fields)), False
+        for table, weight in zip(tables, weights, strict=True):
+            is_known = (table.first != UNKNOWN) & (table.second != UNKNOWN)
+            has_labels |= bool(weight and is_known.any())
+            totals += np.multiply(weight, cls.of(table, iou_threshold))
+        if not has_labels:
+            raise ValueError(
+                "y_true has not one labelled pixel that holds data, so there is no "
+                "score."
+            )
+        return cls(*totals.tolist())
+
+    def f1(self) -> float:
+        """Return the harmonic mean of precision and recall."""
+        return self._share_of((self.true + self.found) / 2)
+
+    def precision(self) -> float:
+        """Return the share of the found objects that are matched."""
+        return self._share_of(self.found)
+
+    def recall(self) -> float:
+        """Return the share of the true objects that are matched."""
+        return self._share_of(self.true)
+
+    def count_error(self) -> float:
+        """Return how far the images' counts are off, as a share of the true count."""
+        return self.miscounted / (self.true or 1)
+
+    def _share_of(self, total: float) -> float:
+        if self.true == self.found == 0:
+            return 1.0
+        return self.matched / total if total else 0.0
+
+
+def _n_matched(true: Array, found: Array) -> int:
+    """Count the most of (n,) pairs of indices that have no object in common."""
+    if len(true) == 0:
+        return 0
+    indices = true.astype(np.int32), found.astype(np.int32)
+    pairs = sparse.csr_array((np.ones(len(true)), indices))
+    return int((sparse.csgraph.maximum_bipartite_matching(pairs) >= 0).sum())
+
+
+def object_table(
+    target: Any, read_found: MaskReader, image: Source, ignore_label: Any
+) -> Overlaps:
+    """Count the pixels of each true number and found one."""
+    with open_objects(target, image, ignore_label) as read_true:
+        parts = [
+            overlaps(read_true(window), read_found(window))
+            for window in mask_windows(image.shape())
+        ]
+    true, found, counts = map(np.concatenate, zip(*parts, strict=True))
+    pairs, index = np.unique([true, found], axis=1, return_inverse=True)
+    return Overlaps(pairs[0], pairs[1], np.bincount(index.ravel(), counts))
+
+
+def _table_of(target: Any, prediction: Prediction, ignore_label: Any) -> Overlaps:
+    labels, no_data, image = prediction
+    if no_data is not None:
+        labels = np.where(no_data, UNKNOWN, labels.astype(np.int32))
+    if image.shape() != labels.shape:  # it is a stand-in
+        image = Source.of(labels, image.name)
+    return object_table(target, labels.__getitem__, image, ignore_label)
+
+
+def _table_of_masks(target: Any, found: Any, name: str, ignore_label: Any) -> Overlaps:
+    if isinstance(found, Segmentation):
+        prediction = Prediction(found.labels, found.missing, found.source)
+        return _table_of(target, prediction, ignore_label)
+    image = Source.of(found, name)
+    with open_objects(found, image) as read_found:
+        return object_table(target, read_found, image, ignore_label)
+
+
+def _count(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    iou_threshold: float = 0.5,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+) -> ObjectCounts:
+    if is_table(y_pred) or is_file(y_pred) or isinstance(y_pred, Segmentation):
+        y_true, y_pred = [y_true], [y_pred]
+    if len(y_pred) == 0:
+        raise ValueError("The batch is empty: y_pred holds 0 images.")
+    targets = one_per_image(y_true, len(y_pred))
+    tables = (
+        _table_of_masks(target, found, f"the prediction for image {i}", ignore_label)
+        for i, (target, found) in enumerate(zip(targets, y_pred, strict=True))
+    )
+    weights = check_weights(sample_weight, len(targets))
+    return ObjectCounts.pooled(tables, weights, iou_threshold)
+
+
+@dataclass(frozen=True)
+class ObjectScorer:
+    """A measure as `scoring`, under the estimator's orientation and ignored label."""
+
+    name: str
+    measure: Callable[[ObjectCounts], float]
+    sign: int = 1
+
+    def __repr__(self) -> str:
+        return f"{self.name}_scorer"
+
+    def __call__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
+    ) -> float:
+        batch, maps = predicted_maps(estimator, X)
+        targets = batch.targets(y)
+        ignore_label = getattr(steps_of(estimator)[-1], "ignore_label", -1)
+        tables = (
+            _table_of(target, Prediction.on(source, labels, 0), ignore_label)
+            for target, source, labels in zip(targets, batch.sources, maps, strict=True)
+        )
+        weights = check_weights(sample_weight, len(targets))
+        return self.sign * self.measure(ObjectCounts.pooled(tables, weights))
+
+
+def object_f1(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    iou_threshold: float = 0.5,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+) -> float:
+    """Return twice the matched objects, over the true and the found ones together.
+
+    The objects of all images are pooled. If none is true and none is found, it is 1.
+
+    Parameters
+    ----------
+    y_true : sequence
+        For each image, a mask (array or path) with 0 for the background and a number
+        for each object. One with a single value beside 0 is numbered by its connected
+        parts. A file of outlines will do too: see :doc:`/masks`.
+    y_pred : sequence
+        For each image, a numbered mask. With a single one here, `y_true` is that
+        image's.
+    iou_threshold : float, default=0.5
+        Two objects match if their intersection over union is above this. No object
+        matches more than one.
+    sample_weight : array-like of shape (n_images,) or None, default=None
+        How many times each image counts.
+    ignore_label : default=-1
+        The true value of unlabelled pixels. These and pixels without data are left
+        out, and so is a found object that lies mostly on them.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import object_f1
+    >>> object_f1([[1, 1, 0, 2, 2, 3]], [[7, 7, 0, 4, 4, 4]])
+    0.8
+    """
+    return _count(
+        y_true,
+        y_pred,
+        iou_threshold=iou_threshold,
+        sample_weight=sample_weight,
+        ignore_label=ignore_label,
+    ).f1()
+
+
+def object_precision(y_true: Any, y_pred: Any, **options: Any) -> float:
+    """Return the share of the found objects that match a true one.
+
+    The parameters are :func:`object_f1`'s.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import object_precision
+    >>> object_precision([[1, 1, 0, 0]], [[1, 1, 0, 2]])
+    0.5
+    """
+    return _count(y_true, y_pred, **options).precision()
+
+
+def object_recall(y_true: Any, y_pred: Any, **options: Any) -> float:
+    """Return the share of the true objects that match a found one.
+
+    The parameters are :func:`object_f1`'s.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import object_recall
+    >>> object_recall([[1, 1, 0, 2]], [[1, 1, 0, 0]])
+    0.5
+    """
+    return _count(y_true, y_pred, **options).recall()
+
+
+def count_error(y_true: Any, y_pred: Any, **options: Any) -> float:
+    """Return how far each image's count is off, summed, over the true total.
+
+    So too many in one image do not make up for too few in another. If no object is
+    true, it is the number found. The parameters are :func:`object_f1`'s.
+
+    Examples
+    --------
+    >>> from sklearn_segclass.metrics import count_error
+    >>> count_error([[1, 2, 3, 4]], [[1, 2, 3, 3]])
+    0.25
+    """
+    return _count(y_true, y_pred, **options).count_error()
