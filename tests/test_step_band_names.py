@@ -71,6 +71,8 @@ def test_a_saved_pixel_labeler_goes_by_name(write, tmp_path):
     )
     assert_array_equal(other, first)
     assert np.mean(first == MASK) > 0.95
+    (tile,) = model.predict_tiles(write("GNWRB"))
+    assert_array_equal(tile.codes, first)
 
 
 def test_the_features_of_objects_go_by_name(write):

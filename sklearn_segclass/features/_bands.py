@@ -1,6 +1,6 @@
 """From an image's bands, of any number and type, to a few standardised channels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import shape_of, strips_of, whole, within
-from sklearn_segclass.io import Samples
+from sklearn_segclass.io import Samples, Source
 from sklearn_segclass.io.rasters._samples import OpenImage, survey
 
 _VALUES_AT_ONCE = 2**24
@@ -16,6 +16,7 @@ _MOST_IMAGES, _N_PIXELS = 64, 50_000  # from which the channels are learnt
 _OUTLIERS = 0.0005  # the share at each end of a band's range that sets no scale
 _LIMIT = 50  # in standard deviations, so that one hot pixel cannot flood its filters
 _OTHER_SCALE = 30
+_COLOR_BANDS = (1, 3)  # grey and RGB
 
 
 class Channels(NamedTuple):
@@ -110,6 +111,12 @@ def sample_pixels(image: OpenImage, n_pixels: int) -> Array:
     return np.concatenate(parts)
 
 
+def check_has_data(image: OpenImage) -> None:
+    """Refuse a training image in which every pixel is missing."""
+    if not len(sample_pixels(image, 1)):
+        raise ValueError(f"{image.name} contains NaN or no data in every pixel.")
+
+
 def read_strips(image: OpenImage, window: Window) -> Iterator[tuple[Window, Samples]]:
     """Yield a window's samples in parts of a bounded size."""
     for strip in strips_of(window, _VALUES_AT_ONCE // image.n_samples):
@@ -121,9 +128,37 @@ def with_bands(bands: Array, n_bands: int, name: str) -> Array:
     found = bands.shape[-1]
     if found == n_bands:
         return bands
-    if {found, n_bands} != {1, 3}:
+    if found not in _COLOR_BANDS or n_bands not in _COLOR_BANDS:
         raise ValueError(
             f"{name} has {found} band{'s' * (found > 1)}, but the training images "
             f"have {n_bands}."
         )
     return bands.mean(axis=-1, keepdims=True).repeat(n_bands, axis=-1)
+
+
+def for_model(source: Source, n_bands: int) -> Source:
+    """Return an image as a model of so many bands reads it: RGBA will do for RGB."""
+    if n_bands not in _COLOR_BANDS or source.reading.bands is not None:
+        return source
+    return source.with_reading(expects_color=True)
+
+
+def for_training(sources: Sequence[Source]) -> list[Source]:
+    """Return the images as a model of colours reads them, if that is what they show."""
+    if any(map(_is_color, sources)) or all(map(_is_opaque_rgba, sources)):
+        return [for_model(source, 3) for source in sources]
+    return list(sources)
+
+
+def _is_color(source: Source) -> bool:
+    with source.open() as image:
+        return image.n_bands in _COLOR_BANDS
+
+
+def _is_opaque_rgba(source: Source) -> bool:
+    """Tell whether a fourth band is full throughout, and so could teach nothing."""
+    with for_model(source, 3).open() as image:
+        if image.n_bands != 3:
+            return False
+        strips = read_strips(image, whole(image.shape))
+        return all(samples.opacity is None for _, samples in strips)

@@ -16,6 +16,9 @@ from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.features._bands import (
     Channels,
+    check_has_data,
+    for_model,
+    for_training,
     learn_channels,
     other_scale,
     read_channels,
@@ -130,16 +133,12 @@ class FilterBank(TransformerMixin, ImageStep):
     def learn(self, batch: Batch, y: Any) -> None:
         """Learn the channels from a bounded sample of pixels."""
         parts = []
-        for source, size in zip(
-            batch.sources, sample_sizes(len(batch.items)), strict=True
-        ):
+        sources = for_training(self.sources_of(batch))
+        for source, size in zip(sources, sample_sizes(len(sources)), strict=True):
             if size:
                 with source.open() as image:
+                    check_has_data(image)
                     parts.append((source.name, image.dtype, sample_pixels(image, size)))
-                if not len(parts[-1][2]):
-                    raise ValueError(
-                        f"{source.name} contains NaN or no data in every pixel."
-                    )
         n_bands = max(pixels.shape[1] for *_, pixels in parts)
         rows = [with_bands(pixels, n_bands, name) for name, _, pixels in parts]
         self.learn_pixels(np.concatenate(rows), parts[0][1])
@@ -157,10 +156,10 @@ class FilterBank(TransformerMixin, ImageStep):
     def transform(self, X: Any) -> Array:
         """Return each image's float32 (H, W, n_features), in a 1-D object array.
 
-        Missing pixels get NaN.
+        They are at the size that earlier steps left. Missing pixels get NaN.
         """
         batch = self.check_batch(X)
-        features = self.map_items(self._transform_one, batch.sources)
+        features = self.map_items(self._transform_one, self.sources_of(batch))
         if batch.strips:
             features = [strip.reshape(1, -1) for strip in features]
         return batch.collect(features)
@@ -250,7 +249,7 @@ class FilterBank(TransformerMixin, ImageStep):
 
     def _transform_one(self, source: Source) -> Array:
         n_features = self.count(np.inf)
-        with source.open() as image:
+        with for_model(source, len(self.mean_)).open() as image:
             check_whole(image.shape, source.name, 4 * n_features)
             if message := self.other_scale(image):
                 warnings.warn(message, stacklevel=2)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from sklearn_segclass.image._batch import Item
-from sklearn_segclass.image._original import reading_bands
 from sklearn_segclass.io import Reading, Source
 
 
@@ -22,7 +21,7 @@ def with_named_bands(item: Item, names: tuple[str, ...], own: Reading) -> Item:
     if source.reading.bands not in (None, own.bands):
         return item
     if isinstance(item, Source):
-        return reading_bands(item, names) if _goes_by_name(item, names) else item
+        return item.with_reading(bands=names) if _goes_by_name(item, names) else item
     if item.band_names in (None, names) or not _goes_by_name(source, names):
         return item
     return item.with_bands(names)

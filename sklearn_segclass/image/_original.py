@@ -1,7 +1,5 @@
 """The image that a record was made of, and the guard against its changing."""
 
-import dataclasses
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -13,10 +11,8 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import windows_of
 from sklearn_segclass.io import Samples, Source
 from sklearn_segclass.io.rasters._limits import MAX_BYTES, MAX_PIXELS
-from sklearn_segclass.io.rasters._rgb import check_colors, to_rgb
+from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS, check_colors, to_rgb
 from sklearn_segclass.io.rasters._samples import OpenImage
-
-MOST_COLOR_BANDS = 3
 
 
 class Original:
@@ -117,12 +113,6 @@ class Original:
 
     def _refuse(self) -> NoReturn:
         raise ValueError(f"{self.source.name} has changed since it was segmented.")
-
-
-def reading_bands(source: Source, bands: Sequence[Any]) -> Source:
-    """Return the same image, read with another choice of bands."""
-    reading = dataclasses.replace(source.reading, bands=bands)
-    return dataclasses.replace(source, reading=reading)
 
 
 def _checksum(samples: Samples) -> tuple[object, ...]:

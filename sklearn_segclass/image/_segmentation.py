@@ -25,7 +25,6 @@ from sklearn_segclass.grid.label_maps import (
     renumber,
     renumber_inside,
 )
-from sklearn_segclass.image._original import reading_bands
 from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.image._working import WorkingImage
 from sklearn_segclass.io import Source, read_mask
@@ -379,7 +378,7 @@ class Segmentation:
     def with_bands(self, bands: Sequence[int | str]) -> Self:
         """Read other bands of the image passed, from 0 or by name. The regions stay."""
         self._pixels.original.check_unchanged()
-        pixels = WorkingImage.of(reading_bands(self.source, bands))
+        pixels = WorkingImage.of(self.source.with_reading(bands=bands))
         if self._pixels.is_shrunk:
             pixels = pixels.shrunk(self.working_shape)
         kept = {"_features": self._features, "_notes": {}}

@@ -1,6 +1,5 @@
 """The base class of the estimators for which one sample is one image."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
@@ -24,11 +23,11 @@ from sklearn_segclass.image._batch import (
 )
 from sklearn_segclass.image._memoized import FileWatch, is_memoized
 from sklearn_segclass.image._named_bands import first_band_names, with_named_bands
-from sklearn_segclass.image._original import MOST_COLOR_BANDS
 from sklearn_segclass.image._tables import table_range, unflatten
 from sklearn_segclass.io import Reading, Source
 from sklearn_segclass.io.masks._targets import each_map
 from sklearn_segclass.io.rasters._levels import Extent, kind_of, learn_levels
+from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS
 
 _Result = TypeVar("_Result")
 _LEARNT_FROM_X = (
@@ -116,6 +115,12 @@ class ImageStep(Estimator):
         check_is_fitted(self)
         return self._batch_of(X, reset=False)
 
+    def sources_of(self, batch: Batch) -> list[Source]:
+        """Return the images as earlier steps left them, to be read by windows."""
+        if hasattr(self, "former_reading_"):  # such a model learnt to ignore them
+            return batch.sources
+        return batch.working_sources
+
     def map_records(
         self, function: Callable[..., _Result], batch: Batch, *others: Sequence[Any]
     ) -> list[_Result]:
@@ -164,12 +169,10 @@ class ImageStep(Estimator):
         if not levels:
             return batch
         self.levels_ = levels
-
-        def scaled(source: Source) -> Source:
-            reading = dataclasses.replace(source.reading, levels=levels)
-            return dataclasses.replace(source, reading=reading)
-
-        items = [scaled(x) if isinstance(x, Source) else x for x in batch.items]
+        items = [
+            item.with_reading(levels=levels) if isinstance(item, Source) else item
+            for item in batch.items
+        ]
         return batch._replace(items=items)
 
     def _by_band_names(self, items: list[Item], reset: bool) -> list[Item]:
@@ -223,8 +226,7 @@ def _extent_if_color(source: Source) -> Extent | None:
     with source.open(shown=True) as image:
         if image.n_bands > MOST_COLOR_BANDS or kind_of(image.dtype) is None:
             return None
-    reading = dataclasses.replace(source.reading, fills_missing=True)
-    extent = dataclasses.replace(source, reading=reading).extent()
+    extent = source.with_reading(fills_missing=True).extent()
     if extent is None and source.read().missing is not None:
         raise ValueError(f"{source.name} contains NaN or no data in every pixel.")
     return extent

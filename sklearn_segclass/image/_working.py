@@ -122,7 +122,8 @@ class WorkingImage:
             mask = np.broadcast_to(absent[..., None], values.shape)
             values = np.ma.masked_array(values, mask)
         raster = ArrayRaster(values, source.name)
-        raster.alpha = Alpha.NO
+        if not self.original.is_photo:
+            raster.alpha = Alpha.NO
         raster.band_names = self.band_names
         raster.is_calibrated = self.original.is_calibrated and not self.is_filtered
         reading = Reading(

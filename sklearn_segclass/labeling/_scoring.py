@@ -32,10 +32,10 @@ def predicted_tiles(
     if is_tiled(model):
         yield from labeler.predict_tiles(image, probabilities=probabilities)
         return
-    record = as_record(image)
+    record = as_record(labeler.check_batch([image]).items[0])
     codes = labeler.predict_codes(record)
     shares = labeler.predict_proba([record])[0] if probabilities else None
-    yield Tile(whole(codes.shape), codes, blank_pixels(source), shares)
+    yield Tile(whole(codes.shape), codes, blank_pixels(record.source), shares)
 
 
 def no_class_of(model: Pipeline) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePath
 
 from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, RAW_SUFFIXES, suffix_of
+from sklearn_segclass.io.rasters._sidecars import header_of
 
 # Originals that are reported but never read. They often lie beside their exports.
 UNREAD_SUFFIXES = RAW_SUFFIXES | {".czi", ".lif", ".nd2"}
@@ -33,7 +34,7 @@ def find_images(
             found.append(place)
             continue
         for _, files in walk(place, on_error):
-            found += (path for path in files if suffix_of(path) in suffixes)
+            found += (p for p in files if suffix_of(p) in suffixes or header_of(p))
     if not found:
         raise ValueError(f"There is no image in {', '.join(map(str, places))}.")
     root = os.path.commonpath([p if os.path.isdir(p) else p.parent for p in places])

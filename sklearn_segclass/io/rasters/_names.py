@@ -19,12 +19,11 @@ IMAGE_SUFFIXES = GDAL_SUFFIXES | HEIF_SUFFIXES | RAW_SUFFIXES | {
     ".jpg", ".jxl", ".lif", ".lsm", ".nd2", ".pbm", ".pgm", ".png", ".ppm", ".svs",
     ".tif", ".tiff", ".webp",
 }  # fmt: skip
-POLYGON_SUFFIXES = frozenset([".geojson"])
-MASK_SUFFIXES = IMAGE_SUFFIXES | POLYGON_SUFFIXES | {".npy"}
+MASK_SUFFIXES = IMAGE_SUFFIXES | {".geojson", ".gpkg", ".npy", ".shp"}
 _OTHER_DATA_SUFFIXES = frozenset([
-    ".csv", ".dcm", ".gpkg", ".gz", ".h5", ".hdf5", ".json", ".mat", ".mha", ".mrc",
-    ".nii", ".npz", ".nrrd", ".pkl", ".psd", ".roi", ".shp", ".tga", ".txt", ".xcf",
-    ".xml", ".zarr", ".zip",
+    ".csv", ".dcm", ".gz", ".h5", ".hdf5", ".json", ".mat", ".mha", ".mrc", ".nii",
+    ".npz", ".nrrd", ".pkl", ".psd", ".roi", ".tga", ".txt", ".xcf", ".xml", ".zarr",
+    ".zip",
 ])  # fmt: skip
 
 

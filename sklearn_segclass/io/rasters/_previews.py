@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io.rasters._pictures import PictureRaster
-from sklearn_segclass.io.rasters._rgb import to_rgb
+from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS, to_rgb
 from sklearn_segclass.io.rasters._samples import Samples
 from sklearn_segclass.io.rasters._source import Source
 
@@ -49,7 +49,10 @@ def preview(source: Source, step: int = 1) -> Array:
 
 
 def blank_pixels(source: Source) -> Array | None:
-    """Return the (H, W) pixels without data, if any. On a map, clear ones have none."""
+    """Return the (H, W) pixels without data, if any.
+
+    Clear pixels have none either, but for those of a photo that is not on a map.
+    """
     with source.open(shown=True) as image:
         raster = image.raster
         has_marks = raster.place or raster.no_data or raster.read_gdal_mask
@@ -57,4 +60,5 @@ def blank_pixels(source: Source) -> Array | None:
         if is_photo and not has_marks:
             return None  # which spares decoding it again
         samples = image.read()
-        return samples.absent() if raster.place else samples.missing
+        shows_white = not raster.place and image.n_bands <= MOST_COLOR_BANDS
+        return samples.missing if shows_white else samples.absent()

@@ -7,6 +7,7 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.io.rasters._levels import Levels, choose_scale, to_bytes
 from sklearn_segclass.io.rasters._samples import Samples
 
+MOST_COLOR_BANDS = 3
 # Two bands are shown in magenta and green, as microscopists do.
 _SHOWN_AS_RGB = {1: [0, 0, 0], 2: [0, 1, 0]}
 
@@ -14,13 +15,13 @@ _SHOWN_AS_RGB = {1: [0, 0, 0], 2: [0, 1, 0]}
 def check_colors(samples: Samples, name: str, fills_missing: bool = False) -> None:
     """Refuse samples that have no RGB view."""
     height, width, n_bands = samples.bands.shape
-    if n_bands > 3 and height <= 4:
+    if n_bands > MOST_COLOR_BANDS and height <= 4:
         raise ValueError(
             f"{name} has shape {samples.bands.shape}, which means {n_bands} channels. "
             "If it is channel-first, use np.moveaxis(image, 0, -1); or else name three "
             "with bands=(0, 1, 2)."
         )
-    if n_bands > 3:
+    if n_bands > MOST_COLOR_BANDS:
         raise ValueError(
             f"{name} has {n_bands} channels of measurements, and this step works on "
             "colour. Name the three bands that are red, green and blue: "

@@ -1,4 +1,4 @@
-"""An open image as a viewer shows it, from which the 8-bit view is made."""
+"""An open image taken for a photo: by a viewer, or by a model of colours."""
 
 import numpy as np
 
@@ -8,7 +8,23 @@ from sklearn_segclass.io.rasters._raster import Alpha
 from sklearn_segclass.io.rasters._samples import OpenImage, Samples
 
 
-class ShownImage(OpenImage):
+class ColorImage(OpenImage):
+    """The measurements for a model of grey or RGB, to which a further band is no use.
+
+    So that band is transparency if it is plainly a mask, or if the format says so.
+    """
+
+    def _is_alpha(self, band: int) -> bool:
+        if self._palette is not None:
+            return True
+        kind, samples = self.raster.alpha, self._surveyed()
+        if is_mask(samples, band, kind):
+            return True
+        is_declared = kind in (Alpha.DECLARED, Alpha.PREMULTIPLIED)
+        return is_declared and looks_transparent(samples[..., band], kind)
+
+
+class ShownImage(ColorImage):
     """Lookup tables are applied, white is high, and a photo may fade to any degree."""
 
     def read(self, window: Window | None = None) -> Samples:
@@ -35,14 +51,12 @@ class ShownImage(OpenImage):
         return super()._palette if is_one_band else self.raster.palette
 
     def _is_alpha(self, band: int) -> bool:
-        if self._palette is not None:
+        if super()._is_alpha(band):
             return True
-        kind, samples = self.raster.alpha, self._surveyed()
-        if is_mask(samples, band, kind):
-            return True
-        alpha = samples[..., band]
-        if kind in (Alpha.DECLARED, Alpha.PREMULTIPLIED):
-            return looks_transparent(alpha, kind)
+        kind = self.raster.alpha
+        if kind not in (Alpha.PERHAPS, Alpha.TAGGED):
+            return False
+        alpha = self._surveyed()[..., band]
         return self._may_be_photo(alpha) and looks_transparent(alpha, kind)
 
     def _may_be_photo(self, alpha: Array) -> bool:

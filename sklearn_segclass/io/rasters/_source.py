@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from sklearn_segclass.io.rasters._opening import Data, held, opened
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._rgb import check_colors, to_rgb, visible_pixels
 from sklearn_segclass.io.rasters._samples import OpenImage, Samples
-from sklearn_segclass.io.rasters._shown import ShownImage
+from sklearn_segclass.io.rasters._shown import ColorImage, ShownImage
 from sklearn_segclass.io.rasters._sidecars import files_of
 
 
@@ -81,6 +81,7 @@ class Reading:
     levels: Levels = field(default_factory=dict)
     fills_missing: bool = False  # with white, for a caller who blanks them afterwards
     pixel_size: Any = None  # the user's, in place of the file's
+    expects_color: bool = False  # for a model of grey or RGB, which may get RGBA
     is_former: bool = False  # as for the models of formats 1 to 4
 
     def __post_init__(self) -> None:
@@ -106,6 +107,10 @@ class Source:
         name = name_of(image, name)
         return cls(held(image, name), name, reading or Reading())
 
+    def with_reading(self, **changes: Any) -> Self:
+        """Return the same image, with some fields of its `reading` changed."""
+        return replace(self, reading=replace(self.reading, **changes))
+
     @contextlib.contextmanager
     def open(self, shown: bool = False) -> Iterator[OpenImage]:
         """Read the header, so that windows can be read.
@@ -113,12 +118,10 @@ class Source:
         They hold measurements or, if `shown`, what the 8-bit view is made from.
         """
         reading = self.reading
-        kind = ShownImage if shown else OpenImage
         with opened(self.data, self.name, is_former=reading.is_former) as raster:
             if reading.is_former:
-                kind = FormerImage
                 read_former_tags(raster)
-            yield kind(
+            yield _kind_of_image(reading, shown)(
                 raster, self.name, reading.upright, reading.bands, reading.pixel_size
             )
 
@@ -153,3 +156,11 @@ class Source:
                 return None
             check_colors(samples := image.read(), self.name, self.reading.fills_missing)
         return extent_of(pixels) if len(pixels := visible_pixels(samples)) else None
+
+
+def _kind_of_image(reading: Reading, shown: bool) -> type[OpenImage]:
+    if reading.is_former:
+        return FormerImage
+    if shown:
+        return ShownImage
+    return ColorImage if reading.expects_color else OpenImage

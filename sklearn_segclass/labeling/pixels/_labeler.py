@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from sklearn_segclass._core import state
 from sklearn_segclass._core.nested import fixed_seed
@@ -18,13 +17,14 @@ from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import check_count, check_number, check_option
 from sklearn_segclass.features import FilterBank
 from sklearn_segclass.features._backbone import Backbone, BackboneName
+from sklearn_segclass.features._bands import for_model, for_training
 from sklearn_segclass.features._exposure import Exposure
 from sklearn_segclass.grid.tiles import side_by_side
-from sklearn_segclass.image import Batch, ImageStep, Segmentation, reading_of
-from sklearn_segclass.io import Source
+from sklearn_segclass.image import Batch, ImageStep, Segmentation
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import with_value
 from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._levelling import EXPOSURES
 from sklearn_segclass.labeling.pixels._second_pass import second_pass_shapes
@@ -36,10 +36,6 @@ from sklearn_segclass.neural._pixel_network import PixelNetwork
 
 def _has_probabilities(labeler: "PixelLabeler") -> bool:
     return labeler.classifier is None or hasattr(labeler.classifier, "predict_proba")
-
-
-def _none_or(saved: state.Saved) -> state.Saved:
-    return saved._replace(accepts=lambda x, sizes: x is None or saved.accepts(x, sizes))
 
 
 class PixelLabeler(ImageStep):
@@ -146,15 +142,15 @@ class PixelLabeler(ImageStep):
     saved = state.table(
         classes_=state.classes(),
         filter_bank_=state.having("components_"),
-        backbone_=_none_or(state.having("run")),
-        classifier_=_none_or(state.having("classes_")),
+        backbone_=state.none_or(state.having("run")),
+        classifier_=state.none_or(state.having("classes_")),
         coefs_=state.arrays(),
         second_pass_=state.arrays(),
         mean_=state.numbers("pixel features"),
         scale_=state.numbers("pixel features"),
         class_offsets_=state.numbers("classes"),
         exposure_=state.arrays(),
-        pixel_size_=_none_or(state.numbers("sides")),
+        pixel_size_=state.none_or(state.numbers("sides")),
     )
 
     def __init__(
@@ -228,11 +224,8 @@ class PixelLabeler(ImageStep):
             row by row. All but the last of a row or column are `tile_size` large, or
             about as large at the model's pixel size.
         """
-        check_is_fitted(self)
-        self.check_parameters()
-        if not isinstance(image, Source | Segmentation):
-            image = Source.of(image, reading=reading_of(self))
-        return side_by_side(self._tile_tasks(image, probabilities), self.n_jobs)
+        tasks = self._tile_tasks(self.check_batch([image]), probabilities)
+        return side_by_side(tasks, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of labelled pixels whose class is right."""
@@ -278,43 +271,39 @@ class PixelLabeler(ImageStep):
             self.verbose,
             self.n_jobs,
             np.random.default_rng(fixed_seed(self.random_state)),
-        ).run(data, [self._working_source(item) for item in batch.items])
+        ).run(data, for_training(self.sources_of(batch)))
         for name, value in model._asdict().items():
             setattr(self, f"{name}_", value)
 
     def _model(self) -> PixelModel:
         return PixelModel(*(getattr(self, f"{name}_") for name in PixelModel._fields))
 
-    def _working_source(self, item: Source | Segmentation) -> Source:
-        """Return the pixels as earlier steps left them, which old models ignored."""
-        if isinstance(item, Source):
-            return item
-        return item.source if hasattr(self, "former_reading_") else item.working_source
-
     def _tile_tasks(
-        self, item: Source | Segmentation, probabilities: bool, whole_up_to: float = 0
+        self, batch: Batch, probabilities: bool, whole_up_to: float = 0
     ) -> Iterator[Callable[[], Tile]]:
-        model = self._model()
-        with self._working_source(item).open() as image:
-            if not model.exposure and (message := model.filter_bank.other_scale(image)):
-                if not hasattr(self, "former_reading_"):
-                    raise ValueError(message)
-                warnings.warn(message, stacklevel=2)
-            shape = image.shape if isinstance(item, Source) else item.shape
-            view = model.view(image, shape)
-            yield from model.tile_tasks(
-                view, self.tile_size, probabilities, whole_up_to
-            )
+        model, n_bands = self._model(), len(self.filter_bank_.mean_)
+        for item, source in zip(batch.items, self.sources_of(batch), strict=True):
+            with for_model(source, n_bands).open() as image:
+                self._check_scale(image)
+                shape = item.shape if isinstance(item, Segmentation) else image.shape
+                view = model.view(image, shape)
+                yield from model.tile_tasks(
+                    view, self.tile_size, probabilities, whole_up_to
+                )
+
+    def _check_scale(self, image: OpenImage) -> None:
+        """Refuse values far from those that the model keeps; an old one only warns."""
+        message = None if self.exposure_ else self.filter_bank_.other_scale(image)
+        if message and hasattr(self, "former_reading_"):
+            warnings.warn(message, stacklevel=2)
+        elif message:
+            raise ValueError(message)
 
     def _maps(self, X: Any, probabilities: bool) -> Array:
         batch = self.check_batch(X)
         # A tile with its margins is as large as this, so dividing would save nothing.
         whole_up_to = 1.5 * self.tile_size
-        tasks = (
-            task
-            for item in batch.items
-            for task in self._tile_tasks(item, probabilities, whole_up_to)
-        )
+        tasks = self._tile_tasks(batch, probabilities, whole_up_to)
         images: list[list[list[Array]]] = []
         for (rows, columns), codes, missing, shares in side_by_side(tasks, self.n_jobs):
             if rows.start == columns.start == 0:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._bands import (
+    check_has_data,
     read_strips,
     sample_pixels,
     sample_sizes,
@@ -93,7 +94,7 @@ class Survey(NamedTuple):
         for index, source in enumerate(sources):
             with source.open() as image:
                 is_probed = len(data.sources) > 1 and len(images) % step == 0
-                is_own = source is data.sources[index]
+                is_own = source.data is data.sources[index].data
                 shape = image.shape if is_own else data.sources[index].shape()
                 patches, probes = [], []
                 for patch, values, labelled in self._patches(data, index, image, shape):
@@ -102,7 +103,10 @@ class Survey(NamedTuple):
                         probes.append(
                             self._probes(image, shape, patch, values, labelled, rng)
                         )
-                spread = measure_spread(image, self.n_bands) if patches else None
+                if not patches:
+                    check_has_data(image)
+                    continue
+                spread = measure_spread(image, self.n_bands)
                 if spread is not None:
                     size = sizes[index] if images else sizes.max()
                     pixels = (
