@@ -11,17 +11,19 @@ from .labeling import (
     PixelLabeler,
     SegmentLabeler,
 )
-from .objects import measure_objects, separate_objects
+from .objects import ObjectSegmenter, measure_objects, separate_objects
 from .persistence import load_model, save_model
 from .pipelines import (
     SCENE_CLASSES,
     label_scene,
     make_block_labeler,
     make_color_segmenter,
+    make_object_segmenter,
     make_pixel_labeler,
     make_region_segmenter,
     make_scene_labeler,
     segment,
+    segment_objects,
 )
 from .segmentation import (
     ColorBinSegmenter,
@@ -50,6 +52,7 @@ __all__ = [
     "LearnedRegionMerger",
     "NeuralGas",
     "NeuralSegmentClassifier",
+    "ObjectSegmenter",
     "OneVsAllSegmentClassifier",
     "PixelLabeler",
     "Polygons",
@@ -68,6 +71,7 @@ __all__ = [
     "load_model",
     "make_block_labeler",
     "make_color_segmenter",
+    "make_object_segmenter",
     "make_pixel_labeler",
     "make_region_segmenter",
     "make_scene_labeler",
@@ -80,6 +84,7 @@ __all__ = [
     "rgb_to_lab",
     "save_model",
     "segment",
+    "segment_objects",
     "separate_objects",
     "train_labeler",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
-"""The five ready-made pipelines, and one-line calls on the shipped fits of two."""
+"""The ready-made pipelines, and one-line calls on the shipped models."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -16,13 +17,16 @@ from sklearn_segclass.cluster import (
 from sklearn_segclass.cluster._neural_gas import coarse_neural_gas
 from sklearn_segclass.color import CMCQuantizer
 from sklearn_segclass.features import FilterBank, HSVBlockFeatures, RegionFeatures
+from sklearn_segclass.image import reading_of
 from sklearn_segclass.image._batch import one_image
+from sklearn_segclass.io import Source
 from sklearn_segclass.labeling import (
     NeuralSegmentClassifier,
     OneVsAllSegmentClassifier,
     PixelLabeler,
     SegmentLabeler,
 )
+from sklearn_segclass.objects import ObjectSegmenter
 from sklearn_segclass.persistence import load_model
 from sklearn_segclass.segmentation import (
     ColorBinSegmenter,
@@ -199,6 +203,66 @@ def make_pixel_labeler(*, n_jobs: int | None = None) -> Pipeline:
     (143, 384)
     """
     return _pipeline(n_jobs, label=PixelLabeler(filter_bank=FilterBank()))
+
+
+def make_object_segmenter(*, n_jobs: int | None = None) -> Pipeline:
+    """Return the segmenter of things that are counted: nuclei, cells or particles.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        Images, or the tiles of one, to work on at once.
+
+    Returns
+    -------
+    Pipeline
+        With the one step ``segment``, an :class:`ObjectSegmenter`. It needs no `fit`,
+        and gets better from one on numbered masks.
+
+    Examples
+    --------
+    >>> from skimage.data import coins
+    >>> from sklearn_segclass import make_object_segmenter
+    >>> print(make_object_segmenter().predict([coins()])[0].max())
+    24
+    """
+    return _pipeline(n_jobs, segment=ObjectSegmenter())
+
+
+def segment_objects(
+    image: Any,
+    diameter: float | None = None,
+    *,
+    bands: Sequence[int | str] | None = None,
+    pixel_size: Any = None,
+) -> Array:
+    """Number the objects in an image, such as nuclei, cells or grains.
+
+    Parameters
+    ----------
+    image : path, PIL image or array-like
+        Anything that :func:`read_samples` takes.
+    diameter : float or None, default=None
+        The width of a typical object, in pixels. None finds it.
+    bands : sequence of int or str, or None, default=None
+        The bands that show the objects, by name or counted from 0. None means all.
+    pixel_size : float, tuple, str or None, default=None
+        In place of what the file states. Here it matters only if pixels are oblong.
+
+    Returns
+    -------
+    int32 ndarray of shape (H, W)
+        0 outside, and the objects from 1.
+
+    Examples
+    --------
+    >>> from skimage.data import coins
+    >>> from sklearn_segclass import segment_objects
+    >>> print(segment_objects(coins()).max())
+    24
+    """
+    segmenter = ObjectSegmenter(diameter, bands=bands, pixel_size=pixel_size)
+    return segmenter.predict([Source.of(image, reading=reading_of(segmenter))])[0]
 
 
 def segment(image: Any, n_regions: int | None = None) -> Array:

@@ -23,7 +23,7 @@ from sklearn_segclass.features._shutdown import delaying_exit
 from sklearn_segclass.grid.shrink import shrink_by_area
 from sklearn_segclass.image._levels import rescue_exposure
 
-SHIPPED = ("photos", "textures")
+SHIPPED = ("photos", "textures", "objects")
 _TILE_PIXELS = range(2**18, 2**21)
 _LINEAR = Image.Resampling.BILINEAR
 

@@ -52,6 +52,18 @@ def without_paths(graph: bytes) -> bytes:
     return _cleaned(memoryview(graph), "Model")
 
 
+def contents(message: memoryview, number: int) -> list[memoryview]:
+    """Return the texts or messages in a message's fields of this number."""
+    found = (field.content for field in _fields(message) if field.number == number)
+    return [content for content in found if content is not None]
+
+
+def numbers(message: memoryview, number: int) -> list[int]:
+    """Return the whole numbers in a message's fields of this number."""
+    wholes = (field.whole for field in _fields(message) if field.number == number)
+    return [_decoded(whole, _decoded(whole, 0)[1])[0] for whole in wholes]
+
+
 def _has_external_data(message: memoryview, kind: str) -> bool:
     for number, _, content in _fields(message):
         if (kind, number) == ("Tensor", _EXTERNAL_DATA):

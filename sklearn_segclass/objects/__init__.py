@@ -1,6 +1,7 @@
-"""From masks to objects: separating, measuring and outlining them."""
+"""Objects: finding, separating, measuring and outlining them."""
 
 from sklearn_segclass.objects._measuring import measure_objects
 from sklearn_segclass.objects._separating import separate_objects
+from sklearn_segclass.objects.learned._segmenter import ObjectSegmenter
 
-__all__ = ["measure_objects", "separate_objects"]
+__all__ = ["ObjectSegmenter", "measure_objects", "separate_objects"]

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass import cluster, color, features, labeling, segmentation
+from sklearn_segclass import cluster, color, features, labeling, objects, segmentation
 from sklearn_segclass._core.base import Estimator
 from sklearn_segclass.features._backbone import SHIPPED, Backbone
 from sklearn_segclass.image import ImageStep
@@ -24,7 +24,7 @@ Migration = Callable[[Estimator, State], State]
 
 _ESTIMATORS = {
     name: value
-    for module in (cluster, color, features, labeling, segmentation)
+    for module in (cluster, color, features, labeling, objects, segmentation)
     for name in module.__all__
     if isinstance(value := getattr(module, name), type) and issubclass(value, Estimator)
 }

@@ -30,7 +30,10 @@ class ObjectNetwork(nn.Module):
     ``fields`` is (n, 16, H / 2, W / 2): for each of a cell's four pixels, the logit of
     the foreground, the depth, and the way to the centre down and to the right.
     ``size`` is (n, 1, H / 4, W / 4): the logarithm of the diameter over 24 pixels.
+    That only helps the training, and is not exported.
     """
+
+    GAIN = 3
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,7 +60,11 @@ class ObjectNetwork(nn.Module):
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         # Squashing keeps both a dim object and one twenty times as bright in view.
-        maps, skipped = 3 * images / (1 + images.abs()), []
+        return self.maps(self.GAIN * functional.softsign(images))
+
+    def maps(self, maps: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Do the same for images that have been squashed."""
+        skipped = []
         for stage in self.down:
             maps = stage(maps)
             skipped.append(maps)

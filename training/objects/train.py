@@ -14,7 +14,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from training.objects.crops import Example, random_crop, read_examples
+from sklearn_segclass.objects.learned._crops import Example
+from training.objects.crops import random_crop, read_examples
 from training.objects.network import ObjectNetwork
 
 STEPS, RATE, DECAY = 48_000, 2e-3, 0.05
