@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.spool import Plane
+from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import check_weights
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
 from sklearn_segclass.image import Segmentation
@@ -20,7 +21,7 @@ from sklearn_segclass.io.masks._objects import UNKNOWN, open_objects
 from sklearn_segclass.io.masks._targets import one_per_image
 from sklearn_segclass.io.rasters._names import is_file
 from sklearn_segclass.metrics._scorer import predicted_maps
-from sklearn_segclass.metrics._tables import Prediction, marginal
+from sklearn_segclass.metrics._tables import marginal
 
 
 class ObjectCounts(NamedTuple):
@@ -86,6 +87,15 @@ class ObjectCounts(NamedTuple):
         """Return how far the images' counts are off, as a share of the true count."""
         return self.miscounted / (self.true or 1)
 
+    def scores(self) -> dict[str, float]:
+        """Return all four measures, under the names of their functions."""
+        return {
+            "object_f1": self.f1(),
+            "object_precision": self.precision(),
+            "object_recall": self.recall(),
+            "count_error": self.count_error(),
+        }
+
     def _share_of(self, total: float) -> float:
         if self.true == self.found == 0:
             return 1.0
@@ -101,7 +111,7 @@ def _n_matched(true: Array, found: Array) -> int:
     return int((sparse.csgraph.maximum_bipartite_matching(pairs) >= 0).sum())
 
 
-def object_table(
+def _table(
     target: Any, read_found: MaskReader, image: Source, ignore_label: Any
 ) -> Overlaps:
     """Count the pixels of each true number and found one."""
@@ -115,22 +125,27 @@ def object_table(
     return Overlaps(pairs[0], pairs[1], np.bincount(index.ravel(), counts))
 
 
-def _table_of(target: Any, prediction: Prediction, ignore_label: Any) -> Overlaps:
-    labels, no_data, image = prediction
-    if no_data is not None:
-        labels = np.where(no_data, UNKNOWN, labels.astype(np.int32))
-    if image.shape() != labels.shape:  # it is a stand-in
-        image = Source.of(labels, image.name)
-    return object_table(target, labels.__getitem__, image, ignore_label)
+def object_table(
+    target: Any, found: Plane, image: Source, ignore_label: Any
+) -> Overlaps:
+    """Do the same for the (H, W) objects found in an image, where that holds data."""
+
+    def read_found(window: Window) -> Array:
+        numbers, absent = found[window].astype(np.int32), opened.read(window).absent()
+        return numbers if absent is None else np.where(absent, UNKNOWN, numbers)
+
+    if image.shape() != found.shape:  # it is a stand-in for a row of a table
+        image = Source.of(found, image.name)
+    with image.open() as opened:
+        return _table(target, read_found, image, ignore_label)
 
 
 def _table_of_masks(target: Any, found: Any, name: str, ignore_label: Any) -> Overlaps:
     if isinstance(found, Segmentation):
-        prediction = Prediction(found.labels, found.missing, found.source)
-        return _table_of(target, prediction, ignore_label)
+        return object_table(target, found.labels, found.source, ignore_label)
     image = Source.of(found, name)
     with open_objects(found, image) as read_found:
-        return object_table(target, read_found, image, ignore_label)
+        return _table(target, read_found, image, ignore_label)
 
 
 def _count(
@@ -172,7 +187,7 @@ class ObjectScorer:
         targets = batch.targets(y)
         ignore_label = getattr(steps_of(estimator)[-1], "ignore_label", -1)
         tables = (
-            _table_of(target, Prediction.on(source, labels, 0), ignore_label)
+            object_table(target, labels, source, ignore_label)
             for target, source, labels in zip(targets, batch.sources, maps, strict=True)
         )
         weights = check_weights(sample_weight, len(targets))

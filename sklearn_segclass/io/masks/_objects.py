@@ -13,15 +13,23 @@ from sklearn_segclass.io.masks._masks import (
     OpenMask,
     mask_windows,
     open_mask,
+    with_value,
 )
+from sklearn_segclass.io.masks._outlined import UNKNOWN as UNKNOWN
+from sklearn_segclass.io.masks._outlined import is_outlined, outline_reader
 from sklearn_segclass.io.masks._parts import Parts
 from sklearn_segclass.io.masks._placing import placed
-from sklearn_segclass.io.masks._targets import check_mask_shape, is_mask
+from sklearn_segclass.io.masks._targets import (
+    MaskRules,
+    PreparedMask,
+    check_mask_shape,
+    is_mask,
+)
 from sklearn_segclass.io.rasters._names import name_of
 from sklearn_segclass.io.rasters._raster import Raster
 from sklearn_segclass.io.rasters._source import Source
 
-UNKNOWN = -1
+OBJECT_CLASSES = {0: "background", 1: "object"}
 
 
 @contextlib.contextmanager
@@ -34,6 +42,37 @@ def open_objects(
     the background, and for each object one above 0, which is the same in every window.
     A mask with one value beside 0 is numbered by its 4-connected parts.
     """
+    if is_outlined(target):
+        yield outline_reader(target, source)
+        return
+    with open_numbers(target, source, ignore_label) as read:
+        shape = source.shape()
+        yield Parts(read, shape).read if _has_one_number(read, shape) else read
+
+
+def as_two_classes(target: Any, source: Source, rules: MaskRules) -> PreparedMask:
+    """Return an image's objects as a mask of the `OBJECT_CLASSES`."""
+    opening = functools.partial(_open_two_classes, target, source, rules)
+    return PreparedMask(source.shape(), opening)
+
+
+@contextlib.contextmanager
+def _open_two_classes(
+    target: Any, source: Source, rules: MaskRules
+) -> Iterator[MaskReader]:
+    def read_classes(window: Window) -> Array:
+        numbers = read(window)
+        return with_value(numbers.clip(0, 1), numbers == UNKNOWN, rules.unlabelled)
+
+    with open_objects(target, source, rules.ignore_label) as read:
+        yield read_classes
+
+
+@contextlib.contextmanager
+def open_numbers(
+    target: Any, source: Source, ignore_label: Any
+) -> Iterator[MaskReader]:
+    """Open a mask of pixels, whose reader gives the stored numbers, or -1."""
     name = name_of(target, f"the mask of {source.name}")
     if not is_mask(target):
         raise ValueError(
@@ -44,8 +83,7 @@ def open_objects(
     with open_mask(target, name, source.reading.upright, place=place) as mask:
         shape = source.shape()
         check_mask_shape(mask.shape, shape, source.name, name_of(target, "its mask"))
-        read = functools.partial(_numbers, mask, ignore_label)
-        yield Parts(read, shape).read if _has_one_number(read, shape) else read
+        yield functools.partial(_numbers, mask, ignore_label)
 
 
 def _placed(raster: Raster, source: Source, name: str) -> Raster:
@@ -55,6 +93,13 @@ def _placed(raster: Raster, source: Source, name: str) -> Raster:
 
 
 def _numbers(mask: OpenMask, ignore_label: Any, window: Window) -> Array:
+    if mask.image.raster.shape[2] > 2:
+        colors = mask.image.stored(window)[..., :3]
+        if (colors != colors[..., :1]).any():
+            raise ValueError(
+                f"{mask.name} is in RGB colours, which several objects may share. Save "
+                "their numbers instead, as a 16-bit TIFF or PNG."
+            )
     values, no_data = mask.read(window, UNKNOWN)
     if values.dtype.kind == "U":
         raise ValueError(f"{mask.name} holds names, but objects are numbered.")
