@@ -1,19 +1,26 @@
 """
-A photo, a micrograph and a satellite scene
-===========================================
+A photo, a count and a satellite scene
+======================================
 
-The photo needs no training. For the other two, the pixel labeler learns from the
-strokes that are drawn on them. The satellite scene is generated here, in four bands,
-and its strokes copy the true cover along three lines.
+Labelling the photo and counting the coins need no training. The satellite scene is
+generated here, in four bands. The pixel labeler learns from the strokes that are drawn
+on it, which copy the true cover along three lines.
 """
 
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.ndimage import gaussian_filter
 from skimage import data
+from skimage.color import label2rgb
+from skimage.measure import regionprops
 from sklearn.datasets import load_sample_image
 
-from sklearn_segclass import SCENE_CLASSES, label_scene, make_pixel_labeler
+from sklearn_segclass import (
+    SCENE_CLASSES,
+    label_scene,
+    make_pixel_labeler,
+    segment_objects,
+)
 from sklearn_segclass.plot import plot_classes
 
 COVER = {  # red, green, blue and near infrared
@@ -49,12 +56,7 @@ def generated_scene(shape, rng):
 
 photo = load_sample_image("china.jpg")
 
-section = data.immunohistochemistry()[170:]
-on_section = np.full(section.shape[:2], -1)
-on_section[30:33, 20:140] = on_section[10:100, 410:413] = 0
-on_section[230:233, 55:140] = on_section[160:310, 310:313] = 0
-on_section[110:320, 200:203] = on_section[160:240, 15:18] = 1
-on_section[250:300, 432:435] = 1
+coins = data.coins()
 
 scene, cover = generated_scene((320, 480), np.random.default_rng(0))
 on_scene = np.full(cover.shape, -1)
@@ -64,15 +66,21 @@ for stroke in np.s_[20:300, 140:143], np.s_[20:300, 400:403], np.s_[235:238, 20:
 figure, (top, bottom) = plt.subplots(2, 3, figsize=(12, 4.3), layout="constrained")
 top[0].imshow(photo)
 plot_classes(photo, label_scene(photo), SCENE_CLASSES, ax=bottom[0])
+
+objects = segment_objects(coins)
+top[1].imshow(coins, cmap="gray")
+bottom[1].imshow(label2rgb(objects, coins, alpha=0.4, bg_color=None))
+bottom[1].set(xticks=[], yticks=[], frame_on=False)
+for region in regionprops(objects):
+    y, x = region.centroid
+    bottom[1].text(x, y, region.label, ha="center", va="center", weight="bold")
+
 true_color = (scene[..., :3] / 2000).clip(0, 1) ** 0.8
-for i, image, view, strokes, names in [
-    (1, section, section / 255, on_section, ["gland", "stroma"]),
-    (2, scene, true_color, on_scene, list(COVER)),
-]:
-    (mask,) = make_pixel_labeler().fit([image], [strokes]).predict([image])
-    top[i].imshow(np.where(strokes[..., None] < 0, view, (1, 1, 0)))
-    plot_classes(view, mask, names, ax=bottom[i])
-titles = "photo", "micrograph, with strokes", "generated satellite scene, with strokes"
+(mask,) = make_pixel_labeler().fit([scene], [on_scene]).predict([scene])
+top[2].imshow(np.where(on_scene[..., None] < 0, true_color, (1, 1, 0)))
+plot_classes(true_color, mask, list(COVER), ax=bottom[2])
+
+titles = "photo", "objects to count", "generated satellite scene, with strokes"
 for ax, title in zip(top, titles, strict=True):
     ax.set(title=title, xticks=[], yticks=[], frame_on=False)
 plt.show()

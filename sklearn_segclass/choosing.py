@@ -1,4 +1,4 @@
-"""Training whichever labeler suits the data."""
+"""Training whichever labeler or object segmenter suits the data."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,11 +13,17 @@ from sklearn_segclass.image import Batch, reading_of
 from sklearn_segclass.image._batch import check_images, check_mask_sizes, is_table
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._masks import mask_windows
+from sklearn_segclass.io.masks._numbering import are_numbered
+from sklearn_segclass.io.masks._objects import OBJECT_CLASSES, as_two_classes
+from sklearn_segclass.io.masks._rois import is_roi_set
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._hold_out import Trial, score, split
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._examples import SPARSE_SHARE
+from sklearn_segclass.metrics._object_trial import try_on_held_back
 from sklearn_segclass.pipelines import (
     make_block_labeler,
+    make_object_segmenter,
     make_pixel_labeler,
     make_scene_labeler,
 )
@@ -26,26 +32,31 @@ _FACTORIES: dict[str, Callable[..., Pipeline]] = {
     "pixels": make_pixel_labeler,
     "scene": make_scene_labeler,
     "blocks": make_block_labeler,
+    "objects": make_object_segmenter,
 }
 METHODS = ("auto", *_FACTORIES)
+_CANDIDATES = ("pixels", "scene", "objects")  # of "auto"
+_OF_CLASSES = ("class_names", "color_table")
 _MARGIN = 0.01  # of mean IoU, by which regions must beat pixels
 _LEAST_SCRIBBLED = 12  # images, so that three are held back
 _LARGEST_PHOTO, _LARGEST_SCENE = 2**26, 2**22  # pixels, for a trial that holds it whole
 
 
 class Trained(NamedTuple):
-    """A fitted labeler, and how it was chosen.
+    """A fitted model, and how it was chosen.
 
     Attributes
     ----------
     model : Pipeline
         Fitted to all the data.
-    method : {"pixels", "scene", "blocks"}
+    method : {"pixels", "scene", "blocks", "objects"}
     reason : str
         A clause that can follow "because".
     held_out : dict or None
         The ``pixel_accuracy`` and ``mean_iou`` of a trial fit, on whole images, strokes
         or polygons that it did not see. None if there are too few to hold any back.
+        For objects: ``object_f1``, ``object_precision``, ``object_recall`` and
+        ``count_error`` on whole images, and the ``untrained_f1`` on the same.
     """
 
     model: Pipeline
@@ -63,20 +74,23 @@ def train_labeler(
     verbose: bool = False,
     **params: Any,
 ) -> Pipeline:
-    """Return a fitted labeler of the kind that suits the images.
+    """Return a fitted model of the kind that suits the images and their masks.
 
     Parameters
     ----------
     images : sequence of images
         Paths, arrays or PIL images, of any sizes.
     masks : sequence
-        For each image a mask, scribbles, or one class for all of it.
-    method : {"auto", "pixels", "scene", "blocks"}, default="auto"
-        :func:`make_pixel_labeler`, :func:`make_scene_labeler` or
-        :func:`make_block_labeler`. "auto" tries the first two on a quarter of the data
-        that it holds back, and trains the better one on all. It takes the pixel labeler
-        at once for images that only it can read or that are very large, for under
-        twelve with scribbles, and if nothing can be held back.
+        For each image a mask, scribbles, outlines, or one class for all of it.
+    method : {"auto", "pixels", "scene", "blocks", "objects"}, default="auto"
+        :func:`make_pixel_labeler`, :func:`make_scene_labeler`,
+        :func:`make_block_labeler` or :func:`make_object_segmenter`. "auto" takes the
+        last for masks that number their objects, and for Fiji's ROI sets; of those, a
+        labeler learns just "background" and "object". For other masks it tries the
+        first two on a quarter of the data that it holds back, and trains the better one
+        on all. It takes the pixel labeler at once for images that only it can read or
+        that are very large, for under twelve with scribbles, and if nothing can be held
+        back.
     n_jobs : int or None, default=None
         Images or tiles to work on at once.
     verbose : bool, default=False
@@ -84,7 +98,7 @@ def train_labeler(
     **params
         Any ``step__name`` of the pipeline. A bare name, such as `ignore_label`,
         `color_table`, `class_names`, `upright` or `bands`, goes to the last step or
-        else the first. "auto" considers only labelers that have all of them.
+        else the first. "auto" considers only models that have all of them.
 
     Returns
     -------
@@ -129,14 +143,15 @@ def _candidates(
     """Return the unfitted pipelines that `method` allows and that take the params."""
     check_option(method, "method", METHODS)
     models, refusals = {}, []
-    for name in ("pixels", "scene") if method == "auto" else (method,):
+    for name in _CANDIDATES if method == "auto" else (method,):
         model = _FACTORIES[name](n_jobs=n_jobs)
         if hasattr(model[-1], "verbose"):
             model[-1].set_params(verbose=verbose)
         try:
             # Sorted, so that an estimator is in place before its own parameters.
             for key, value in sorted(params.items()):
-                _set(model, key, clone(value, safe=False))
+                if value is not None or key not in _OF_CLASSES:
+                    _set(model, key, clone(value, safe=False))
         except KeyError as error:
             refusals.append(f"method {name!r} has no parameter {error}")
         else:
@@ -163,12 +178,68 @@ def _train(
     method: str,
     always_score: bool,
 ) -> Trained:
-    data = _checked(next(iter(models.values())), images, masks)
+    labelers = {name: model for name, model in models.items() if name != "objects"}
+    first = next(iter(models.values()))
+    batch = _checked(first, images)
+    sources, targets = batch.sources, batch.targets(masks)
+    reason = "it was asked for" if method != "auto" else "only it has those parameters"
+    if not labelers:
+        return _train_objects(first, sources, targets, reason, always_score)
+
+    labeler = first[-1]
+    rules = MaskRules(labeler.color_table, labeler.ignore_label, labeler.class_names)
+    has_objects = are_numbered(targets, sources, rules)
+    if has_objects is None and "objects" in models:
+        raise ValueError(
+            "Each value in the masks is one patch, so it could be an object's number "
+            "or a class. If they number objects, pass --method objects or set "
+            "method='objects'; if they are classes, name them with --classes or "
+            "class_names, or choose another method."
+        )
+    if has_objects and "objects" in models:
+        reason = "the masks give each object a number"
+        if any(map(is_roi_set, targets)):
+            reason = "each ROI outlines one object"
+        return _train_objects(models["objects"], sources, targets, reason, always_score)
+    if has_objects:
+        pairs = zip(targets, sources, strict=True)
+        targets = [as_two_classes(target, source, rules) for target, source in pairs]
+        _learn_two_classes(labelers, rules)
+    check_mask_sizes(batch, targets)
+    data = LabelledImages.of(labeler, batch, targets)
+    trained = _train_labeler(labelers, data, reason, always_score)
+    note = "; the masks mark single objects, so it learnt them all as one class"
+    return trained._replace(reason=trained.reason + note) if has_objects else trained
+
+
+def _train_objects(
+    model: Pipeline,
+    sources: list[Source],
+    targets: list[Any],
+    reason: str,
+    always_score: bool,
+) -> Trained:
+    held_out = try_on_held_back(model, sources, targets) if always_score else None
+    return Trained(model.fit(sources, targets), "objects", reason, held_out)
+
+
+def _learn_two_classes(labelers: dict[str, Pipeline], rules: MaskRules) -> None:
+    if rules.ignore_label == 0:
+        raise ValueError(
+            "The masks mark single objects and nothing else, so a labeler has no "
+            "background to learn. Pass --method objects, or set method='objects'."
+        )
+    for model in labelers.values():
+        model[-1].set_params(class_names=rules.class_names or dict(OBJECT_CLASSES))
+
+
+def _train_labeler(
+    models: dict[str, Pipeline], data: LabelledImages, reason: str, always_score: bool
+) -> Trained:
     classes = data.count_classes()
     outlined = data.classes_of_polygons()
     data.check_none_lost(outlined, set().union(*classes))
     _check_classes(set().union(*classes))
-    reason = "it was asked for" if method != "auto" else "only it has those parameters"
     if len(models) > 1 and (
         obstacle := _obstacle_to_regions(data.sources)
         or _obstacle_to_trial(data, classes)
@@ -195,13 +266,11 @@ def _train(
     )
 
 
-def _checked(model: Pipeline, images: Any, masks: Any) -> LabelledImages:
-    """Check the data once, as the model would read it."""
+def _checked(model: Pipeline, images: Any) -> Batch:
+    """Check the images once, as the model would read them."""
     if is_table(images):
         raise ValueError("images must be a batch. For a single one, pass [image].")
-    batch = Batch(check_images(images, reading_of(model)), strips=False)
-    check_mask_sizes(batch, masks)
-    return LabelledImages.of(model[-1], batch, masks)
+    return Batch(check_images(images, reading_of(model)), strips=False)
 
 
 def _check_classes(classes: set[Any]) -> None:
@@ -210,7 +279,9 @@ def _check_classes(classes: set[Any]) -> None:
     if len(classes) == 1:
         raise ValueError(
             f"The masks hold only one class, {classes.pop()!r}, so there is nothing to "
-            "tell apart. Label at least two, such as the objects and their background."
+            "tell apart. Label at least two, such as the objects and their background. "
+            "If each patch or outline is one object, pass --method objects or set "
+            "method='objects'."
         )
 
 

@@ -1,11 +1,18 @@
-"""``segclass segment`` and ``segclass label``."""
+"""``segclass segment``, ``label`` and ``count``."""
 
 import argparse
 import dataclasses
 from pathlib import Path
 
 from sklearn_segclass.cli._console import Bars, mention
-from sklearn_segclass.cli._models import labelling, reading_for, segmenting
+from sklearn_segclass.cli._models import (
+    SHIPPED,
+    finding,
+    labelling,
+    model_named,
+    reading_for,
+    segmenting,
+)
 from sklearn_segclass.io.geo._writing import check_geopackage
 from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.results._batch import BatchRun, Request
@@ -20,11 +27,24 @@ def segment(options: argparse.Namespace) -> bool:
 
 def label(options: argparse.Namespace) -> bool:
     """Write each photo's classes, and their shares; return whether any photo failed."""
-    job = labelling(options.model)
+    job = labelling(model_named(options.model), options.model)
     if options.probabilities and not hasattr(job.model[-1], "predict_proba"):
         raise ValueError(f"The classifier of {options.model} gives no probabilities.")
-    model = options.model if options.model == "scenes" else Path(options.model)
-    return _apply(job, model, options, _separating(job, options))
+    return _apply(job, _origin(options.model), options, _separating(job, options))
+
+
+def count(options: argparse.Namespace) -> bool:
+    """Write each photo's objects, and their tables; return whether any photo failed."""
+    job = finding(model_named(options.model), options.model, options.diameter)
+    has_failed = _apply(job, _origin(options.model), options, _counting(options))
+    print("The counts are in shares.csv, and each object is in objects.csv.")
+    if options.overlay:
+        print("Look at the .overlay.png files for what was missed.")
+    return has_failed
+
+
+def _origin(model: str) -> Path | str:
+    return model if model in SHIPPED else Path(model)
 
 
 def _counting(options: argparse.Namespace) -> Counting:

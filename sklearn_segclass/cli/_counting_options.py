@@ -21,6 +21,14 @@ def add_counting(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
 
+def add_diameter(parser: argparse.ArgumentParser) -> None:
+    """Add the option of the commands that run an object segmenter."""
+    parser.add_argument(
+        "--diameter", type=float, metavar="D",
+        help="a usual object's width in pixels (default: found for each image)",
+    )  # fmt: skip
+
+
 def add_separating(parser: argparse.ArgumentParser) -> None:
     """Add the options by which a mask of classes is cut into objects."""
     parser.add_argument(

@@ -2,65 +2,131 @@
 
 import argparse
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
+from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
 from sklearn_segclass.cli._classes import check_named, class_table, ignored_label
 from sklearn_segclass.cli._console import say
-from sklearn_segclass.cli._models import labelling, reading_for
+from sklearn_segclass.cli._evaluate_objects import compare_objects, print_object_scores
+from sklearn_segclass.cli._models import (
+    finding,
+    is_labeler,
+    labelling,
+    model_named,
+    object_segmenter_in,
+    reading_for,
+)
 from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo._polygons import Polygons
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._numbering import are_numbered
+from sklearn_segclass.io.masks._objects import OBJECT_CLASSES, as_two_classes
+from sklearn_segclass.io.masks._targets import MaskRules, PreparedMask
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions, no_class_of
 from sklearn_segclass.metrics._classes import ClassCounts
 from sklearn_segclass.metrics._tables import Comparison
 from sklearn_segclass.results._folders import check_regular
-from sklearn_segclass.results._jobs import Labelling
+from sklearn_segclass.results._jobs import Job, Labelling
 from sklearn_segclass.results._watching import explain
 from sklearn_segclass.results._workers import workers
 
-_Pair = tuple[Source, Path | Polygons]
+_Pair = tuple[Source, Any]
+_Compare = Callable[[Source, Any], list[Overlaps]]
 
 
 def evaluate(options: argparse.Namespace) -> bool:
-    """Print a labeler's scores; return whether any photo failed."""
-    job, table = labelling(options.model), class_table(options)
+    """Print a model's scores; return whether any photo failed."""
+    name, table = options.model or "scenes", class_table(options)
+    model = model_named(name)
+    segmenter = object_segmenter_in(model)
+    only_finds = bool(segmenter) and not is_labeler(model)
+    if not only_finds:
+        labelling(model, name)
     photos, masks, are_predictions = pair_by_name(
-        options.images, options.masks, options.class_column, options.layer
+        options.images, options.masks, options.class_column, options.layer, only_finds
     )
     if are_predictions:
         raise ValueError(
             f"The masks in {options.masks} are results of segclass that nobody has "
             "edited, so they cannot score a model. Give masks of your own."
         )
-    labeler, reading = job.model[-1], reading_for(job.model, options)
+    if only_finds:
+        return _evaluate_objects(model, name, photos, masks, options)
+    labeler, reading = model[-1], reading_for(model, options)
     sources = [Source.of(photo, reading=reading) for photo in photos]
     rules = MaskRules(
         table.colors or labeler.color_table,
         ignored_label(options, table, labeler.ignore_label),
+        table.names or (labeler.class_names if options.model else None),
     )
-    own_names = dict(labeler.class_names or {}) | job.names
+    # Any other labeler is scored on its classes, however the masks look.
+    may_be_objects = segmenter or not options.model
+    has_two_classes = labeler.class_names == OBJECT_CLASSES
+    targets: list[Any] = masks
+    if (may_be_objects or has_two_classes) and _are_numbered(masks, sources, rules):
+        if segmenter:
+            return _evaluate_objects(model, name, photos, masks, options)
+        if not options.model:
+            say("the masks mark single objects, so this scores the general network")
+            shipped = model_named("objects")
+            return _evaluate_objects(shipped, "objects", photos, masks, options)
+        targets = [
+            as_two_classes(*pair, rules) for pair in zip(masks, sources, strict=True)
+        ]
+    return _evaluate_classes(Labelling(model), sources, targets, rules, options)
+
+
+def _are_numbered(masks: list[Any], sources: list[Source], rules: MaskRules) -> bool:
+    """Look only at regular files, as the reading of others may never end."""
+    kept = [
+        i
+        for i, (mask, source) in enumerate(zip(masks, sources, strict=True))
+        if Path(mask).is_file() and Path(source.name).is_file()
+    ]
+    masks, sources = [masks[i] for i in kept], [sources[i] for i in kept]
+    return bool(kept and are_numbered(masks, sources, rules))
+
+
+def _evaluate_objects(
+    model: Pipeline,
+    name: str,
+    photos: list[Path],
+    masks: list[Path | Polygons],
+    options: argparse.Namespace,
+) -> bool:
+    job, reading = finding(model, name, options.diameter), reading_for(model, options)
+    usual = getattr(object_segmenter_in(model), "ignore_label", -1)
+    ignored = ignored_label(options, class_table(options), usual)
+    sources = [Source.of(photo, reading=reading) for photo in photos]
+    pairs = [*zip(sources, masks, strict=True)]
+    found = _compare_all(partial(compare_objects, job, ignored), job, pairs, options)
+    print_object_scores([table for tables in found for table in tables])
+    return len(found) < len(photos)
+
+
+def _evaluate_classes(
+    job: Labelling,
+    sources: list[Source],
+    masks: list[Any],
+    rules: MaskRules,
+    options: argparse.Namespace,
+) -> bool:
+    if options.diameter is not None:
+        raise ValueError("--diameter needs a model of objects, and masks of objects.")
+    table = class_table(options)
+    own_names = dict(job.model[-1].class_names or {}) | job.names
     pairs = [*zip(sources, masks, strict=True)]
     rules, pairs = _settled(rules, pairs, table.names or own_names)
-    if job.is_tiled and len(pairs) == 1:
-        job.share_tiles(options.jobs)
-    with workers():
-        parallel = joblib.Parallel(options.jobs, return_as="generator")
-        results = parallel(
-            joblib.delayed(_compare)(job, rules, *pair) for pair in pairs
-        )
-        results = tqdm(results, total=len(pairs), unit="photo")
-        found = [tables for tables in results if tables is not None]
-    if not found:
-        raise ValueError("Every photo was skipped, so there is no score.")
+    found = _compare_all(partial(_compare, job, rules), job, pairs, options)
     if not (tables := [t for tiles in found for t in tiles]):
         raise ValueError("The masks have not one labelled pixel, so there is no score.")
     check_named(np.concatenate([t.first for t in tables]).tolist(), table, options)
@@ -70,7 +136,7 @@ def evaluate(options: argparse.Namespace) -> bool:
         tables = [_by_name(t, table.names, job.names) for t in tables]
         names, no_class = {}, ("",)
     _print_scores(ClassCounts.of([Comparison(1.0, tables, no_class)]), names)
-    return len(found) < len(photos)
+    return len(found) < len(sources)
 
 
 def _settled(
@@ -81,7 +147,8 @@ def _settled(
     def settle(rules: MaskRules, pairs: list[_Pair]) -> MaskRules:
         for image, mask in pairs:
             check_regular(Path(image.name))
-            check_regular(Path(mask))
+            if not isinstance(mask, PreparedMask):
+                check_regular(Path(mask))
         return rules.settled(
             [m for _, m in pairs], [image for image, _ in pairs], names
         )
@@ -99,15 +166,36 @@ def _settled(
     return settle(rules, readable), readable
 
 
-def _compare(
-    job: Labelling, rules: MaskRules, image: Source, mask: Path | Polygons
-) -> list[Overlaps] | None:
-    """Count the pixels by true and predicted class; None if that fails."""
+def _compare_all(
+    compare: _Compare, job: Job, pairs: list[_Pair], options: argparse.Namespace
+) -> list[list[Overlaps]]:
+    """Return the tables of each photo that could be compared with its mask."""
+    if job.is_tiled and len(pairs) == 1:
+        job.share_tiles(options.jobs)
+    with workers():
+        parallel = joblib.Parallel(options.jobs, return_as="generator")
+        results = parallel(joblib.delayed(_alone)(compare, *pair) for pair in pairs)
+        results = tqdm(results, total=len(pairs), unit="photo")
+        found = [tables for tables in results if tables is not None]
+    if not found:
+        raise ValueError("Every photo was skipped, so there is no score.")
+    return found
+
+
+def _alone(compare: _Compare, image: Source, mask: Any) -> list[Overlaps] | None:
+    """Let a failure cost only this photo."""
     try:
-        return confusions(job.model, LabelledImages([image], [mask], rules), 0)
+        return compare(image, mask)
     except Exception as error:
         say(f"skipped: {explain(error, image.name)}")
         return None
+
+
+def _compare(
+    job: Labelling, rules: MaskRules, image: Source, mask: Any
+) -> list[Overlaps]:
+    """Count the pixels by true and predicted class."""
+    return confusions(job.model, LabelledImages([image], [mask], rules), 0)
 
 
 def _shares_names(first: Mapping[Any, str], second: Mapping[Any, str]) -> bool:

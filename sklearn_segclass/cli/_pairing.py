@@ -1,6 +1,7 @@
 """Finding each photo's mask by its name."""
 
 import re
+import zipfile
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,9 @@ from sklearn_segclass.cli._console import mention, say_skipped
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo._features import VECTOR_SUFFIXES
 from sklearn_segclass.io.geo._polygons import Polygons, is_vector
+from sklearn_segclass.io.masks._outlined import outline_reader
 from sklearn_segclass.io.masks._placing import Elsewhere, Frame
+from sklearn_segclass.io.masks._rois import ROI_SUFFIXES, is_roi_set
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
 from sklearn_segclass.results._folders import (
@@ -34,6 +37,8 @@ _MASK_WORD = _affix(
     "mask|annotation|label|segmentation|seg|gt|ground[-_ ]?truth|truth|scribble|"
     "manual1?|gtFine_labelIds"
 )
+_ROI_WORD = _affix("roi[-_ ]?set|roi")  # photos have such names too
+_CELLPOSE_ENDING = "_cp_masks"
 _PHOTO_WORD = _affix("image|img|photo|raw|rgb|sat|input|training|test|leftImg8bit")
 _JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
 
@@ -47,7 +52,11 @@ class Pairs(NamedTuple):
 
 
 def pair_by_name(
-    images: Path, masks: Path, class_column: str | None = None, layer: str | None = None
+    images: Path,
+    masks: Path,
+    class_column: str | None = None,
+    layer: str | None = None,
+    of_objects: bool = False,
 ) -> Pairs:
     """Pair ``a.jpg`` with ``a.jpg.png``, ``a.png`` or ``a_mask.png``; or two files."""
 
@@ -57,7 +66,10 @@ def pair_by_name(
         return path
 
     photos = find_images([images], say_skipped)
-    candidates = find_images([masks], say_skipped, MASK_SUFFIXES | VECTOR_SUFFIXES)
+    suffixes = MASK_SUFFIXES | VECTOR_SUFFIXES | ROI_SUFFIXES
+    candidates = find_images([masks], say_skipped, suffixes)
+    if not masks.is_file():
+        candidates = {p: n for p, n in candidates.items() if not _is_other_zip(p)}
     predictions = {path: candidates[path] for path in candidates if _is_predicted(path)}
     if images.is_file() and masks.is_file():
         return Pairs(list(photos), [*map(target, candidates)], bool(predictions))
@@ -70,7 +82,7 @@ def pair_by_name(
 
     photo_of = _match(photos, candidates)
     if not photo_of and candidates and masks.is_file():
-        covered = [photo for photo in photos if _lies_under(target(masks), photo)]
+        covered = [p for p in photos if _lies_under(target(masks), p, of_objects)]
         if covered:
             mention("leaving out photos that lie elsewhere", photos.keys() - covered)
             return Pairs(covered, [target(masks)] * len(covered))
@@ -96,13 +108,27 @@ def _is_predicted(path: Path) -> bool:
     return stamp == Stamp() or is_intact(path) or is_broken(path)
 
 
-def _lies_under(mask: Path | Polygons, photo: Path) -> bool:
+def _is_other_zip(path: Path) -> bool:
+    """Tell an archive without ROIs, such as the one that the masks came in."""
+    if suffix_of(path) != ".zip" or not path.is_file():
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return ".roi" not in map(suffix_of, archive.namelist())
+    except zipfile.BadZipFile:  # it is reported if it is some photo's mask
+        return False
+
+
+def _lies_under(mask: Path | Polygons, photo: Path, of_objects: bool) -> bool:
     """Tell whether a mask on the map, which may serve many photos, reaches this one."""
     check_regular(photo)
     source = Source.of(photo)
     if Frame.of(source).place is None:
         return False
     try:
+        if of_objects and is_vector(mask):
+            outline_reader(mask, source)
+            return True
         with MaskRules().open(mask, source) as found:
             return bool(found.stored and found.stored.image.raster.has_gaps)
     except Elsewhere:
@@ -146,7 +172,8 @@ def _match(photos: _Names, masks: _Names) -> dict[Path, Path]:
     for path, name in masks.items():
         stem = re.sub(r"(\.[A-Za-z]{3,4})\.\d+$", r"\1", name.stem)  # a.jpg.2.png
         by_stem[_key(name, stem)].append(path)
-        by_core[_key(name, _MASK_WORD.sub("", stem, 1))].append(path)
+        for core in _cores(stem, is_roi_set(path)):
+            by_core[_key(name, core)].append(path)
 
     photo_of: dict[Path, Path] = {}
     for index, stem_of in (
@@ -161,6 +188,8 @@ def _match(photos: _Names, masks: _Names) -> dict[Path, Path]:
             own = [m for m in index[_key(name, stem_of(name))] if m not in taken]
             if photo in served or not own:
                 continue
+            # Cellpose's own answer may lie beside the one that was corrected.
+            own = [m for m in own if not m.stem.endswith(_CELLPOSE_ENDING)] or own
             for preferred in (IMAGE_SUFFIXES, (".npy", ".geojson")):
                 own = [m for m in own if suffix_of(m) in preferred] or own
             if len(own) > 1:
@@ -171,6 +200,16 @@ def _match(photos: _Names, masks: _Names) -> dict[Path, Path]:
                     f"Name it in full, as in {photo.name}.png."
                 )
     return dict(sorted(photo_of.items(), key=lambda pair: pair[1]))
+
+
+def _cores(stem: str, has_rois: bool) -> set[str]:
+    """Return what may be left of a mask's stem without the word that says so."""
+    cores = {_MASK_WORD.sub("", stem, 1)}
+    if stem.endswith(_CELLPOSE_ENDING):
+        cores.add(stem.removesuffix(_CELLPOSE_ENDING))
+    if has_rois:
+        cores.add(_ROI_WORD.sub("", stem, 1))
+    return cores
 
 
 def _key(name: Path, stem: str) -> str:

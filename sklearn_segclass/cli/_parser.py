@@ -5,7 +5,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from sklearn_segclass import __version__
-from sklearn_segclass.cli._counting_options import add_counting, add_separating
+from sklearn_segclass.cli._counting_options import (
+    add_counting,
+    add_diameter,
+    add_separating,
+)
 from sklearn_segclass.cli._reading_options import add_reading, whole_number
 from sklearn_segclass.cli._training_options import add_pairs, add_training
 
@@ -30,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
         return subparser
 
     demo = command(
-        "demo", "_demo", "draw the regions and classes of some sample photos"
+        "demo", "_demo", "draw the regions, classes or objects of some sample images"
     )
     demo.add_argument(
         "-o", "--output", type=Path, default="segclass-demo", metavar="OUT",
@@ -48,7 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
         "label", "_apply", "write a mask of each photo's classes, and a CSV"
     )
     _add_batch(label)
-    _add_labeler(label)
+    _add_model(label, "scenes", "the ten scene classes")
     add_separating(label)
     add_counting(label)
     label.add_argument(
@@ -56,12 +60,24 @@ def build_parser() -> argparse.ArgumentParser:
         help="also write a TIFF with a band of probabilities for each class",
     )  # fmt: skip
 
-    train = command("train", "_train", "learn classes from photos and their masks")
+    count = command("count", "_apply", "number, count and measure each image's objects")
+    _add_batch(count, draws=True)
+    _add_model(count, "objects", "the general network, which needs no training")
+    add_diameter(count)
+    add_counting(count)
+
+    train = command(
+        "train", "_train", "learn classes or objects from photos and their masks"
+    )
     add_training(train)
 
     evaluate = command("evaluate", "_evaluate", "score a model against masks")
     add_pairs(evaluate)
-    _add_labeler(evaluate)
+    _add_model(
+        evaluate, None,
+        "`objects`, the general network, for numbered masks; else `scenes`",
+    )  # fmt: skip
+    add_diameter(evaluate)
     return parser
 
 
@@ -85,14 +101,14 @@ def _add_segmenter(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_labeler(parser: argparse.ArgumentParser) -> None:
+def _add_model(parser: argparse.ArgumentParser, default: str | None, what: str) -> None:
     parser.add_argument(
-        "--model", default="scenes", metavar="FILE",
-        help="a model from `segclass train` (default: the ten scene classes)",
+        "--model", default=default, metavar="FILE",
+        help=f"a model from `segclass train` (default: {what})",
     )  # fmt: skip
 
 
-def _add_batch(parser: argparse.ArgumentParser) -> None:
+def _add_batch(parser: argparse.ArgumentParser, draws: bool = False) -> None:
     parser.add_argument(
         "photos", type=Path, nargs="+", metavar="PHOTOS", help="files and folders"
     )
@@ -101,8 +117,9 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
         help="the folder to write to; results there that are up to date are kept",
     )  # fmt: skip
     parser.add_argument(
-        "--overlay", action="store_true", help="also draw on each photo"
-    )
+        "--overlay", action=argparse.BooleanOptionalAction, default=draws,
+        help=f"also draw on each photo{' (the default)' if draws else ''}",
+    )  # fmt: skip
     parser.add_argument(
         "--polygons", action="store_true", help="also write the outlines as GeoJSON"
     )

@@ -16,29 +16,37 @@ from sklearn_segclass.cli._classes import (
 )
 from sklearn_segclass.cli._console import clock, say
 from sklearn_segclass.cli._pairing import pair_by_name
-from sklearn_segclass.io.geo._polygons import Polygons
+from sklearn_segclass.io import Polygons, Reading, Source
 from sklearn_segclass.io.masks._class_tables import ClassTable
+from sklearn_segclass.io.masks._numbering import are_numbered
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.persistence import load_model, save_model
 from sklearn_segclass.results._folders import check_regular
 from sklearn_segclass.results._jobs import Labelling
 from sklearn_segclass.results._workers import workers
 
-_LABELERS = {"pixels": "pixel", "scene": "scene", "blocks": "block"}
+_MODELS = {
+    "pixels": "pixel labeler",
+    "scene": "scene labeler",
+    "blocks": "block labeler",
+    "objects": "object segmenter",
+}
 _QUIET = {"n_jobs": None, "verbose": False}
 
 
 def train(options: argparse.Namespace) -> bool:
-    """Fit a labeler, and save it."""
+    """Fit a labeler or an object segmenter, and save it."""
     _check_output(options.output)
     table = class_table(options)
     photos, masks, are_predictions = pair_by_name(
-        options.images, options.masks, options.class_column, options.layer
-    )
+        options.images, options.masks, options.class_column, options.layer,
+        of_objects=options.method == "objects",
+    )  # fmt: skip
     for path in (*photos, *masks):
         check_regular(Path(path))
     if are_predictions:
         say("the masks are results of segclass that nobody has edited")
-    method, parameters = _method_and_parameters(options, table, masks)
+    method, parameters = _method_and_parameters(options, table, photos, masks)
     say(f"training on {len(photos)} {'photo' if len(photos) == 1 else 'photos'}")
     with workers(), clock("training"):
         model, method, reason, held_out = choose_and_train(
@@ -49,20 +57,40 @@ def train(options: argparse.Namespace) -> bool:
             verbose=True,
             **parameters,
         )
-    check_named(model.classes_.tolist(), table, options)
+    if method != "objects":
+        check_named(model.classes_.tolist(), table, options)
     for step in model:  # these were for this run
         step.set_params(**{k: v for k, v in _QUIET.items() if k in step.get_params()})
     _check_output(options.output)
     clear_drafts(options.output.parent)
     save_model(model, options.output)
 
-    if options.no_position and options.method == "auto":
+    if options.no_position and options.method == "auto" and method == "pixels":
         reason = "it ignores position"
+    print(f"Chose the {_MODELS[method]} (--method {method}), because {reason}.")
+    if method == "objects":
+        print(f"Wrote {options.output}, for segclass count --model")
+        _print_object_score(held_out)
+    else:
+        names = ", ".join(Labelling(model).names.values())
+        print(f"Wrote {options.output}, with the classes {names}")
+        _print_class_score(held_out)
+    return False
+
+
+def _print_object_score(held_out: dict[str, float] | None) -> None:
+    if held_out is None:
+        print("There is no score: too few images or objects to hold whole images back.")
+        return
     print(
-        f"Chose the {_LABELERS[method]} labeler (--method {method}), because {reason}."
+        f"Score on held-back images: object F1 {held_out['object_f1']:.1%} "
+        f"({held_out['untrained_f1']:.1%} without training), precision "
+        f"{held_out['object_precision']:.1%}, recall {held_out['object_recall']:.1%}, "
+        f"count error {held_out['count_error']:.1%}"
     )
-    names = ", ".join(Labelling(model).names.values())
-    print(f"Wrote {options.output}, with the classes {names}")
+
+
+def _print_class_score(held_out: dict[str, float] | None) -> None:
     if held_out is None:
         print(
             "There is no score: too few images, strokes or polygons to hold whole ones "
@@ -73,18 +101,23 @@ def train(options: argparse.Namespace) -> bool:
             f"Score on held-back data: {held_out['pixel_accuracy']:.1%} of pixels "
             f"right, mean IoU {held_out['mean_iou']:.1%}"
         )
-    return False
 
 
 def _method_and_parameters(
-    options: argparse.Namespace, table: ClassTable, masks: list[Path | Polygons]
+    options: argparse.Namespace,
+    table: ClassTable,
+    photos: list[Path],
+    masks: list[Path | Polygons],
 ) -> tuple[str, dict[str, Any]]:
     ignored = ignored_label(options, table, -1)
+    names = table.names
+    if not names and options.method != "objects":
+        names = names_in_polygons(masks, ignored)
     parameters = {
         "upright": not options.raw_orientation,
         "bands": options.bands,
         "ignore_label": ignored,
-        "class_names": table.names or names_in_polygons(masks, ignored) or None,
+        "class_names": names or None,
         "color_table": table.colors or None,
     }
     if options.pixel_size:
@@ -94,8 +127,13 @@ def _method_and_parameters(
         parameters[name] = value
     if options.no_position and options.method == "scene":
         parameters["features__position"] = False
-    is_pixels = options.no_position and options.method == "auto"
-    return "pixels" if is_pixels else options.method, parameters
+    if options.no_position and options.method == "auto":
+        reading = Reading(upright=not options.raw_orientation)
+        sources = [Source.of(photo, reading=reading) for photo in photos]
+        rules = MaskRules(table.colors, ignored, names)
+        if not are_numbered(masks, sources, rules):  # objects need no position either
+            return "pixels", parameters
+    return options.method, parameters
 
 
 def _check_output(path: Path) -> None:

@@ -21,9 +21,11 @@ def add_training(train: argparse.ArgumentParser) -> None:
         help="the model to write",
     )
     train.add_argument(
-        "--method", choices=("auto", "pixels", "scene", "blocks"), default="auto",
-        help="pixel by pixel, by regions, or by Sopovska and Ivanovski's blocks "
-        "(default: whichever of the first two suits the data)",
+        "--method", choices=("auto", "pixels", "scene", "blocks", "objects"),
+        default="auto",
+        help="classes pixel by pixel, by regions, or by Sopovska and Ivanovski's "
+        "blocks; or single objects (default: objects for numbered masks and ROI sets, "
+        "and else whichever of the first two suits the data)",
     )  # fmt: skip
     train.add_argument(
         "--set", type=_setting, action="append", default=[], metavar="NAME=VALUE",
