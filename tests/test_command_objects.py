@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 import tifffile
 from PIL import Image
 from roifile import ROI_TYPE, ImagejRoi, roiwrite
@@ -178,3 +179,24 @@ def test_the_names_of_cellpose_and_fiji(name):
         [mask.with_name("a.tif")],
         [mask],
     )
+
+
+def test_a_map_is_counted_by_tiles_and_scored_on_its_own_outlines(
+    segclass, monkeypatch
+):
+    monkeypatch.setattr("sklearn_segclass.results._batch._PIXELS_FOR_TILES", 1000)
+    grid = rasterio.Affine(2, 0, 500_000, 0, -2, 5_000_000)
+    with rasterio.open(
+        "in/a.tif", "w", "GTiff", 128, 128, 1, "EPSG:32633", grid, "uint16"
+    ) as file:
+        file.write(nuclei(), 1)
+    sc.save_model(sc.ObjectSegmenter(20, tile_size=64), "m")
+    segclass("count", "in", "-o", "out", "--model", "m", "--polygons", "--jobs", 2)
+    assert sc.metrics.object_f1(NUMBERS, "out/a.tif") == 1
+    assert sc.metrics.object_f1("out/a.geojson", "out/a.tif", iou_threshold=0.999) == 1
+    outlines = json.loads(Path("out/a.geojson").read_text())
+    bare = [{"geometry": feature["geometry"]} for feature in outlines["features"]]
+    text = json.dumps({"crs": outlines["crs"], "features": bare})
+    Path("trees.geojson").write_text(text)
+    printed = segclass("evaluate", "in", "trees.geojson", "--model", "objects")[1]
+    assert scores(printed)["object F1"] == "100.0%"
