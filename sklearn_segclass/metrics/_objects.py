@@ -246,7 +246,7 @@ def object_f1(
 def object_precision(y_true: Any, y_pred: Any, **options: Any) -> float:
     """Return the share of the found objects that match a true one.
 
-    The parameters are :func:`object_f1`'s.
+    It takes the `options` of :func:`object_f1`.
 
     Examples
     --------
@@ -260,7 +260,7 @@ def object_precision(y_true: Any, y_pred: Any, **options: Any) -> float:
 def object_recall(y_true: Any, y_pred: Any, **options: Any) -> float:
     """Return the share of the true objects that match a found one.
 
-    The parameters are :func:`object_f1`'s.
+    It takes the `options` of :func:`object_f1`.
 
     Examples
     --------
@@ -275,7 +275,7 @@ def count_error(y_true: Any, y_pred: Any, **options: Any) -> float:
     """Return how far each image's count is off, summed, over the true total.
 
     So too many in one image do not make up for too few in another. If no object is
-    true, it is the number found. The parameters are :func:`object_f1`'s.
+    true, it is the number found. It takes the `options` of :func:`object_f1`.
 
     Examples
     --------
