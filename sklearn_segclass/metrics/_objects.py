@@ -151,10 +151,9 @@ def _table_of_masks(target: Any, found: Any, name: str, ignore_label: Any) -> Ov
 def _count(
     y_true: Any,
     y_pred: Any,
-    *,
-    iou_threshold: float = 0.5,
-    sample_weight: ArrayLike | None = None,
-    ignore_label: Any = -1,
+    iou_threshold: float,
+    sample_weight: ArrayLike | None,
+    ignore_label: Any,
 ) -> ObjectCounts:
     if is_table(y_pred) or is_file(y_pred) or isinstance(y_pred, Segmentation):
         y_true, y_pred = [y_true], [y_pred]
@@ -234,19 +233,20 @@ def object_f1(
     >>> object_f1([[1, 1, 0, 2, 2, 3]], [[7, 7, 0, 4, 4, 4]])
     0.8
     """
-    return _count(
-        y_true,
-        y_pred,
-        iou_threshold=iou_threshold,
-        sample_weight=sample_weight,
-        ignore_label=ignore_label,
-    ).f1()
+    return _count(y_true, y_pred, iou_threshold, sample_weight, ignore_label).f1()
 
 
-def object_precision(y_true: Any, y_pred: Any, **options: Any) -> float:
+def object_precision(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    iou_threshold: float = 0.5,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+) -> float:
     """Return the share of the found objects that match a true one.
 
-    It takes the `options` of :func:`object_f1`.
+    The parameters are :func:`object_f1`'s.
 
     Examples
     --------
@@ -254,13 +254,22 @@ def object_precision(y_true: Any, y_pred: Any, **options: Any) -> float:
     >>> object_precision([[1, 1, 0, 0]], [[1, 1, 0, 2]])
     0.5
     """
-    return _count(y_true, y_pred, **options).precision()
+    return _count(
+        y_true, y_pred, iou_threshold, sample_weight, ignore_label
+    ).precision()
 
 
-def object_recall(y_true: Any, y_pred: Any, **options: Any) -> float:
+def object_recall(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    iou_threshold: float = 0.5,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+) -> float:
     """Return the share of the true objects that match a found one.
 
-    It takes the `options` of :func:`object_f1`.
+    The parameters are :func:`object_f1`'s.
 
     Examples
     --------
@@ -268,14 +277,21 @@ def object_recall(y_true: Any, y_pred: Any, **options: Any) -> float:
     >>> object_recall([[1, 1, 0, 2]], [[1, 1, 0, 0]])
     0.5
     """
-    return _count(y_true, y_pred, **options).recall()
+    return _count(y_true, y_pred, iou_threshold, sample_weight, ignore_label).recall()
 
 
-def count_error(y_true: Any, y_pred: Any, **options: Any) -> float:
+def count_error(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    iou_threshold: float = 0.5,
+    sample_weight: ArrayLike | None = None,
+    ignore_label: Any = -1,
+) -> float:
     """Return how far each image's count is off, summed, over the true total.
 
     So too many in one image do not make up for too few in another. If no object is
-    true, it is the number found. It takes the `options` of :func:`object_f1`.
+    true, it is the number found. The parameters are :func:`object_f1`'s.
 
     Examples
     --------
@@ -283,4 +299,6 @@ def count_error(y_true: Any, y_pred: Any, **options: Any) -> float:
     >>> count_error([[1, 2, 3, 4]], [[1, 2, 3, 3]])
     0.25
     """
-    return _count(y_true, y_pred, **options).count_error()
+    return _count(
+        y_true, y_pred, iou_threshold, sample_weight, ignore_label
+    ).count_error()
