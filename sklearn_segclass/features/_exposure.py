@@ -113,18 +113,19 @@ def _spread_of(values: Array, detail: Array, noise: float) -> tuple[float, ...]:
     low, middle, high = np.quantile(values, [_TAIL, 0.5, 1 - _TAIL])
     least, most = np.quantile(detail, [_TAIL, 1 - _TAIL])
     if is_sparse:  # a lone cell is too small to reach those quantiles
-        least = min(least, -_lone_level(-detail, limit))
-        most = max(most, _lone_level(detail, limit))
-        low, high = min(low, middle + least), max(high, middle + most)
+        lone = [*_lone_cell(-detail, limit), *_lone_cell(detail, limit)]
+        low, high = min([low, *values[lone]]), max([high, *values[lone]])
+        least, most = min([least, *detail[lone]]), max([most, *detail[lone]])
     contrast = (most - least) / noise if noise else np.inf
     return low, middle, high, noise, contrast if low < high else 0
 
 
-def _lone_level(heights: Array, limit: float) -> float:
-    """Return a typical high one of those (n,) heights that pass a limit, or else 0."""
-    rising = np.sort(heights[heights > limit])[int(_BY_CHANCE * len(heights)) :]
+def _lone_cell(heights: Array, limit: float) -> list[int]:
+    """Return the index of a typical one of the (n,) heights above a limit, if any."""
+    standing = np.flatnonzero(heights > limit)
+    rising = standing[heights[standing].argsort()][int(_BY_CHANCE * len(heights)) :]
     if len(rising) < _LEAST_CELLS:
-        return 0.0
-    light = np.cumsum(rising - limit)
+        return []
+    light = np.cumsum(heights[rising] - limit)
     index = light.searchsorted(_LONE_LEVEL * light[-1])
-    return float(rising[min(index, len(rising) - _LEAST_CELLS)])
+    return [rising[min(index, len(rising) - _LEAST_CELLS)]]
