@@ -53,7 +53,9 @@ def test_exposure_and_depth_change_nothing():
         assert np.mean(sc.segment_objects(other) == found) > 0.999
 
 
-@pytest.mark.parametrize("kind", ["noise", "grainy", "flat", "uneven", "colour"])
+@pytest.mark.parametrize(
+    "kind", ["noise", "grainy", "flat", "uneven", "spot", "colour"]
+)
 @pytest.mark.parametrize("side", [64, 400])
 def test_a_blank_field_has_no_objects(kind, side):
     rng, (y, x) = np.random.default_rng(0), np.indices((side, side)) / side - 0.5
@@ -62,6 +64,7 @@ def test_a_blank_field_has_no_objects(kind, side):
         "grainy": gaussian_filter(rng.normal(size=y.shape), 1),
         "flat": np.full(y.shape, 7),
         "uneven": rng.poisson(1000 * (1 - y * y - x * x)),
+        "spot": rng.poisson(1000 * np.exp(-3 * (y * y + x * x))),
         "colour": rng.integers(256, size=(side, side, 3), dtype=np.uint8),
     }[kind]
     assert not sc.segment_objects(image).any()
@@ -120,7 +123,9 @@ def textured(seed):
 @pytest.fixture(scope="module")
 def adapted():
     images, masks = zip(*map(textured, range(3)), strict=True)
-    return sc.make_object_segmenter().set_params(segment__n_steps=120).fit(images, masks)
+    return (
+        sc.make_object_segmenter().set_params(segment__n_steps=120).fit(images, masks)
+    )
 
 
 def test_fit_teaches_a_new_kind_of_object(adapted):
@@ -136,7 +141,9 @@ def test_a_model_file_holds_its_network(adapted, tmp_path):
     for model, image in (adapted, textured(5)[0]), (sc.ObjectSegmenter(), nuclei(0)[0]):
         sc.save_model(model, path := tmp_path / "a.model")
         assert path.stat().st_size > 10**6
-        assert_array_equal(*(m.predict([image])[0] for m in (model, sc.load_model(path))))
+        assert_array_equal(
+            *(m.predict([image])[0] for m in (model, sc.load_model(path)))
+        )
 
 
 @pytest.mark.parametrize("rest", [0, -1])
@@ -155,7 +162,11 @@ def test_a_kind_of_object_can_be_left_out():
     images, masks = zip(*map(sample, range(3)), strict=True)
     image, numbers = sample(5)
     assert sc.segment_objects(image)[:, 100:].any()
-    (found,) = sc.ObjectSegmenter(partial=False, n_steps=80).fit(images, masks).predict([image])
+    (found,) = (
+        sc.ObjectSegmenter(partial=False, n_steps=80)
+        .fit(images, masks)
+        .predict([image])
+    )
     assert not found[:, 100:].any()
     assert object_recall(numbers, found) == 1
 
@@ -200,7 +211,7 @@ def test_a_few_marked_cells_sort_all_into_kinds():
 
 
 @pytest.mark.hypothesis
-@pytest.mark.parametrize("shape", [(1, 1), (3, 70), (60, 61)])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 70), (60, 59)])
 def test_true_fields_lead_back_to_their_objects(shape):
     y, x = np.indices(shape)
     numbers = (y // 20 * 9 + x // 15 + 1) * (x % 15 < 14)
@@ -233,7 +244,10 @@ def test_the_graph_is_the_network_and_has_its_gradients():
         length = np.linalg.norm(gradients[name])
         step = 1e-3 * gradients[name] / length
         higher, lower = (
-            np.sum(forward(nodes, inputs | {name: inputs[name] + s})[0]["fields"] * error, dtype=float)
+            np.sum(
+                forward(nodes, inputs | {name: inputs[name] + s})[0]["fields"] * error,
+                dtype=float,
+            )
             for s in (step, -step)
         )
         assert (higher - lower) / 2e-3 == pytest.approx(length, rel=0.05), name

@@ -13,6 +13,7 @@ from sklearn_segclass import (
     ColorSegmenter,
     FilterBank,
     HSVBlockFeatures,
+    ObjectSegmenter,
     PixelLabeler,
     Rescale,
     Segmentation,
@@ -20,7 +21,8 @@ from sklearn_segclass import (
 from tests.helpers import ESTIMATORS, is_numbered
 
 STEPS = [cls for cls in ESTIMATORS if "image_shape" in cls().get_params()]
-QUICKER = {PixelLabeler: {"max_samples": 1500}}  # the same stages, on fewer rows
+# The same stages, on less data.
+QUICKER = {PixelLabeler: {"max_samples": 1500}, ObjectSegmenter: {"n_steps": 4}}
 
 
 def masks_of(photos):

@@ -23,7 +23,7 @@ _BLANK, _NOT_BLANK = 7, 10  # contrasts; pure noise has about 5
 _MOST_CONTRAST = 600
 _DIMMEST = 0.2  # the least contrast, as a share of that in training
 _MORE_PLAY = 0.1  # than the training images needed
-_MOST_CELLS = 2**14  # to which the uneven light is fitted
+_DEGREE, _MOST_CELLS = 4, 2**12  # of the polynomial for uneven light, and of its fit
 
 
 class Levels(NamedTuple):
@@ -51,6 +51,10 @@ class Spread(NamedTuple):
         """Measure (n, n_bands) cells, whose (n, 2) places run from -1 to 1."""
         detail = cells - _uneven_light(cells, places)
         return cls(*np.array([*map(_spread_of, cells.T, detail.T, noise)], float).T)
+
+    def blankness(self) -> Array:
+        """Return how far each band holds only noise and uneven light, from 0 to 1."""
+        return np.interp(self.contrast, [_BLANK, _NOT_BLANK], [1, 0])
 
 
 class Exposure(NamedTuple):
@@ -80,9 +84,8 @@ class Exposure(NamedTuple):
 
     def levels(self, spread: Spread) -> Levels:
         """Return the levels of one image."""
-        low, middle, high, noise, contrast = spread
-        blankness = np.interp(contrast, [_BLANK, _NOT_BLANK], [1, 0])
-        least = noise * self.contrast * _DIMMEST ** (1 - blankness)
+        low, middle, high, noise, _ = spread
+        least = noise * self.contrast * _DIMMEST ** (1 - spread.blankness())
         span = np.maximum(high - low, least)
         span[span == 0] = np.maximum(abs(middle), 1)[span == 0]
         # The room that is left over goes where the training images had their objects.
@@ -92,12 +95,15 @@ class Exposure(NamedTuple):
 
 
 def _uneven_light(cells: Array, places: Array) -> Array:
-    """Return the quadratic surface that fits each band of (n, n_bands) cells best."""
-    y, x = places.T
-    terms = np.column_stack([np.ones_like(y), y, x, y * y, x * x, x * y])
+    """Return the smooth surface that fits each band of (n, n_bands) cells best."""
+    down, across = (np.vander(z, _DEGREE + 1, increasing=True) for z in places.T)
+    i, j = np.nonzero(np.tri(_DEGREE + 1)[::-1])  # the powers that sum to no more
+    terms = down[:, i] * across[:, j]
     some = slice(None, None, len(cells) // _MOST_CELLS | 1)
-    tamed = cells[some].clip(*np.quantile(cells[some], [0.05, 0.95], axis=0))
-    return terms @ np.linalg.lstsq(terms[some], tamed)[0]
+    low, high = np.quantile(cells[some], [0.05, 0.95], axis=0)
+    tamed = cells[some].clip(2 * low - high, 2 * high - low)  # against glare
+    gram = terms[some].T @ terms[some]
+    return terms @ np.linalg.lstsq(gram, terms[some].T @ tamed)[0]
 
 
 def _spread_of(values: Array, detail: Array, noise: float) -> tuple[float, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._view import metres_of
+from sklearn_segclass.grid.label_maps import connected_components
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import shape_of, tiles_of, whole, windows_of
 from sklearn_segclass.io import Source
@@ -20,6 +21,8 @@ from sklearn_segclass.objects.learned._sizing import zoom_for
 _MOST_VALUES = 2**26  # in all examples, labels included
 _WHOLE_SIDE, _PATCH_SIDE = 1024, 512  # on the network's grid
 _MOST_READ_SIDE = 4096  # of a patch in its mask
+_STRAY = 0.1  # of the largest patch; a smaller one may be a piece of an object
+_MOST_PATCHES = 3  # for each number, on average
 _ALIKE = (
     0.25  # the spread of the images' log diameters, up to which they are of one size
 )
@@ -42,12 +45,21 @@ class Marked(NamedTuple):
     ) -> Self:
         """Measure the marks, reading them by windows."""
         counts: Counter[int] = Counter()
-        shape = source.shape()
+        shape, n_patches = source.shape(), 0
         with open_objects(target, source, ignore_label) as read:
             for window in windows_of(shape):
                 values = read(window)
                 found = np.unique(values[values > 0], return_counts=True)
                 counts.update(dict(zip(*(x.tolist() for x in found), strict=True)))
+                parts = connected_components(values)[0][values > 0]
+                sizes = np.bincount(parts)
+                n_patches += np.count_nonzero(sizes > _STRAY * sizes.max(initial=0))
+        if 1 < len(counts) < n_patches / _MOST_PATCHES and shape_of(window) == shape:
+            raise ValueError(
+                f"The mask of {source.name} seems to hold classes: {n_patches} patches "
+                f"share {len(counts)} values. Give each object a number of its own, or "
+                "all of them the same."
+            )
         numbers = np.array(sorted(counts), np.int32)
         areas = np.array([counts[number] for number in numbers.tolist()], float)
         with working_source.open() as image:

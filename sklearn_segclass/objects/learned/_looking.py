@@ -16,6 +16,7 @@ from sklearn_segclass.objects.learned._flows import INSIDE, Objects, follow_flow
 
 STRIDE = 16  # of the network's coarsest maps
 DIAMETER = 22  # in pixels: that of the objects which it finds best
+_DIMMING = 100  # of an image that shows only noise and uneven light
 _LEAST_CONTRAST = 20  # times the noise, so that a blank field is not blown up
 
 
@@ -51,6 +52,8 @@ class Subject(NamedTuple):
         levels = Levels(np.zeros(len(mixture)), np.ones(len(mixture)))
         if spread is not None:
             span = np.maximum(spread.high - spread.low, _LEAST_CONTRAST * spread.noise)
+            # From afar, the bright middle of an empty field would look like an object.
+            span *= 1 + _DIMMING * spread.blankness().min()
             levels = Levels(spread.middle, np.where(span > 0, span, np.inf))
         size = image.pixel_size
         return cls(image, levels, mixture, size.height / size.width if size else 1)
