@@ -216,7 +216,7 @@ def test_a_mistake_gets_one_line(segclass, folders, monkeypatch, arguments, mess
 def test_the_demo_prints_where_its_pictures_are(segclass, tmp_path):
     status, printed, _ = segclass("demo", "-o", tmp_path)
     assert status == 0
-    assert [load(line).ndim for line in printed.splitlines()] == [3] * 6
+    assert [load(line).ndim for line in printed.splitlines()] == [3] * 7
 
 
 def test_help_imports_nothing_heavy():

@@ -200,3 +200,16 @@ def test_a_map_is_counted_by_tiles_and_scored_on_its_own_outlines(
     Path("trees.geojson").write_text(text)
     printed = segclass("evaluate", "in", "trees.geojson", "--model", "objects")[1]
     assert scores(printed)["object F1"] == "100.0%"
+
+
+def test_rois_and_outlines_without_classes_train_an_object_segmenter(
+    segclass, monkeypatch
+):
+    monkeypatch.setattr("sklearn_segclass.objects.learned._segmenter._MOST_STEPS", 1)
+    write_rois("in/a_RoiSet.zip")
+    assert "each ROI outlines one object" in segclass("train", "in", "in", "-o", "m")[1]
+    square = {"type": "Polygon", "coordinates": [[[6, 6], [26, 6], [26, 26], [6, 26]]]}
+    Path("a.geojson").write_text(json.dumps([{"geometry": square}]))
+    arguments = "train", "in/a.tif", "a.geojson", "-o", "m", "--method", "objects"
+    assert segclass(*arguments)[0] == 0
+    assert sc.load_model("m")[-1].mixture_ is not None

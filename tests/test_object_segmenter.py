@@ -18,7 +18,7 @@ from sklearn_segclass.objects.learned._targets import fields_of
 
 
 def pairs(seed, shape=(160, 200), radius=10):
-    """Return the numbers of discs that touch in pairs, and each pixel's depth in one."""
+    """Return the numbers of discs that touch in pairs, and each pixel's depth."""
     rng, (y, x) = np.random.default_rng(seed), np.indices(shape)
     numbers, depth, pitch = np.zeros(shape, np.int32), np.zeros(shape), 5 * radius
     for top, left in np.ndindex(shape[0] // pitch, shape[1] // pitch):
@@ -240,7 +240,7 @@ def test_the_graph_is_the_network_and_has_its_gradients():
     error = rng.normal(size=values["fields"].shape).astype(np.float32)
     gradients = gradients_of({"fields": error})
     inputs = weights | {"image": image}
-    for name in list(inputs)[::4] + ["image"]:
+    for name in [*list(inputs)[::4], "image"]:
         length = np.linalg.norm(gradients[name])
         step = 1e-3 * gradients[name] / length
         higher, lower = (

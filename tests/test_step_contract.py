@@ -110,7 +110,11 @@ def test_what_becomes_of_a_shrunk_photo(step, prepare, photos, expected):
     ):
         if isinstance(found, Segmentation):
             assert found.labels.shape == photo.shape[:2]
-            assert is_numbered(found.labels) and found.labels.max() == alone.n_regions
+            inside = (
+                found.labels[found.labels > 0] if found.has_outside else found.labels
+            )
+            assert inside.size == 0 or is_numbered(inside)
+            assert found.labels.max() == alone.n_regions
             assert_array_equal(found.working_labels, alone.labels)
             assert_array_equal(found.image, alone.image)
             assert_array_equal(found.features, alone.features)

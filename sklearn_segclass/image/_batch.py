@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.io.masks._outlined import is_outlined
 from sklearn_segclass.io.masks._targets import (
     MaskRules,
     each_map,
@@ -121,6 +122,8 @@ def check_mask_sizes(batch: Batch, y: Any) -> None:
     for item, target in zip(batch.items, batch.targets(y), strict=True):
         if isinstance(item, Source):
             for mask in filter(is_mask, each_map(target)):
+                if is_outlined(mask):  # it has no size, and need not have classes
+                    continue
                 with MaskRules().open(mask, item, item.shape()):
                     pass
 

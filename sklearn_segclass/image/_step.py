@@ -107,10 +107,6 @@ class ImageStep(Estimator):
     def check_parameters(self) -> None:
         """Raise if a parameter is out of range."""
 
-    def check_targets(self, batch: Batch, y: Any) -> None:
-        """Raise if a mask in `y` does not fit its image."""
-        check_mask_sizes(batch, y)
-
     def learn(self, batch: Batch, y: Any) -> None:
         """Set the fitted attributes; most steps have none."""
 
@@ -151,7 +147,7 @@ class ImageStep(Estimator):
         if is_memoized():
             self._files = FileWatch(self._inputs(batch, y))
         if y is not None:
-            self.check_targets(batch, y)
+            check_mask_sizes(batch, y)
         if self.works_on_color:
             batch = self._with_learnt_levels(batch)
         self.learn(batch, y)

@@ -184,6 +184,8 @@ class ObjectScorer:
     ) -> float:
         batch, maps = predicted_maps(estimator, X)
         targets = batch.targets(y)
+        if batch.strips:  # one value stands for all of a row
+            targets = [*map(np.broadcast_to, targets, map(np.shape, maps))]
         ignore_label = getattr(steps_of(estimator)[-1], "ignore_label", -1)
         tables = (
             object_table(target, labels, source, ignore_label)

@@ -150,9 +150,12 @@ def _ask(problem: str, titles: Iterable[str]) -> NoReturn:
     listed = ", ".join(map(repr, titles))
     if not listed:
         raise ValueError(
-            f"{problem}. Give each a property 'class', with a name or a whole number."
+            f"{problem}. Give each a property 'class', with a name or a whole number. "
+            "If each outlines one object, pass --method objects or set "
+            "method='objects'."
         )
     raise ValueError(
         f"{problem}. Name the one that holds it, of {listed}, with --class-column or "
-        "with Polygons(path, class_column=...)."
+        "with Polygons(path, class_column=...). If each feature outlines one object, "
+        "pass --method objects or set method='objects'."
     )

@@ -85,7 +85,7 @@ class Layer:
     def __init__(self, features: Features, class_column: str | None, path: str) -> None:
         self.crs, self.denies_crs = features.crs, features.denies_crs
         self.is_from_qupath = is_from_qupath(features.properties)
-        parts = [_parts(g, k, path) for k, g in enumerate(features.geometries)]
+        parts = [parts_of(g, k, path) for k, g in enumerate(features.geometries)]
         properties = [features.properties[k] for k, own in enumerate(parts) if own]
         parts = [own for own in parts if own]
         labels = labels_of(properties, class_column, path) if parts else {}
@@ -132,7 +132,7 @@ def layer_of(mask: str | os.PathLike[str]) -> Layer:
     """Read a file, unless it was read just now and has not changed since."""
     polygons = mask if isinstance(mask, Polygons) else Polygons(mask)
     path = os.fspath(polygons)
-    return _read(path, polygons.class_column, polygons.layer, _version(path))
+    return _read(path, polygons.class_column, polygons.layer, version_of(path))
 
 
 @functools.lru_cache(_KEPT_FILES)
@@ -140,7 +140,7 @@ def _read(path: str, class_column: str | None, layer: str | None, _: Any) -> Lay
     return Layer(read_features(path, layer), class_column, path)
 
 
-def _version(path: str) -> tuple[Any, ...]:
+def version_of(path: str) -> tuple[Any, ...]:
     """Return what changes with a file, a shapefile's parts, or a database's log."""
     stem = os.path.splitext(path)[0]
     endings = ".dbf", ".prj", ".cpg", ".DBF", ".PRJ", ".CPG"
@@ -149,7 +149,8 @@ def _version(path: str) -> tuple[Any, ...]:
     return tuple((s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns) for s in states)
 
 
-def _parts(geometry: Any, index: int, path: str) -> list[Shape]:
+def parts_of(geometry: Any, index: int, path: str) -> list[Shape]:
+    """Return the shapes of one feature."""
     try:
         return list(shapes_in(geometry))
     except (ValueError, LookupError, TypeError, AttributeError):

@@ -29,9 +29,16 @@ def burnt(
     path: str | os.PathLike[str], image: Source, names: Mapping[Any, str]
 ) -> "Burnt":
     """Return a file's shapes as a mask, which is unlabelled between them."""
-    layer, frame = layer_of(path), Frame.of(image)
+    mask = laid_on(image, layer_of(path), os.fspath(path))
+    mask.name_classes(names, os.fspath(path))
+    return mask
+
+
+def laid_on(image: Source, layer: Layer, path: str) -> "Burnt":
+    """Bring a layer's shapes onto an image, which some of them must reach."""
+    frame = Frame.of(image)
     if frame.place is None or (layer.is_from_qupath and not layer.crs):
-        _check_pixels(layer, frame, os.fspath(path), image.name)
+        _check_pixels(layer, frame, path, image.name)
         frame = Frame(frame.turn.shape(frame.shape), Turn.of(1), None)
     try:
         mask = Burnt(layer, frame)
@@ -42,7 +49,6 @@ def burnt(
             f"No polygon of {path} lies on {image.name}. Do the coordinates, and the "
             "file's crs, fit the image?"
         )
-    mask.name_classes(names, os.fspath(path))
     return mask
 
 

@@ -13,16 +13,14 @@ from sklearn_segclass.io.geo._polygons import (
     Layer,
     Polygons,
     Projected,
-    _parts,
-    _version,
     is_vector,
+    parts_of,
+    version_of,
 )
 from sklearn_segclass.io.geo._shapes import POLYGON, Shape
-from sklearn_segclass.io.masks._burning import Burnt, _check_pixels
+from sklearn_segclass.io.masks._burning import laid_on
 from sklearn_segclass.io.masks._masks import MaskReader
-from sklearn_segclass.io.masks._placing import Elsewhere, Frame
 from sklearn_segclass.io.masks._rois import is_roi_set, read_rois
-from sklearn_segclass.io.rasters._raster import Turn
 from sklearn_segclass.io.rasters._source import Source
 
 UNKNOWN, BACKGROUND = -1, 0
@@ -46,20 +44,8 @@ def outline_reader(target: str | os.PathLike[str], image: Source) -> MaskReader:
     """Return the reader of a file's objects, numbered in its order, on an image."""
     path = os.fspath(target)
     chosen = target.layer if isinstance(target, Polygons) else None
-    layer, numbers = _read(path, chosen, _version(path))
-    frame = Frame.of(image)
-    if frame.place is None or (layer.is_from_qupath and not layer.crs):
-        _check_pixels(layer, frame, path, image.name)
-        frame = Frame(frame.turn.shape(frame.shape), Turn.of(1), None)
-    try:
-        mask = Burnt(layer, frame)
-    except Exception as error:  # GDAL has many kinds
-        raise ValueError(f"{path} cannot be placed on {image.name}: {error}") from error
-    if layer.labels and not len(mask.near):
-        raise Elsewhere(
-            f"No polygon of {path} lies on {image.name}. Do the coordinates, and the "
-            "file's crs, fit the image?"
-        )
+    layer, numbers = _read(path, chosen, version_of(path))
+    mask = laid_on(image, layer, path)
 
     def read(window: Window) -> Array:
         return numbers[mask.upright_shapes(window)]
@@ -84,7 +70,7 @@ def _numbers_of(features: Features, path: str) -> list[int]:
     """Number the features. The area in which objects were outlined is background."""
     shapes, owners = [], []
     for k, geometry in enumerate(features.geometries):
-        for shape in _parts(geometry, k, path):
+        for shape in parts_of(geometry, k, path):
             if shape.dimension != POLYGON:
                 raise ValueError(
                     f"Feature {k + 1} of {path} is a point or a line, which outlines "

@@ -21,6 +21,7 @@ from sklearn_segclass.io.masks._masks import (
     with_value,
 )
 from sklearn_segclass.io.masks._placing import placed
+from sklearn_segclass.io.masks._rois import is_roi_set
 from sklearn_segclass.io.masks._soft_edges import harden_greys, true_greys
 from sklearn_segclass.io.masks._survey import Survey
 from sklearn_segclass.io.masks._unlabelled import Outlines, check_void, question
@@ -235,6 +236,11 @@ class MaskRules:
         """Open a mask; one that has coordinates is brought onto the image's pixels."""
         name = name_of(mask, f"the mask of {image.name}")
         upright = image.reading.upright
+        if is_roi_set(mask):
+            raise ValueError(
+                f"{name} is taken for a ROI set, which marks objects and not classes. "
+                "Give it to train_labeler, or to an object segmenter."
+            )
         if is_vector(mask):
             raster = burnt(mask, image, self.class_names or {})
             opened = OpenMask(OpenImage(raster, name, upright, None), None)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.features._bands import check_has_data
 from sklearn_segclass.features._view import metres_of
 from sklearn_segclass.grid.label_maps import connected_components
 from sklearn_segclass.grid.resampling import Resampling
@@ -53,7 +54,7 @@ class Marked(NamedTuple):
                 counts.update(dict(zip(*(x.tolist() for x in found), strict=True)))
                 parts = connected_components(values)[0][values > 0]
                 sizes = np.bincount(parts)
-                n_patches += np.count_nonzero(sizes > _STRAY * sizes.max(initial=0))
+                n_patches += int(np.sum(sizes > _STRAY * sizes.max(initial=0)))
         if 1 < len(counts) < n_patches / _MOST_PATCHES and shape_of(window) == shape:
             raise ValueError(
                 f"The mask of {source.name} seems to hold classes: {n_patches} patches "
@@ -63,6 +64,7 @@ class Marked(NamedTuple):
         numbers = np.array(sorted(counts), np.int32)
         areas = np.array([counts[number] for number in numbers.tolist()], float)
         with working_source.open() as image:
+            check_has_data(image)
             areas *= np.prod(image.shape) / np.prod(shape)
             size = metres_of(image)
             side = size and float(np.sqrt(np.prod(size)))

@@ -1,6 +1,6 @@
 """One number for each object, with or without training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,9 +16,9 @@ from sklearn_segclass.features import Backbone
 from sklearn_segclass.features._view import metres_of
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Batch, ImageTransformer, Segmentation, reading_of
+from sklearn_segclass.image._batch import is_table
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._numbering import are_numbered
-from sklearn_segclass.io.masks._objects import open_objects
 from sklearn_segclass.io.masks._targets import MaskRules, is_mask
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._samples import OpenImage
@@ -146,21 +146,14 @@ class ObjectSegmenter(ImageTransformer):
         self.n_jobs = n_jobs
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
-        """Fit and transform. Masks that are not numbered are left to the later steps."""
-        if y is not None:
-            batch = self._batch_of(X, reset=True)
-            X = X if hasattr(X, "__len__") else batch.items  # a generator is used up
+        """Fit and transform. Masks that are not numbered are left to later steps."""
+        if y is not None and not is_table(X):
+            batch = self._batch_of(X, reset=False)
+            X = batch.items if isinstance(X, Iterator) else X
             rules = MaskRules(None, self.ignore_label)
             if not are_numbered(batch.targets(y), batch.sources, rules):
                 y = None
         return super().fit_transform(X, y)
-
-    def check_targets(self, batch: Batch, y: Any) -> None:
-        """Compare the sizes of the marks, which may be outlines, with the images'."""
-        for source, target in zip(batch.sources, batch.targets(y), strict=True):
-            if is_mask(target) and not batch.strips:
-                with open_objects(target, source, self.ignore_label):
-                    pass
 
     def predict(self, X: Any) -> Array:
         """Return each image's objects, 1..n and 0 outside, in a 1-D object array."""
