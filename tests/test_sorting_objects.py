@@ -18,7 +18,7 @@ KINDS = {
 }
 
 
-def cells(seed, kinds, n_cells=24):
+def cells(seed, kinds, n_cells=24, light=1):
     """Return a record of cells in five 16-bit bands, and the mask of their kinds."""
     rng = np.random.default_rng(seed)
     shape = 4 * STEP, 6 * STEP
@@ -32,7 +32,8 @@ def cells(seed, kinds, n_cells=24):
         cell = np.hypot(turned.real / stretch, turned.imag * stretch) < radius
         numbers[cell], truth[cell] = i + 1, i % len(kinds)
         image[cell] = rng.uniform(0.85, 1.15, 5) * (5000, 900, 20000, marker, 1500)
-    return sc.Segmentation(rng.poisson(image).astype("u2")).with_objects(numbers), truth
+    counts = rng.poisson(light * image).astype("u2")
+    return sc.Segmentation(counts).with_objects(numbers), truth
 
 
 def dabs(record, truth, n_cells):
@@ -58,6 +59,41 @@ def test_three_dabs_of_a_kind_sort_the_cells_of_other_images(others, seed):
     found, blank = model.predict([new, empty])
     assert_array_equal(found, expected)
     assert_array_equal(blank, nothing)
+
+
+@pytest.fixture(scope="module")
+def by_marker():
+    record, truth = cells(0, ["plain", "bright"])
+    return sorter().fit([record], [dabs(record, truth, 6)])
+
+
+@pytest.mark.parametrize("kinds", [["plain", "bright"], ["plain"]])
+@pytest.mark.parametrize("gain", [1, 0.4, 2.5, 16, (1, 3, 0.5, 2, 1)])
+def test_kinds_hold_at_another_gain_and_offset(by_marker, kinds, gain):
+    record, truth = cells(1, kinds)
+    changed = sc.Segmentation(record.bands * np.float32(gain) + 700)
+    assert_array_equal(by_marker.predict([changed.with_objects(record)])[0], truth)
+
+
+@pytest.mark.parametrize("light", [0.4, 2.5])
+def test_kinds_hold_in_other_light(by_marker, light):
+    record, truth = cells(1, ["plain", "bright"], light=light)
+    assert_array_equal(by_marker.predict([record])[0], truth)
+
+
+def test_absolute_and_calibrated_values_are_kept(tmp_path):
+    record, _ = cells(0, ["plain"])
+    doubled = sc.Segmentation(2 * record.bands).with_objects(record)
+    reflectances = sc.Segmentation(record.bands / 1e4).with_objects(record)
+    for step, gain in [
+        (sc.RegionFeatures().fit([record]), 1),
+        (sc.RegionFeatures(exposure="absolute").fit([record]), 2),
+        (sc.RegionFeatures().fit([reflectances]), 2),
+    ]:
+        sc.save_model(step, tmp_path / "m")
+        (found,) = sc.load_model(tmp_path / "m").transform([doubled])
+        mean = record.bands[record.labels == 1, 0].mean()
+        assert found.features[0, 0] == pytest.approx(gain * mean)
 
 
 def test_a_step_that_finds_objects_feeds_the_sorter_from_files(tmp_path):

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.features._background import Background
+from sklearn_segclass.features._bands import has_physical_values
 from sklearn_segclass.grid.geometry import covariances, outline_lengths
 from sklearn_segclass.image import Segmentation
 
 _PREFIX = "band_"
+_MOST_IMAGES = 64  # from which the usual background is learnt
 
 
 def needs_bands(record: Segmentation) -> bool:
@@ -26,35 +29,57 @@ def band_labels(names: Sequence[str] | None, n_bands: int) -> list[str]:
     return list(names or map(str, range(1, n_bands + 1)))
 
 
+def usual_background(records: Sequence[Segmentation]) -> Background | None:
+    """Return the middle one of images of objects; None if their values must be kept."""
+    found = []
+    for record in records[:: len(records) // _MOST_IMAGES + 1]:
+        _check_band_count(record, records[0].n_bands)
+        with record.source.open() as image:
+            if has_physical_values(image):
+                return None
+        found.append(Background.of(record, record.bands))
+    backgrounds = list(filter(None, found))
+    return Background(*np.median(backgrounds, axis=0)) if backgrounds else None
+
+
 def describe_by_bands(
     record: Segmentation,
     labels_of_bands: Sequence[str] | None = None,
     unit_length: float | None = None,
+    usual: Background | None = None,
 ) -> Segmentation:
     """Return the record with each region's statistics of each band, size and shape.
 
     Sizes are in full-size pixels. If the record knows its pixel size, they are in
-    `unit_length` instead, which is given in metres.
+    `unit_length` instead, which is given in metres. Values are brought to the exposure
+    of the `usual` background, if there is one.
     """
     bands, labels, n = record.bands, record.working_labels, record.n_regions
     names = labels_of_bands or band_labels(record.band_names, record.n_bands)
-    if len(names) != record.n_bands:
-        raise ValueError(
-            f"{record.name} has {record.n_bands} bands, but the first image in fit "
-            f"has {len(names)}."
-        )
+    _check_band_count(record, len(names))
     is_measured = labels > 0
     if record.missing is not None:
         is_measured &= ~record.missing
     regions = labels[is_measured] - 1
 
+    own = Background.of(record, bands) if usual else None
     columns = {}
     for k, name in enumerate(names):
         values = bands[..., k][is_measured].astype(float)
+        if own and usual:
+            values = (values - own.level[k]) / own.gains_over(usual)[k] + usual.level[k]
         for statistic, column in _statistics(values, regions, n).items():
             columns[f"{_PREFIX}{name}_{statistic}"] = column
     columns |= _sizes_and_shapes(labels, n, _pixel_sides(record, unit_length))
     return record.with_features(np.column_stack([*columns.values()]), [*columns])
+
+
+def _check_band_count(record: Segmentation, n_bands: int) -> None:
+    if record.n_bands != n_bands:
+        raise ValueError(
+            f"{record.name} has {record.n_bands} bands, but the first image in fit "
+            f"has {n_bands}."
+        )
 
 
 def _statistics(values: Array, regions: Array, n: int) -> dict[str, Array]:

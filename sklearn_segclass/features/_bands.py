@@ -16,6 +16,7 @@ _MOST_IMAGES, _N_PIXELS = 64, 50_000  # from which the channels are learnt
 _OUTLIERS = 0.0005  # the share at each end of a band's range that sets no scale
 _LIMIT = 50  # in standard deviations, so that one hot pixel cannot flood its filters
 _OTHER_SCALE = 30
+_MOST_CAMERA_BANDS = 4
 _COLOR_BANDS = (1, 3)  # grey and RGB
 
 
@@ -162,3 +163,12 @@ def _is_opaque_rgba(source: Source) -> bool:
             return False
         strips = read_strips(image, whole(image.shape))
         return all(samples.opacity is None for _, samples in strips)
+
+
+def has_physical_values(image: OpenImage) -> bool:
+    """Tell whether an image is calibrated, on the map, or a product of many bands.
+
+    A camera or a microscope writes unsigned counts, in a few bands.
+    """
+    is_product = image.n_bands > _MOST_CAMERA_BANDS and image.dtype.kind != "u"
+    return image.is_calibrated or image.place is not None or is_product

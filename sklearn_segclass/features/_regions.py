@@ -14,10 +14,12 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count, check_option
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.features._backbone import Backbone, BackboneName
+from sklearn_segclass.features._background import Background
 from sklearn_segclass.features._band_statistics import (
     band_labels,
     describe_by_bands,
     needs_bands,
+    usual_background,
 )
 from sklearn_segclass.features._hsv import HSV_FEATURES, hsv_features
 from sklearn_segclass.features._maps import (
@@ -65,8 +67,8 @@ class RegionFeatures(ImageTransformer):
     For objects, and for images with more than three bands or with missing data:
 
     ``band``
-        Each band's ``mean``, ``std``, ``min`` and ``max``, in its own values and under
-        its name or its number from 1, as in ``band_DAPI_mean``.
+        Each band's ``mean``, ``std``, ``min`` and ``max``, under its name or its
+        number from 1, as in ``band_DAPI_mean``. See `exposure`.
     ``size``
         The area and the two axes, as logarithms, in full-size pixels. After `fit`, an
         image of another stated pixel size is measured in the pixels met there.
@@ -82,6 +84,10 @@ class RegionFeatures(ImageTransformer):
         Which of the two sets to give. "auto" takes the second if any image in `fit`
         calls for it; without a fit, it decides for each image. `position`, the
         backbone and `normalize_exposure` bear only on the first.
+    exposure : {"auto", "absolute"}, default="auto"
+        For the bands of objects. "auto" brings each image to the gain and offset met
+        in `fit`, as the background's level and noise show them. It keeps the values of
+        calibrated images and maps, as "absolute" does for all.
     backbone : "photos" or path, default="photos"
         The shipped network, or an ONNX file as :class:`~.features.Backbone` describes.
         With the same two settings, the merger before shares its pass over each image.
@@ -102,6 +108,8 @@ class RegionFeatures(ImageTransformer):
         The network for photos. It needs no `fit`, which only keeps it from changing.
     band_labels_ : list of str
         For bands: what they are called in the features' names.
+    background_ : ndarray of shape (3, n_bands)
+        If images are levelled: the usual level, noise and contrast.
     unit_length_ : float
         For bands: the side in metres of a pixel in `fit`, if that was known.
 
@@ -127,6 +135,7 @@ class RegionFeatures(ImageTransformer):
         backbone_=state.none_or(state.having("maps")),
         kind_=state.optional(state.Saved("a kind", lambda x, _: x in _KINDS)),
         band_labels_=state.optional(state.names("bands")),
+        background_=state.optional(state.numbers("measures", "bands")),
         unit_length_=state.optional(state.number()),
     )
     former_defaults = MappingProxyType({"kind": "photo"})
@@ -136,6 +145,7 @@ class RegionFeatures(ImageTransformer):
         position: bool = True,
         *,
         kind: str = "auto",
+        exposure: str = "auto",
         backbone: BackboneName = "photos",
         backbone_pixels: int = PHOTO_PIXELS,
         normalize_exposure: bool = False,
@@ -144,6 +154,7 @@ class RegionFeatures(ImageTransformer):
     ) -> None:
         self.position = position
         self.kind = kind
+        self.exposure = exposure
         self.backbone = backbone
         self.backbone_pixels = backbone_pixels
         self.normalize_exposure = normalize_exposure
@@ -152,10 +163,11 @@ class RegionFeatures(ImageTransformer):
 
     def check_parameters(self) -> None:
         check_option(self.kind, "kind", ("auto", *_KINDS))
+        check_option(self.exposure, "exposure", ("auto", "absolute"))
         check_count(self.backbone_pixels, "backbone_pixels")
 
     def learn(self, batch: Batch, y: Any) -> None:
-        for name in ("band_labels_", "unit_length_"):
+        for name in ("band_labels_", "background_", "unit_length_"):
             self.__dict__.pop(name, None)
         self.kind_ = self.kind
         if self.kind == "auto":
@@ -170,6 +182,10 @@ class RegionFeatures(ImageTransformer):
         sides = first.pixel_size and first.pixel_size.in_metres()
         if sides:
             self.unit_length_ = math.sqrt(math.prod(sides))
+        records = [item for item in batch.items if isinstance(item, Segmentation)]
+        usual = usual_background(records) if self.exposure == "auto" else None
+        if usual:
+            self.background_ = np.array(usual)
 
     def saved_state(self) -> dict[str, Any]:
         """Return the fitted attributes, with the backbone even if there was no fit."""
@@ -178,7 +194,8 @@ class RegionFeatures(ImageTransformer):
         return super().saved_state() | {"backbone_": self._network()}
 
     def check_state(self) -> None:
-        """Require a backbone that runs, if one is needed."""
+        """Require a whole background; and a backbone that runs, if one is needed."""
+        self._background()
         if self._kind() != "bands":
             backbone: Any = self.backbone_
             backbone.maps(np.zeros((1, 1, 3), np.uint8), 1)
@@ -187,7 +204,8 @@ class RegionFeatures(ImageTransformer):
         kind = self._kind()
         if kind == "bands" or (kind == "auto" and needs_bands(record)):
             names = getattr(self, "band_labels_", None)
-            return describe_by_bands(record, names, getattr(self, "unit_length_", None))
+            unit_length = getattr(self, "unit_length_", None)
+            return describe_by_bands(record, names, unit_length, self._background())
         labels = record.working_labels
         if record.has_outside and not labels.all():
             # The outside is their context, as a first region that is then dropped.
@@ -200,6 +218,9 @@ class RegionFeatures(ImageTransformer):
 
     def _kind(self) -> str:
         return getattr(self, "kind_", self.kind)
+
+    def _background(self) -> Background | None:
+        return Background(*self.background_) if hasattr(self, "background_") else None
 
     def _network(self) -> MapMaker:
         return getattr(self, "backbone_", None) or Backbone.load(self.backbone)

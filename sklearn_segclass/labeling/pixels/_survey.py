@@ -8,6 +8,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._bands import (
     check_has_data,
+    has_physical_values,
     read_strips,
     sample_pixels,
     sample_sizes,
@@ -26,7 +27,6 @@ _WHOLE_PIXELS = 2**21  # a larger image is visited by windows
 _WINDOW_SIDE, _WINDOW_MARGIN = 512, 128
 _LEAST_COST = 2**13  # of a visit, in pixels
 _MOST_PROBED, _PROBES_PER_CLASS = 24, 100
-_MOST_CAMERA_BANDS = 4
 
 
 class Patch(NamedTuple):
@@ -75,7 +75,7 @@ class Survey(NamedTuple):
         headers = []
         for source in sources:
             with source.open() as image:
-                is_physical = _is_physical(image)
+                is_physical = has_physical_values(image)
                 headers.append(
                     (metres_of(image), image.n_bands, image.dtype, is_physical)
                 )
@@ -179,12 +179,3 @@ class Survey(NamedTuple):
             found[own] = samples.bands[y[own] - rows.start, x[own] - columns.start]
         classes = patch.classes.repeat(_PROBES_PER_CLASS)
         return Probes(with_bands(found, self.n_bands, image.name), classes)
-
-
-def _is_physical(image: OpenImage) -> bool:
-    """Tell whether an image is calibrated, on the map, or a product of many bands.
-
-    A camera or a microscope writes unsigned counts, in a few bands.
-    """
-    is_product = image.n_bands > _MOST_CAMERA_BANDS and image.dtype.kind != "u"
-    return image.is_calibrated or image.place is not None or is_product
