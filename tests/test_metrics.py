@@ -99,7 +99,9 @@ def test_people_are_averaged_within_their_image():
 @pytest.mark.parametrize("name", MEASURES)
 def test_a_weight_repeats_an_image(name):
     measure, scorer = getattr(metrics, name), getattr(metrics, f"{name}_scorer")
-    truths, found = np.random.default_rng(0).integers(1, 4, (2, 3, 9, 11))
+    truths = np.random.default_rng(0).integers(1, 4, (3, 9, 11))
+    found = truths.copy()
+    found[1, :3] = found[2, :6] = 4
     expected = measure(truths[[0, 2, 2, 2]], found[[0, 2, 2, 2]])
     assert expected != pytest.approx(measure(truths, found))
     assert measure(truths, found, sample_weight=[1, 0, 3]) == pytest.approx(expected)

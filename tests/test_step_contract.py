@@ -11,7 +11,6 @@ from sklearn.datasets import load_digits
 
 from sklearn_segclass import (
     ColorSegmenter,
-    FilterBank,
     HSVBlockFeatures,
     ObjectSegmenter,
     PixelLabeler,
@@ -96,14 +95,11 @@ def test_input_is_left_unchanged(step, batch):
     assert pickle.dumps(copies) == before
 
 
-def test_what_becomes_of_a_shrunk_photo(step, prepare, photos, expected):
+def test_what_becomes_of_a_shrunk_photo(step, prepare, photos):
     """Steps see the working image alone, and their maps come back at full size."""
     shrunk = Rescale(1500).transform(photos)
     small = [record.image for record in shrunk]
     assert all(s.size < photo.size / 4 for s, photo in zip(small, photos, strict=True))
-    if isinstance(step, FilterBank):  # it describes each pixel of the photo passed
-        assert_same(outputs(step, prepare(shrunk)), expected)
-        return
     method = step.transform if hasattr(step, "transform") else step.predict
     for photo, found, alone in zip(
         photos, method(prepare(shrunk)), method(prepare(small)), strict=True
