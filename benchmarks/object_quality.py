@@ -1,68 +1,84 @@
-"""How many nuclei are found, as F1 at an IoU of 0.5, pooled over the images.
+"""How many objects are found, as F1 at an IoU of 0.5, pooled over the images.
 
-    python -m benchmarks.object_quality DATA [--split val] [--save FOLDER]
+    python -m benchmarks.object_quality DATA [--split val] [--only PATTERN]
+                                        [--save FOLDER]
 
-Choose settings with ``--split val``, which holds back every second training image.
+Choose settings with ``--split val``, which holds back every second training image. The
+shipped network has learnt from those of ``nuclei``, ``cells`` and ``axons``.
 """
 
 import argparse
+import re
 from pathlib import Path
 
 import numpy as np
-from skimage.measure import label
 
 import sklearn_segclass as sc
 from benchmarks.tables import report
-from sklearn_segclass.objects import separate_objects
+from sklearn_segclass.metrics import object_f1
+
+COLLECTIONS = (
+    "fields/nuclei", "objects/cells", "objects/axons", "objects/tissue",
+    "objects/particles",
+)  # fmt: skip
 
 
-def matches(true: np.ndarray, found: np.ndarray) -> tuple[int, int, int]:
-    """Count the matched, the true and the found. Above one half, a match is unique."""
-    shared = np.zeros((int(true.max()) + 1, int(found.max()) + 1), int)
-    np.add.at(shared, (true, found), 1)
-    true_areas, found_areas = shared.sum(axis=1), shared.sum(axis=0)
-    union = true_areas[:, None] + found_areas - shared
-    return (
-        np.count_nonzero((shared > union / 2)[1:, 1:]),
-        np.count_nonzero(true_areas[1:]),
-        np.count_nonzero(found_areas[1:]),
-    )
+def read_objects(folder: Path) -> tuple[list[Path], list[np.ndarray]]:
+    """Return a part's images, and their numbered objects."""
+    images = sorted((folder / "images").iterdir())
+    return images, [sc.read_mask(folder / "objects" / f"{p.stem}.png") for p in images]
 
 
-def beside(images: list[Path], folder: str) -> list[Path]:
-    return [path.parents[1] / folder / f"{path.stem}.png" for path in images]
+def unfitted(images, objects, scored):
+    return map(sc.segment_objects, scored)
 
 
-def rows(data: Path, split: str):
-    yield "masks", "objects", "F1", "precision", "recall"
-    train, test = (
-        sorted((data / "fields/nuclei" / part / "images").iterdir())
-        for part in ("train", "test")
-    )
-    if split == "val":
-        train, test = train[::2], train[1::2]
-    labeler = sc.make_pixel_labeler().set_params(label__ignore_label=255)
-    masks = {
-        "pixel labeler": labeler.fit(train, beside(train, "masks")).predict(test),
-        "true": [*map(sc.read_mask, beside(test, "masks"))],
-    }
-    truths = [*map(sc.read_mask, beside(test, "objects"))]
-    methods = {"connected components": label, "separate_objects": separate_objects}
-    for source, classes in masks.items():
-        for name, number in methods.items():
-            found = (number(mask == 1) for mask in classes)
-            right, n_true, n_found = np.sum([*map(matches, truths, found)], axis=0)
-            scores = 2 * right / (n_true + n_found), right / n_found, right / n_true
-            yield source, name, *(f"{score:.3f}" for score in scores)
+def fitted(images, objects, scored):
+    return sc.make_object_segmenter().fit(images, objects).predict(scored)
+
+
+def fitted_on_some(images, objects, scored):
+    rng = np.random.default_rng(0)
+    some = [own * (rng.random(int(own.max()) + 1) < 0.25)[own] for own in objects]
+    return fitted(images, some, scored)
+
+
+def cut_at_necks(images, objects, scored):
+    labeler = sc.make_pixel_labeler().fit(images, [own > 0 for own in objects])
+    return map(sc.separate_objects, labeler.predict(scored))
+
+
+METHODS = {
+    "segment_objects, with no training": unfitted,
+    "make_object_segmenter, fitted": fitted,
+    "the same, with a quarter of the objects marked": fitted_on_some,
+    "pixel labeler and separate_objects": cut_at_necks,
+}
+
+
+def rows(data: Path, split: str, pattern: str):
+    yield "method", *(Path(name).name for name in COLLECTIONS), "mean"
+    sets = []
+    for name in COLLECTIONS:
+        train = read_objects(data / name / "train")
+        if split == "test":
+            sets.append((*train, *read_objects(data / name / "test")))
+        else:
+            sets.append([part[start::2] for start in (0, 1) for part in train])
+    for name, method in METHODS.items():
+        if re.search(pattern, name):
+            scores = [object_f1(true, [*method(*given)]) for *given, true in sets]
+            yield name, *(f"{score:.3f}" for score in (*scores, np.mean(scores)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", choices=("val", "test"), default="test")
+    parser.add_argument("--only", default="", help="a pattern in the methods' names")
     parser.add_argument("--save", type=Path, help="a folder for the table")
     options = parser.parse_args()
-    report("objects", rows(options.data, options.split), options.save)
+    report("objects", rows(options.data, options.split, options.only), options.save)
 
 
 if __name__ == "__main__":

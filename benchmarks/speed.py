@@ -4,7 +4,7 @@
                                [--save FOLDER]
 
 It prints a CSV table for each group. All of it takes about half an hour. The manual
-shows the groups ``headline``, ``pixels`` and ``estimators``.
+shows the groups ``headline``, ``pixels``, ``objects`` and ``estimators``.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from benchmarks import (
     command_cases,
     estimator_cases,
     image_cases,
+    object_cases,
     photo_cases,
     pixel_cases,
     row_cases,
@@ -28,6 +29,7 @@ from benchmarks.timing import COLUMNS, compare
 GROUPS = {
     "headline": photo_cases.cases,
     "pixels": pixel_cases.cases,
+    "objects": object_cases.cases,
     "estimators": estimator_cases.cases,
     "images": image_cases.cases,
     "tables": row_cases.cases,
@@ -38,7 +40,7 @@ GROUPS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--data", type=Path, help="the collections, for 'headline' and 'pixels'"
+        "--data", type=Path, help="the collections, for the groups on real images"
     )
     parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--only", default="", help="a pattern in 'call input'")
@@ -47,7 +49,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # peers that stop at their iteration limit say so
     groups = GROUPS | {
         name: partial(GROUPS[name], options.data) if options.data else list
-        for name in ("headline", "pixels")
+        for name in ("headline", "pixels", "objects")
     }
     for group in options.groups:
         cases = (
