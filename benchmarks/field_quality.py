@@ -86,9 +86,8 @@ def exposures(data, split):
     for labels in ("masks", "scribbles"):
         scores = {change: [] for change in CHANGES}
         for name in names:
-            images, taught, scored, masks = divided(
-                data / "fields" / name, labels, split
-            )
+            folder = data / "fields" / name
+            images, taught, scored, masks = divided(folder, labels, split)
             labeler = pixel_labeler().fit(images, taught)
             for change, alter in CHANGES.items():
                 found = labeler.predict([*map(alter, read_all(scored))])

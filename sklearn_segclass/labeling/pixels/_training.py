@@ -39,7 +39,8 @@ from sklearn_segclass.labeling.pixels._weights import UNLABELLED
 from sklearn_segclass.neural._perceptron import draw_rows
 from sklearn_segclass.neural._pixel_network import (
     FOR_MASKS,
-    FOR_SCRIBBLES,
+    Recipe,
+    for_scribbles,
     train_pixel_network,
 )
 
@@ -98,7 +99,8 @@ class PixelTraining(NamedTuple):
         usual_rows = _NETWORK_ROWS if self.classifier is None else _CLASSIFIER_ROWS
         n_rows = self.max_samples or usual_rows
         describe = partial(_features_at, self.bank, self.backbone)
-        model = self._first_pass(draw(describe, n_rows, _MOST_PIXELS), sparse)
+        recipe = for_scribbles(len(survey.images)) if sparse else FOR_MASKS
+        model = self._first_pass(draw(describe, n_rows, _MOST_PIXELS), recipe)
         if self.classifier is None and not sparse:
             describe = partial(_surroundings_at, model)
             sample = draw(describe, n_rows // 4, _MOST_PIXELS // 4)
@@ -107,7 +109,7 @@ class PixelTraining(NamedTuple):
             exposure=list(exposure or []), pixel_size=survey.pixel_size
         )
 
-    def _first_pass(self, sample: Sample, sparse: bool) -> PixelModel:
+    def _first_pass(self, sample: Sample, recipe: Recipe) -> PixelModel:
         """Train the network or the classifier. The rows are standardised in place."""
         (rows, codes, weights), rng = sample, self.rng
         moments = standardization(rows[draw_rows(weights, _MOMENT_ROWS, rng)])
@@ -118,7 +120,6 @@ class PixelTraining(NamedTuple):
         classifier, coefs = None, []
         if self.classifier is None:
             n_detail = self.bank.count(DETAIL_SIGMA)
-            recipe = FOR_SCRIBBLES if sparse else FOR_MASKS
             network = train_pixel_network(rows, n_detail, codes, weights, recipe, rng)
             coefs, scores_of = list(network.for_raw(mean, scale)), network.logits
         else:
