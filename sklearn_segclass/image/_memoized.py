@@ -12,7 +12,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from sklearn_segclass._core.files import Stamp, stamp_of
-from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.io.geo._polygons import is_vector, version_of
+from sklearn_segclass.io.rasters._sidecars import files_of
 
 
 def is_memoized() -> bool:
@@ -43,7 +44,4 @@ def _checked(stamps: dict[str, Stamp]) -> FileWatch:
 
 
 def _stamp(path: str) -> Stamp:
-    """Stamp an image's files, and the tables beside a shapefile."""
-    stem, suffix = os.path.splitext(path)
-    tables = [stem + ".dbf", stem + ".prj"] if suffix.lower() == ".shp" else []
-    return stamp_of(Source(path, path, Reading()).files() + tables)
+    return version_of(path) if is_vector(path) else stamp_of(files_of(path, path))

@@ -264,11 +264,14 @@ class Segmentation:
     def working_labels(self) -> Array:
         """The int32 labels, 1..n without gaps and 0 outside, at working size."""
         labels = self._regions.labels
-        if grouping := self._grouping():
-            labels = paint(grouping[0].working_labels, grouping[1])
+        grouping = self._grouping()
+        if grouping:
+            parts, groups = grouping
+            labels = paint(parts.working_labels, groups)
         if labels is None:
             labels = np.ones(self.working_shape, np.int32)
-            if (blank := self._blank()) is not None:
+            blank = self._blank()
+            if blank is not None:
                 labels[blank] = 0
         return sealed(labels)
 
@@ -280,7 +283,8 @@ class Segmentation:
         that boundaries can follow its edges; if it has changed, that is an error.
         """
         is_shrunk = self._pixels.is_shrunk
-        if grouping := self._grouping():
+        grouping = self._grouping()
+        if grouping:
             parts, groups = grouping
             return paint(parts.labels if is_shrunk else parts.working_labels, groups)
         if is_shrunk:
@@ -421,7 +425,8 @@ class Segmentation:
         values = self._checked_map(values)
         if not np.can_cast(values.dtype, np.int32):
             values = renumber(values)[0]
-        if (blank := self._blank()) is not None:
+        blank = self._blank()
+        if blank is not None:
             return self._with(_Regions.inside(values, blank)).components()
         labels, n = connected_components(values)
         return self._with(_Regions(n, labels, is_connected=True))
@@ -447,14 +452,14 @@ class Segmentation:
             groups.shape == (self.n_regions,)
             and groups.dtype.kind in "iu"
             and 1 <= groups.min() <= groups.max() <= self.n_regions
-            and np.bincount(groups := groups.astype(np.int32))[1:].all()
+            and np.bincount(groups.astype(np.int32))[1:].all()
         ):
             raise ValueError(
                 f"groups must give each of the {self.n_regions} regions a label from "
                 "1..n, without gaps."
             )
         regions = self._alike(int(groups.max()))
-        return self._with(regions._replace(base=self, groups=groups))
+        return self._with(regions._replace(base=self, groups=groups.astype(np.int32)))
 
     def with_tree(self, tree: MergeTree, n_regions: int) -> Self:
         """Join regions in the order of a tree that has them as its leaves."""
@@ -468,7 +473,8 @@ class Segmentation:
     ) -> Self:
         """Return the same regions, described by one row of `features` each."""
         table = np.array(features, order="C")
-        if table.shape != (expected := (self.n_regions, len(names))):
+        expected = self.n_regions, len(names)
+        if table.shape != expected:
             raise ValueError(f"features has shape {table.shape}, not {expected}.")
         if table.dtype.kind not in "biuf":
             table = table.astype(float)
@@ -529,9 +535,11 @@ class Segmentation:
         base, groups = self._regions.base, self._regions.groups
         if base is None or groups is None:
             return None
-        if below := base._grouping():
-            return below[0], groups[below[1] - 1]
-        return base, groups
+        below = base._grouping()
+        if below is None:
+            return base, groups
+        finest, finer_groups = below
+        return finest, groups[finer_groups - 1]
 
     def _checked_map(self, labels: ArrayLike) -> Array:
         values = read_mask(labels, name=f"the label map of {self.name}")
@@ -540,7 +548,8 @@ class Segmentation:
 
     def _renumbered(self, labels: ArrayLike) -> _Regions:
         values = self._checked_map(labels)
-        if (blank := self._blank()) is not None:
+        blank = self._blank()
+        if blank is not None:
             return _Regions.inside(values, blank)
         return _Regions.covering(values)
 

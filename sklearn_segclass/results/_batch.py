@@ -182,14 +182,14 @@ class BatchRun:
         is_large = self._job.is_tiled and (
             n_pixels > _PIXELS_FOR_TILES or math.prod(shape) > _SAMPLES_FOR_TILES
         )
-        reading, files = source.reading, source.files()
         if place:  # it holds for the pixels as they are stored
-            reading = dataclasses.replace(reading, upright=False)
+            source = source.with_reading(upright=False)
+        files = source.files()
         if is_large or len(files) > 1:
-            source, content = Source.of(path, source.name, reading), digest_of(files)
+            content = digest_of(files)
         else:
             data = path.read_bytes()
-            source = Source.of(io.BytesIO(data), source.name, reading)
+            source = Source.of(io.BytesIO(data), source.name, source.reading)
             content = hashlib.sha256(data).hexdigest()
         origin = origin_of(path, self._folder)
         stamp = dataclasses.replace(
@@ -285,7 +285,8 @@ def _work(job: Job, tasks: list[Task]) -> list[_Reply | str]:
         try:
             results, files = Results(job, task), {}
             for part in task.parts:
-                results.write(part, file := io.BytesIO())
+                file = io.BytesIO()
+                results.write(part, file)
                 files[part] = file.getvalue()
         except Exception as error:
             replies.append(explain(error, task.source.name))

@@ -51,7 +51,8 @@ def walk(
 
     seen = set()
     for folder, folders, files in os.walk(top, onerror=report, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
+        real = os.path.realpath(folder)
+        if real in seen:
             folders.clear()
             continue
         seen.add(real)

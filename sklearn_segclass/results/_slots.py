@@ -116,7 +116,8 @@ class Slots:
     def _path(self, stem: str, ending: str) -> Path:
         """Join the two; a digest stands for the end of a stem that is too long."""
         path = self._folder / f"{stem}{ending}"
-        if len(name := os.fsencode(path.name)) <= _LONGEST_NAME:
+        name = os.fsencode(path.name)
+        if len(name) <= _LONGEST_NAME:
             return path
         ending = f"~{hashlib.sha256(name).hexdigest()[:8]}{ending}"
         start = name[: _LONGEST_NAME - len(ending)].decode(errors="ignore")

@@ -129,7 +129,8 @@ def is_broken(path: Path) -> bool:
 
 def _find_line(file: IO[bytes]) -> tuple[int, bytes]:
     file.seek(0)
-    file.seek(start := file.read(_HEAD_BYTES).index(_OPENING))
+    start = file.read(_HEAD_BYTES).index(_OPENING)
+    file.seek(start)
     return start, file.readline()
 
 

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sklearn_segclass._core.files import Stamp, stamp_of
 from sklearn_segclass.io.geo._boxes import BoxIndex
 from sklearn_segclass.io.geo._class_columns import Label, is_from_qupath, labels_of
 from sklearn_segclass.io.geo._features import VECTOR_SUFFIXES, Features, read_features
 from sklearn_segclass.io.geo._shapes import Shape, moved, shapes_in
 from sklearn_segclass.io.rasters._names import suffix_of
+from sklearn_segclass.io.rasters._sidecars import existing
 
 _DEGREES = "EPSG:4326"
 _LARGEST_DEGREES = (360, 90, 360, 90)
@@ -140,13 +142,12 @@ def _read(path: str, class_column: str | None, layer: str | None, _: Any) -> Lay
     return Layer(read_features(path, layer), class_column, path)
 
 
-def version_of(path: str) -> tuple[Any, ...]:
+def version_of(path: str) -> Stamp:
     """Return what changes with a file, a shapefile's parts, or a database's log."""
-    stem = os.path.splitext(path)[0]
-    endings = ".dbf", ".prj", ".cpg", ".DBF", ".PRJ", ".CPG"
-    others = [f"{path}-wal", *(stem + ending for ending in endings)]
-    states = map(os.stat, [path, *filter(os.path.exists, others)])
-    return tuple((s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns) for s in states)
+    os.stat(path)  # so that a missing file gets the usual error
+    path = os.path.abspath(path)
+    parts = existing(os.path.splitext(path)[0], ".dbf", ".prj", ".cpg")
+    return stamp_of([path, *parts, f"{path}-wal"])
 
 
 def parts_of(geometry: Any, index: int, path: str) -> list[Shape]:

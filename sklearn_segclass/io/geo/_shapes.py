@@ -27,7 +27,7 @@ class Shape(NamedTuple):
         """Return the area without the holes."""
         if self.dimension != POLYGON:
             return 0.0
-        outer, *holes = map(_area_within, self.paths)
+        outer, *holes = (abs(signed_area(ring)) for ring in self.paths)
         return outer - sum(holes)
 
     def length(self) -> float:
@@ -101,6 +101,12 @@ def moved(shapes: Sequence[Shape], move: Callable[[Array, Array], Any]) -> list[
     return [Shape(s.dimension, list(islice(parts, len(s.paths)))) for s in shapes]
 
 
+def signed_area(ring: Array) -> float:
+    """Return the area within a closed (n, 2) ring; above 0 if it runs anticlockwise."""
+    x, y = (ring - ring[0]).T
+    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+
+
 def _points(positions: Any) -> Array:
     """Return (n, 2) coordinates. Refuse broken ones, which GDAL would pass over."""
     points = np.array([(x, y) for x, y, *_ in positions])
@@ -112,8 +118,3 @@ def _points(positions: Any) -> Array:
 
 def _edge_lengths(path: Array) -> Array:
     return np.hypot(*(path[1:] - path[:-1]).T)
-
-
-def _area_within(ring: Array) -> float:
-    x, y = (ring - ring[0]).T
-    return abs(float(x[:-1] @ y[1:] - x[1:] @ y[:-1])) / 2

@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io.geo._shapes import signed_area
 
 
 class Feature(NamedTuple):
@@ -91,8 +92,7 @@ def write_geopackage(
 
 def _turned(ring: Array, is_outer: bool) -> Array:
     """Turn an (n, 2) ring: outer ones run anticlockwise, and holes clockwise."""
-    x, y = (ring - ring[0]).T
-    is_anticlockwise = x[:-1] @ y[1:] > x[1:] @ y[:-1]
+    is_anticlockwise = signed_area(ring) > 0
     return ring if is_anticlockwise == is_outer else ring[::-1]
 
 

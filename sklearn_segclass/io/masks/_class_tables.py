@@ -45,9 +45,12 @@ def read_class_table(path: Path) -> ClassTable:
         raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     lines = [(n, line.strip()) for n, line in enumerate(text.split("\n"), 1)]
     lines = [(n, line) for n, line in lines if line and not line.startswith("#")]
-    if rows := max(map(_from_header, readings), key=len):
+    rows = max(map(_from_header, readings), key=len)
+    if rows:
         entries = list(_table_entries(rows))
-    elif not (entries := _cvat_entries(lines, path) or _labelme_entries(lines, path)):
+    else:
+        entries = _cvat_entries(lines, path) or _labelme_entries(lines, path)
+    if not rows and not entries:
         raise ValueError(
             f"{path} needs a header row with the columns value and name, unless it is "
             "the class list of CVAT, Roboflow or labelme."
@@ -88,7 +91,8 @@ def _table_entries(rows: _Rows) -> Iterator[tuple[int, dict[str, str]]]:
     for place, (line, cells) in enumerate(rows[1:]):
         if "color" in header:  # r,g,b without quotes spills into the next cells
             at = header.index("color")
-            if _TRIPLE.fullmatch(color := ",".join(cells[at : at + 3])):
+            color = ",".join(cells[at : at + 3])
+            if _TRIPLE.fullmatch(color):
                 cells = [*cells[:at], color, *cells[at + 3 :]]
         entry = dict(zip(header, cells, strict=False))
         if "value" not in header:
@@ -105,7 +109,8 @@ def _cvat_entries(lines: list[tuple[int, str]], path: Path) -> _Entries:
         return []
     entries = []
     for value, (n, line) in enumerate(lines):
-        if not (match := pattern.fullmatch(line)):
+        match = pattern.fullmatch(line)
+        if not match:
             raise ValueError(f"{path}, row {n}: it lacks the form of the first class.")
         entries.append((n, match.groupdict() | {"value": str(value)}))
     return entries

@@ -47,7 +47,8 @@ def look_up_colors(
     codes = np.array([place.get(tuple(color), SOFT) for color in found], np.int32)
     codes = codes[groups.of_row].reshape(colors.shape[:2])
     classes, blank = list(table.values()), None
-    if pixels.shape[2] == 4 and (clear := pixels[..., 3] < 128).any():
+    if pixels.shape[2] == 4 and pixels[..., 3].min() < 128:
+        clear = pixels[..., 3] < 128
         paper = place.get(paper_color(table, unlabelled))
         if paper is None or (codes[~clear] == paper).any():
             blank = clear

@@ -161,7 +161,8 @@ class OpenMask:
                 "command's --classes."
             )
         is_layer = stored.shape[2] in (2, 4) and not self.image.raster.is_keyed
-        if is_layer and (clear := stored[..., -1] < 128).any():
+        if is_layer and stored[..., -1].min() < 128:
+            clear = stored[..., -1] < 128
             is_zero_painted = not values[~clear].all()
             return with_value(values, clear, unlabelled if is_zero_painted else 0)
         if values.dtype.kind == "f" and no_data is not None:

@@ -59,10 +59,8 @@ class TiffRaster(Raster):
         height, width, *bands = (self._series.shape[axis] for axis in self._order)
         self._stored_shape = height, width, math.prod(bands)
         check_shape(self._stored_shape, name)
-        if (
-            max(map(_end_of, (p for p in self._series if p is not None)))
-            > self._tiff.filehandle.size
-        ):
+        ends = [_end_of(page) for page in self._series if page is not None]
+        if max(ends) > self._tiff.filehandle.size:
             raise ValueError(f"{name} is damaged: it is cut off.")
         self.dtype = self._series.dtype.newbyteorder("=")
         if self.dtype.kind not in "biuf":
@@ -139,9 +137,8 @@ class TiffRaster(Raster):
         along it. They are unpacked once, into a temporary file.
         """
         page, shape, dtype = self.page, self._stored_shape, self._series.dtype
-        has_plain_pages = (page.imagelength, page.imagewidth) == shape[:2] and len(
-            self._series
-        ) * page.samplesperpixel == shape[2]
+        n_samples = len(self._series) * page.samplesperpixel
+        has_plain_pages = (page.imagelength, page.imagewidth, n_samples) == shape
         if math.prod(shape) * dtype.itemsize <= _HELD_BYTES or not has_plain_pages:
             check_whole(shape, self._name, shape[2] * dtype.itemsize)
             values = self._series.asarray(maxworkers=1).transpose(self._order)
