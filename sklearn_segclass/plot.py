@@ -13,7 +13,6 @@ from sklearn_segclass.image import Segmentation, reading_of
 from sklearn_segclass.image._drawing import class_colors, mean_colors, outlined, tinted
 from sklearn_segclass.io import Samples, Source, read_mask
 from sklearn_segclass.io.masks._targets import check_mask_shape
-from sklearn_segclass.io.rasters._rgb import to_rgb
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -138,7 +137,7 @@ def _picture(record: Segmentation) -> Array:
     if record.has_color:
         return record.image
     samples = Samples(record.bands[..., :3], record.missing)
-    return to_rgb(samples, record.source.reading.levels, record.name)
+    return record.source.colors_of(samples)
 
 
 def _filled(record: Segmentation) -> Array:

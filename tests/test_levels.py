@@ -82,3 +82,15 @@ def test_tables_of_bytes_and_of_fractions_agree(photo):
         step = sc.Rescale(image_shape=photo.shape).fit(seen)
         for form in (table, table / 255):
             assert_allclose(step.transform(form)[0].image, photo)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(16, 0), (1, 2000)])
+def test_an_image_above_the_learnt_white_is_not_blank(gain, offset):
+    ramp = np.tile(np.arange(200, 1001, 100, dtype=np.uint16), (32, 1))
+    step = sc.Rescale().fit([ramp])
+    brighter = gain * ramp + offset
+    (record,) = step.transform([brighter])
+    expected = 255.0 * brighter / brighter.max()
+    assert abs(record.image[..., 0] - expected).max() < 1
+    step.former_reading_ = True
+    assert step.transform([brighter])[0].image.min() == 255

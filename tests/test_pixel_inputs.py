@@ -1,11 +1,15 @@
-"""Which pixels the pixel labeler and the filter bank read: RGBA, and earlier steps'."""
+"""What a fitted model reads: RGBA, earlier steps' pixels, and their size."""
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 import sklearn_segclass as sc
+from sklearn_segclass.image import reading_of
+from sklearn_segclass.io import Source
+from sklearn_segclass.labeling._scoring import predicted_tiles
 from tests.helpers import landscape, save
 
 IMAGE, MASK = landscape(0)
@@ -66,3 +70,30 @@ def test_the_filter_bank_sees_earlier_steps():
     features, of_rgba = model.transform([IMAGE, rgba(OPAQUE)])
     assert_array_equal(features, expected)
     assert_allclose(of_rgba, expected, atol=0.05)  # shrinking rounds bands otherwise
+
+
+def test_a_size_that_stood_in_yields_to_a_files_own(tmp_path):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(
+        path, IMAGE, imagej=True, resolution=(4, 4), metadata={"unit": "um"}
+    )
+
+    def widths(step):
+        return [record.pixel_size.width for record in step.transform([IMAGE, path])]
+
+    sc.save_model(sc.Rescale(pixel_size=0.5).fit([IMAGE]), tmp_path / "m")
+    step = sc.load_model(tmp_path / "m")
+    assert widths(step) == [0.5, 0.25]
+    assert widths(step.set_params(pixel_size=2)) == [2, 2]
+    assert widths(step.fit([path])) == [2, 2]  # it overrules files such as these
+    assert reading_of(sc.Rescale(pixel_size=0.25).fit([path])).pixel_size is None
+
+
+def test_clear_pixels_of_a_scene_are_in_no_score(tmp_path):
+    bands = np.dstack([IMAGE, IMAGE[..., :2], CUT])
+    options = {"photometric": "minisblack", "planarconfig": "contig"}
+    tifffile.imwrite(tmp_path / "a.tif", bands, extrasamples=[0] * 4 + [2], **options)
+    model = make_pipeline(sc.RegionFeatures(), sc.SegmentLabeler())
+    model.fit([sc.Segmentation(tmp_path / "a.tif", MASK)], [MASK])
+    (tile,) = predicted_tiles(model, Source.of(tmp_path / "a.tif"))
+    assert_array_equal(tile.missing, CUT == 0)

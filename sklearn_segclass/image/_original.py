@@ -11,7 +11,7 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import windows_of
 from sklearn_segclass.io import Samples, Source
 from sklearn_segclass.io.rasters._limits import MAX_BYTES, MAX_PIXELS
-from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS, check_colors, to_rgb
+from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS, check_colors
 from sklearn_segclass.io.rasters._samples import OpenImage
 
 
@@ -88,9 +88,8 @@ class Original:
 
     def colors_of(self, shown: Samples) -> Array:
         """Return the (H, W, 3) bytes that the samples show, or say why they do not."""
-        name, reading = self.source.name, self.source.reading
-        check_colors(shown, name, reading.fills_missing)
-        return np.ascontiguousarray(to_rgb(shown, reading.levels, name))
+        check_colors(shown, self.source.name, self.source.reading.fills_missing)
+        return np.ascontiguousarray(self.source.colors_of(shown))
 
     def check_unchanged(self) -> None:
         """Require the source to give the pixels that it gave before."""

@@ -24,7 +24,7 @@ from sklearn_segclass.image._batch import (
 from sklearn_segclass.image._memoized import FileWatch, is_memoized
 from sklearn_segclass.image._named_bands import first_band_names, with_named_bands
 from sklearn_segclass.image._tables import table_range, unflatten
-from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.io import PixelSize, Reading, Source
 from sklearn_segclass.io.masks._targets import each_map
 from sklearn_segclass.io.rasters._levels import Extent, kind_of, learn_levels
 from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS
@@ -36,6 +36,7 @@ _LEARNT_FROM_X = (
     "data_range_",
     "levels_",
     "band_names_",
+    "assumed_pixel_size_",
     "former_reading_",
     "_files",
 )
@@ -64,6 +65,9 @@ class ImageStep(Estimator):
         If an image in `fit` named its bands: those of the first that did. Any image
         that shares a name with them is read by these names, and refused if it lacks
         one. Others are taken by position; if they have names, their count must agree.
+    assumed_pixel_size_ : tuple
+        The `pixel_size`, if it overruled no image in `fit`, but only stood in. Then a
+        later image that states its own keeps that, until the parameter is changed.
     """
 
     image_shape: tuple[int, ...] | None = None
@@ -77,6 +81,9 @@ class ImageStep(Estimator):
     saved = state.table(
         data_range_=state.optional(state.Saved("a range", lambda x, _: _is_range(x))),
         band_names_=state.optional(state.names("named bands")),
+        assumed_pixel_size_=state.optional(
+            state.Saved("a pixel size", lambda x, _: bool(PixelSize.of(x)))
+        ),
         former_reading_=state.optional(state.Saved("True", lambda x, _: x is True)),
         levels_=state.optional(
             state.Saved(
@@ -144,6 +151,10 @@ class ImageStep(Estimator):
         for name in _LEARNT_FROM_X:
             self.__dict__.pop(name, None)
         batch = self._batch_of(X, reset=True)
+        if self.pixel_size is not None:
+            size = PixelSize.of(self.pixel_size)
+            if not any(_states_other_size(source, size) for source in batch.sources):
+                self.assumed_pixel_size_ = tuple(size)
         if is_memoized():
             self._files = FileWatch(self._inputs(batch, y))
         if y is not None:
@@ -190,7 +201,8 @@ class ImageStep(Estimator):
             items = check_images(X, reading_of(self))
             return Batch(self._by_band_names(items, reset), strips=False)
         table = validate_data(self, X, reset=reset)
-        if reset and (scale := table_range(table)):
+        scale = table_range(table) if reset else None
+        if scale:
             self.data_range_ = scale
         images = unflatten(table, self.image_shape, getattr(self, "data_range_", None))
         return Batch(check_images(images, reading_of(self)), self.image_shape is None)
@@ -212,13 +224,24 @@ def steps_of(model: Any) -> list[Any]:
 def reading_of(model: Any) -> Reading:
     """Return how a step, or a pipeline's first step, reads images."""
     first = next((s for s in steps_of(model) if isinstance(s, ImageStep)), ImageStep())
+    size = None if first.pixel_size is None else PixelSize.of(first.pixel_size)
+    is_assumed = size == tuple(getattr(first, "assumed_pixel_size_", ()))
     return Reading(
         first.upright,
         first.bands,
         getattr(first, "levels_", {}),
-        pixel_size=first.pixel_size,
+        pixel_size=None if is_assumed else size,
+        assumed_pixel_size=size if is_assumed else None,
         is_former=hasattr(first, "former_reading_"),
     )
+
+
+def _states_other_size(source: Source, size: PixelSize) -> bool:
+    with source.with_reading(pixel_size=None).open() as image:
+        own = image.pixel_size
+    if own is None:
+        return False
+    return not np.allclose(own.in_metres() or 0, size.in_metres() or 0, 0.01, atol=0)
 
 
 def _extent_if_color(source: Source) -> Extent | None:

@@ -17,7 +17,8 @@ FRACTIONS: Scale = (0.0, 1.0)
 FIXED_BY_TYPE: Levels = {"by type": BYTES}
 
 _OVERSHOOT = 0.3  # how far Lanczos resampling can ring past 0 and 1
-_SAMPLED_PIXELS = 1_000_000
+_SAMPLED_PIXELS, _CHECKED_PIXELS = 1_000_000, 10_000
+_PAST_WHITE = 0.02  # of the scale; a saturated sensor stays within it
 _PIXELS_PER_OUTLIER, _LEAST_OUTLIERS = 10_000, 8
 # Data that would use fewer grey levels than this on its usual scale is stretched.
 _LEAST_LEVELS_OF_COUNTS, _LEAST_LEVELS_OF_FRACTIONS = 96, 24
@@ -73,7 +74,8 @@ def learn_levels(extents: Iterable[Extent]) -> dict[str, Scale]:
 
 def choose_scale(pixels: Array, learnt: Levels, name: str) -> Scale:
     """Return the learnt scale for (n_pixels, n_bands) samples, or else their own."""
-    if (kind := kind_of(pixels.dtype)) is None or not len(pixels):
+    kind = kind_of(pixels.dtype)
+    if kind is None or not len(pixels):
         return BYTES
     if learnt == FIXED_BY_TYPE:
         low, high = float(pixels.min()), float(pixels.max())
@@ -81,7 +83,8 @@ def choose_scale(pixels: Array, learnt: Levels, name: str) -> Scale:
             return FRACTIONS
         if kind != "float" and low >= 0 and (high <= 255 or kind == "short"):
             return BYTES if high <= 255 else depth_scale(16)
-    if (scale := learnt.get(kind)) == FRACTIONS and pixels.mean() > _OTHER_UNITS:
+    scale = learnt.get(kind)
+    if scale == FRACTIONS and pixels.mean() > _OTHER_UNITS:
         raise ValueError(
             f"{name} has floats up to {pixels.max():g}, but the model was fitted on "
             "floats in 0..1. Divide by 255 if they are 8-bit values, or rescale them."
@@ -91,6 +94,19 @@ def choose_scale(pixels: Array, learnt: Levels, name: str) -> Scale:
     extent = extent_of(pixels)
     deep = [scale for scale in learnt.values() if scale[1] > 255]
     return deep[0] if deep and not _is_fractions(extent) else _scale_for(extent)
+
+
+def unclipped(scale: Scale, pixels: Array) -> Scale:
+    """Raise white to the highest of (n_pixels, n_bands) samples, if most lie above it.
+
+    An image of a much higher gain or offset than was learnt would else be blank.
+    """
+    black, white = scale
+    some = pixels[:: len(pixels) // _CHECKED_PIXELS | 1]
+    is_clipped = some > np.float64(white + _PAST_WHITE * (white - black))
+    if np.count_nonzero(is_clipped) <= some.size / 2:
+        return scale
+    return black, max(extent_of(pixels).high, white)
 
 
 def to_bytes(bands: Array, scale: Scale) -> Array:

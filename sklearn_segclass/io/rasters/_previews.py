@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io.rasters._pictures import PictureRaster
-from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS, to_rgb
+from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS
 from sklearn_segclass.io.rasters._samples import Samples
 from sklearn_segclass.io.rasters._source import Source
 
@@ -45,7 +45,7 @@ def preview(source: Source, step: int = 1) -> Array:
         bands = stack[..., :-1].astype(image.dtype)
         opacity = stack[..., -1].astype("u1")
     samples = Samples(bands, None, None if opacity.min() == 255 else opacity)
-    return to_rgb(samples, source.reading.levels, source.name)
+    return source.colors_of(samples)
 
 
 def blank_pixels(source: Source) -> Array | None:

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.io.rasters._levels import Levels, choose_scale, to_bytes
+from sklearn_segclass.io.rasters._levels import Scale, to_bytes
 from sklearn_segclass.io.rasters._samples import Samples
 
 MOST_COLOR_BANDS = 3
@@ -42,18 +42,18 @@ def check_colors(samples: Samples, name: str, fills_missing: bool = False) -> No
 
 def visible_pixels(samples: Samples) -> Array:
     """Return the (n_pixels, n_bands) samples that count towards an image's levels."""
-    if (absent := samples.absent()) is not None:
+    absent = samples.absent()
+    if absent is not None:
         return samples.bands[~absent]
     return samples.bands.reshape(-1, samples.bands.shape[2])
 
 
-def to_rgb(samples: Samples, levels: Levels, name: str) -> Array:
+def to_rgb(samples: Samples, scale: Scale) -> Array:
     """Return (H, W, 3) bytes, white where pixels are transparent or missing."""
     pixels, missing, opacity = samples
-    if pixels.dtype != np.uint8:
-        pixels = to_bytes(pixels, choose_scale(visible_pixels(samples), levels, name))
-    if order := _SHOWN_AS_RGB.get(pixels.shape[2]):
-        pixels = pixels.take(order, axis=2)
+    pixels = to_bytes(pixels, scale)
+    if pixels.shape[2] in _SHOWN_AS_RGB:
+        pixels = pixels.take(_SHOWN_AS_RGB[pixels.shape[2]], axis=2)
     if missing is not None:
         opacity = np.where(missing, np.uint8(0), 255 if opacity is None else opacity)
     if opacity is not None:

@@ -57,9 +57,11 @@ class OpenImage:
         upright: bool,
         bands: Sequence[int | str] | None,
         pixel_size: PixelSize | None = None,
+        assumed_size: PixelSize | None = None,
     ) -> None:
         self.raster, self.name = raster, name
-        self._upright, self._bands, self._pixel_size = upright, bands, pixel_size
+        self._upright, self._bands = upright, bands
+        self._pixel_size, self._assumed_size = pixel_size, assumed_size
 
     @cached_property
     def turn(self) -> Turn:
@@ -123,7 +125,7 @@ class OpenImage:
 
     @cached_property
     def pixel_size(self) -> PixelSize | None:
-        """The size of an upright pixel: the user's, or else the file's.
+        """The size of an upright pixel: the user's, the file's, or the assumed one.
 
         On a map it is that on the ground at the image's centre, in metres.
         """
@@ -133,7 +135,7 @@ class OpenImage:
             size = _size_on_the_ground(self.raster) or self.raster.pixel_size
         if size and self.turn.transposes:
             return PixelSize(size.width, size.height, size.unit)
-        return size
+        return size or self._assumed_size
 
     @property
     def has_alpha(self) -> bool:

@@ -33,7 +33,12 @@ class ShownImage(ColorImage):
 
     def as_measured(self) -> OpenImage:
         measured = OpenImage(
-            self.raster, self.name, self._upright, self._bands, self._pixel_size
+            self.raster,
+            self.name,
+            self._upright,
+            self._bands,
+            self._pixel_size,
+            self._assumed_size,
         )
         is_alike = (
             not self.raster.white_is_zero

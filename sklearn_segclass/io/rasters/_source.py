@@ -10,7 +10,15 @@ import numpy as np
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.io.rasters._band_names import check_bands
 from sklearn_segclass.io.rasters._former import FormerImage, read_former_tags
-from sklearn_segclass.io.rasters._levels import Extent, Levels, extent_of, kind_of
+from sklearn_segclass.io.rasters._levels import (
+    BYTES,
+    Extent,
+    Levels,
+    choose_scale,
+    extent_of,
+    kind_of,
+    unclipped,
+)
 from sklearn_segclass.io.rasters._names import name_of
 from sklearn_segclass.io.rasters._opening import Data, held, opened
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
@@ -81,6 +89,7 @@ class Reading:
     levels: Levels = field(default_factory=dict)
     fills_missing: bool = False  # with white, for a caller who blanks them afterwards
     pixel_size: Any = None  # the user's, in place of the file's
+    assumed_pixel_size: PixelSize | None = None  # for an image that states none
     expects_color: bool = False  # for a model of grey or RGB, which may get RGBA
     is_former: bool = False  # as for the models of formats 1 to 4
 
@@ -122,7 +131,12 @@ class Source:
             if reading.is_former:
                 read_former_tags(raster)
             yield _kind_of_image(reading, shown)(
-                raster, self.name, reading.upright, reading.bands, reading.pixel_size
+                raster,
+                self.name,
+                reading.upright,
+                reading.bands,
+                reading.pixel_size,
+                reading.assumed_pixel_size,
             )
 
     def files(self) -> list[str]:
@@ -147,15 +161,27 @@ class Source:
         """Return the (H, W, 3) 8-bit view. It may share memory with the source."""
         samples = self.read(shown=True)
         check_colors(samples, self.name, self.reading.fills_missing)
-        return to_rgb(samples, self.reading.levels, self.name)
+        return self.colors_of(samples)
+
+    def colors_of(self, shown: Samples) -> Array:
+        """Return the (h, w, 3) bytes that some of the image's samples show."""
+        if kind_of(shown.bands.dtype) is None:
+            return to_rgb(shown, BYTES)
+        pixels = visible_pixels(shown)
+        scale = choose_scale(pixels, self.reading.levels, self.name)
+        if not self.reading.is_former:
+            scale = unclipped(scale, pixels)
+        return to_rgb(shown, scale)
 
     def extent(self) -> Extent | None:
         """Return the values that the RGB view must span; None if they are bytes."""
         with self.open(shown=True) as image:
             if kind_of(image.dtype) is None:
                 return None
-            check_colors(samples := image.read(), self.name, self.reading.fills_missing)
-        return extent_of(pixels) if len(pixels := visible_pixels(samples)) else None
+            samples = image.read()
+        check_colors(samples, self.name, self.reading.fills_missing)
+        pixels = visible_pixels(samples)
+        return extent_of(pixels) if len(pixels) else None
 
 
 def _kind_of_image(reading: Reading, shown: bool) -> type[OpenImage]:
