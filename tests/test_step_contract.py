@@ -17,6 +17,8 @@ from sklearn_segclass import (
     Rescale,
     Segmentation,
 )
+from sklearn_segclass.grid.resampling import Resampling
+from sklearn_segclass.grid.windows import whole
 from tests.helpers import ESTIMATORS, is_numbered
 
 STEPS = [cls for cls in ESTIMATORS if "image_shape" in cls().get_params()]
@@ -95,14 +97,21 @@ def test_input_is_left_unchanged(step, batch):
     assert pickle.dumps(copies) == before
 
 
+def with_enlarged_scores(labeler, image, shape):
+    """Return the classes that win when an image's scores are interpolated."""
+    scores = np.log(labeler.predict_proba([image])[0]).transpose(2, 0, 1)
+    enlarged = Resampling(image.shape[:2], shape).apply(scores, whole(shape))
+    return labeler.classes_[enlarged.argmax(axis=0)]
+
+
 def test_what_becomes_of_a_shrunk_photo(step, prepare, photos):
     """Steps see the working image alone, and their maps come back at full size."""
     shrunk = Rescale(1500).transform(photos)
     small = [record.image for record in shrunk]
     assert all(s.size < photo.size / 4 for s, photo in zip(small, photos, strict=True))
     method = step.transform if hasattr(step, "transform") else step.predict
-    for photo, found, alone in zip(
-        photos, method(prepare(shrunk)), method(prepare(small)), strict=True
+    for photo, image, found, alone in zip(
+        photos, small, method(prepare(shrunk)), method(prepare(small)), strict=True
     ):
         if isinstance(found, Segmentation):
             assert found.labels.shape == photo.shape[:2]
@@ -120,8 +129,10 @@ def test_what_becomes_of_a_shrunk_photo(step, prepare, photos):
             back = mask.resize(alone.shape[::-1], Image.Resampling.NEAREST)
             if step.works_on_color:
                 assert_array_equal(back, alone)
-            else:  # whose scores are interpolated
-                assert np.equal(back, alone).mean() > 0.97
+            else:
+                assert_array_equal(
+                    found, with_enlarged_scores(step, image, found.shape)
+                )
         else:
             assert_array_equal(found, alone)
 
