@@ -298,6 +298,8 @@ def _obstacle_to_regions(sources: list[Source]) -> str | None:
             for window in mask_windows(image.shape):
                 if image.read(window).missing is not None:
                     return f"{source.name} has missing pixels"
+            if image.pixel_size:
+                return "only it follows the size of pixels, which the images state"
     return None
 
 

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from sklearn_segclass.cli._console import mention, say_skipped
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.geo._features import VECTOR_SUFFIXES
 from sklearn_segclass.io.geo._polygons import Polygons, is_vector
 from sklearn_segclass.io.masks._outlined import outline_reader
 from sklearn_segclass.io.masks._placing import Elsewhere, Frame
 from sklearn_segclass.io.masks._rois import ROI_SUFFIXES, is_roi_set
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
+from sklearn_segclass.io.rasters._sidecars import header_of
 from sklearn_segclass.results._folders import (
-    UNREAD_SUFFIXES,
     check_regular,
     find_images,
+    is_unread,
     name_key,
 )
 from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
@@ -66,7 +66,7 @@ def pair_by_name(
         return path
 
     photos = find_images([images], say_skipped)
-    suffixes = MASK_SUFFIXES | VECTOR_SUFFIXES | ROI_SUFFIXES
+    suffixes = MASK_SUFFIXES | ROI_SUFFIXES
     candidates = find_images([masks], say_skipped, suffixes)
     if not masks.is_file():
         candidates = {p: n for p, n in candidates.items() if not _is_other_zip(p)}
@@ -74,7 +74,7 @@ def pair_by_name(
     if images.is_file() and masks.is_file():
         return Pairs(list(photos), [*map(target, candidates)], bool(predictions))
     photos = {path: name for path, name in photos.items() if not read_stamp(path)}
-    unread = {p: n for p, n in photos.items() if suffix_of(p) in UNREAD_SUFFIXES}
+    unread = {p: n for p, n in photos.items() if is_unread(p)}
     mention("leaving out files in a camera's or a microscope's own format", unread)
     photos = _without(photos, unread)
     candidates = _without(candidates, predictions | unread)
@@ -152,7 +152,7 @@ def _tell_apart(
             for path, name in candidates.items()
             if _MASK_WORD.search(name.stem)
             or (not _is_jpeg(name) and name.with_suffix("") in owners)
-            or suffix_of(name) not in IMAGE_SUFFIXES
+            or (suffix_of(name) not in IMAGE_SUFFIXES and not header_of(path))
             or read_stamp(path)
         }
     elif images.resolve().is_relative_to(masks.resolve()):

@@ -19,6 +19,11 @@ def name_key(path: PurePath) -> str:
     return unicodedata.normalize("NFC", path.as_posix()).casefold()
 
 
+def is_unread(path: Path) -> bool:
+    """Tell such an original. A ``.raw`` file with a header is ENVI, and is read."""
+    return suffix_of(path) in UNREAD_SUFFIXES and not header_of(path)
+
+
 def find_images(
     places: list[Path],
     on_error: _OnError,

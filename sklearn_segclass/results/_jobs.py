@@ -182,12 +182,14 @@ class Labelling(Job):
         shape, n_classes = source.shape(), len(names)
         values: Array = np.array([*names, no_data], mask_type(max(*names, no_data)))
         mask, counts = scratch(shape, values.dtype), np.zeros(n_classes + 1, int)
+        n_with_data = shape[0] * shape[1]  # also those outside all objects
         is_wanted = "probabilities" in parts
         probabilities = scratch((*shape, n_classes), np.float32) if is_wanted else None
         for window, codes, blank, shares in predicted_tiles(
             self.model, source, is_wanted
         ):
             if blank is not None:
+                n_with_data -= int(np.count_nonzero(blank))
                 codes = np.where(
                     blank, np.min_scalar_type(n_classes).type(n_classes), codes
                 )
@@ -201,7 +203,7 @@ class Labelling(Job):
                     else np.where(blank[..., None], np.nan, shares)
                 )
             progress(window)
-        cover = (counts[:-1] / max(counts[:-1].sum(), 1)).tolist()
+        cover = (counts[:-1] / max(n_with_data, 1)).tolist()
         return Outcome(
             mask,
             self.legend,
