@@ -39,7 +39,7 @@ _CANDIDATES = ("pixels", "scene", "objects")  # of "auto"
 _OF_CLASSES = ("class_names", "color_table")
 _MARGIN = 0.01  # of mean IoU, by which regions must beat pixels
 _LEAST_SCRIBBLED = 12  # images, so that three are held back
-_LARGEST_PHOTO, _LARGEST_SCENE = 2**26, 2**22  # pixels, for a trial that holds it whole
+_LARGEST_PHOTO = 2**26  # pixels, for a trial that holds it whole
 
 
 class Trained(NamedTuple):
@@ -291,15 +291,13 @@ def _obstacle_to_regions(sources: list[Source]) -> str | None:
         with source.open(shown=True) as image:
             if image.n_bands not in (1, 3):
                 return f"the images have {image.n_bands} bands"
-            if np.prod(image.shape) > (
-                _LARGEST_SCENE if image.place else _LARGEST_PHOTO
-            ):
+            if image.pixel_size or image.place:
+                return "only it follows the size of pixels, which the images state"
+            if np.prod(image.shape) > _LARGEST_PHOTO:
                 return f"{source.name} is too large to hold whole"
             for window in mask_windows(image.shape):
                 if image.read(window).missing is not None:
                     return f"{source.name} has missing pixels"
-            if image.pixel_size:
-                return "only it follows the size of pixels, which the images state"
     return None
 
 

@@ -54,17 +54,21 @@ def test_exposure_and_depth_change_nothing():
 
 
 @pytest.mark.parametrize(
-    "kind", ["noise", "grainy", "flat", "uneven", "spot", "colour"]
+    "kind",
+    ["noise", "grainy", "flat", "uneven", "spot", "colour", "steps", "wide steps"],
 )
 @pytest.mark.parametrize("side", [64, 400])
 def test_a_blank_field_has_no_objects(kind, side):
     rng, (y, x) = np.random.default_rng(0), np.indices((side, side)) / side - 0.5
+    steps = np.rint(10 + gaussian_filter(rng.normal(0, 4, y.shape), 2))  # as in a JPEG
     image = {
         "noise": rng.poisson(100, y.shape),
         "grainy": gaussian_filter(rng.normal(size=y.shape), 1),
         "flat": np.full(y.shape, 7),
         "uneven": rng.poisson(1000 * (1 - y * y - x * x)),
         "spot": rng.poisson(1000 * np.exp(-3 * (y * y + x * x))),
+        "steps": steps.astype(np.uint8),
+        "wide steps": steps / 255,
         "colour": rng.integers(256, size=(side, side, 3), dtype=np.uint8),
     }[kind]
     assert not sc.segment_objects(image).any()

@@ -78,13 +78,17 @@ def test_another_exposure_with_its_own_noise(case, gain):
     assert iou(labeler.predict([image])[0], mask) > 0.88
 
 
-@pytest.mark.parametrize("kind", ["noise", "flat", "uneven", "hot pixels", "brighter"])
+@pytest.mark.parametrize(
+    "kind", ["noise", "flat", "uneven", "hot pixels", "brighter", "steps"]
+)
 def test_a_blank_field_stays_blank(case, kind):
     labeler, camera = case
     y, x = np.indices((160, 160)) / 160 - 0.5
     image = camera(40 + (60 * (y * y + x * x) + 20 * x) * (kind == "uneven") + 10)
     if kind == "flat":
         image[:] = image[0, 0]
+    if kind == "steps":  # a few grey levels in patches, as a JPEG has them
+        image = np.rint(gaussian_filter(image / 3, 2.5)).astype(np.uint16)
     if kind == "hot pixels":
         image[[9, 90], [70, 20]] += 300
     found = labeler.predict([image * (16 if kind == "brighter" else 1)])[0]
@@ -108,11 +112,12 @@ def test_a_field_that_is_mostly_cells(case):
     assert iou(labeler.predict([image])[0], mask) > 0.85
 
 
-def test_glaring_dust_hides_no_cell(case):
+@pytest.mark.parametrize("glare", [3000, 20_000])
+def test_glaring_dust_hides_no_cell(case, glare):
     labeler, camera = case
     light, mask = field(3, side=256, n_cells=50)
     image = camera(light)
-    image[:6, :128] = 20_000
+    image[:6, :128] = glare
     assert iou(labeler.predict([image])[0][32:], mask[32:]) > 0.85
 
 

@@ -257,7 +257,7 @@ def test_a_large_image_is_sampled_by_windows(tmp_path, monkeypatch):
     labeler = fitted(*zip(paths), backbone=None)
     assert max(sizes) <= 384**2
     assert sum(sizes) < image.size / 2
-    found = labeler.predict([image])[0][1800:, :200]
+    (found,) = labeler.predict([image[1800:, :200]])
     assert np.mean(found == mask[1800:, :200]) > 0.95
     assert found[105, 55] == 2
 

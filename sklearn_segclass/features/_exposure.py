@@ -17,11 +17,12 @@ _STANDS_OUT, _BY_CHANCE = 4, 1e-4  # times the noise; and more cells than do by 
 _RIPPLE = 1.48  # from a median deviation to a standard one
 _SPARSE = 0.03  # the share of the cells up to which those are lone objects
 _LONE_LEVEL = 0.7  # the share of their light that lies below their level
-_OBJECT_LEVEL, _MOST_GLARE = 0.85, 8  # a quantile of many, and how far past it is dust
+_OBJECT_LEVEL, _MOST_GLARE = 0.85, 2  # a quantile of many, and how far past it is dust
 _LEAST_CELLS = 3  # of a lone object; fewer are hot pixels
 _BLANK, _NOT_BLANK = 7, 10  # contrasts; pure noise has about 5
 _MOST_CONTRAST = 600
 _DIMMEST = 0.2  # the least contrast, as a share of that in training
+_ENOUGH = 0.5  # of it: an image with that much is not levelled by its lone objects
 _MORE_PLAY = 0.1  # than the training images needed
 _DEGREE, _MOST_CELLS = 4, 2**12  # of the polynomial for uneven light, and of its fit
 
@@ -45,6 +46,9 @@ class Spread(NamedTuple):
     high: Array
     noise: Array
     contrast: Array  # the range without uneven light, as a multiple of the noise
+    bulk_low: Array  # the same without lone objects, which may be specks of dust
+    bulk_high: Array
+    bulk_contrast: Array
 
     @classmethod
     def of(cls, cells: Array, places: Array, noise: Array) -> Self:
@@ -72,7 +76,7 @@ class Exposure(NamedTuple):
         which fills most of each, and not a mosaic of classes in changing shares.
         """
         columns = []
-        for low, middle, high, _, contrast in np.array(spreads).transpose(2, 1, 0):
+        for low, middle, high, _, contrast, *_ in np.array(spreads).transpose(2, 1, 0):
             telling = contrast >= min(_NOT_BLANK, contrast.max())
             span = np.where(high > low, high - low, np.inf)
             rests = ((middle - low) / span)[telling]
@@ -84,7 +88,12 @@ class Exposure(NamedTuple):
 
     def levels(self, spread: Spread) -> Levels:
         """Return the levels of one image."""
-        low, middle, high, noise, _ = spread
+        middle, noise = spread.middle, spread.noise
+        is_bulk_enough = spread.bulk_contrast >= np.maximum(
+            _ENOUGH * self.contrast, _NOT_BLANK
+        )
+        low = np.where(is_bulk_enough, spread.bulk_low, spread.low)
+        high = np.where(is_bulk_enough, spread.bulk_high, spread.high)
         least = noise * self.contrast * _DIMMEST ** (1 - spread.blankness())
         span = np.maximum(high - low, least)
         span[span == 0] = np.maximum(abs(middle), 1)[span == 0]
@@ -118,12 +127,19 @@ def _spread_of(values: Array, detail: Array, noise: float) -> tuple[float, ...]:
         values, detail = values[is_kept], detail[is_kept]
     low, middle, high = np.quantile(values, [_TAIL, 0.5, 1 - _TAIL])
     least, most = np.quantile(detail, [_TAIL, 1 - _TAIL])
+    bulk = low, high, _contrast(most - least, noise) if low < high else 0
     if is_sparse:  # a lone cell is too small to reach those quantiles
         lone = [*_lone_cell(-detail, limit), *_lone_cell(detail, limit)]
         low, high = min([low, *values[lone]]), max([high, *values[lone]])
         least, most = min([least, *detail[lone]]), max([most, *detail[lone]])
-    contrast = (most - least) / noise if noise else np.inf
-    return low, middle, high, noise, contrast if low < high else 0
+    contrast = _contrast(most - least, noise) if low < high else 0
+    return low, middle, high, noise, contrast, *bulk
+
+
+def _contrast(extent: float, noise: float) -> float:
+    if noise:
+        return extent / noise
+    return np.inf if extent else 0
 
 
 def _lone_cell(heights: Array, limit: float) -> list[int]:

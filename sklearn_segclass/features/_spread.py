@@ -17,8 +17,8 @@ _LEAST_SIDE = 32  # of an image whose pixels are averaged so
 # Noise is measured where an image is quietest: this share of the steps between normal
 # values stays below this many standard deviations.
 _QUIET_SHARE, _QUIET_STEP = 0.15, 0.267
-_LEAST_GAPS = 4  # between values; with fewer, an image is a drawing
-_ROUNDING = 0.29  # the standard deviation that rounding to whole numbers adds
+_LEAST_GAPS, _SPECKLED = 4, 0.25  # a drawing has fewer values, and fewer steps
+_ROUNDING = 0.5  # the noise of rounded values; in a JPEG, averaging does not lessen it
 
 
 def measure_spread(image: OpenImage, n_bands: int) -> Spread | None:
@@ -37,9 +37,9 @@ def measure_spread(image: OpenImage, n_bands: int) -> Spread | None:
             break
     else:
         return None
-    noise = np.array([_rounding(band) for band in cells.pixels.T])
+    noise = np.array([*map(_rounding, cells.pixels.T, cells.steps.T)])
     if image.dtype.kind in "iu":
-        noise = noise.clip(_ROUNDING / side)
+        noise = noise.clip(_ROUNDING)
     if len(cells.steps):
         quiet = np.quantile(cells.steps, _QUIET_SHARE, axis=0)
         noise = np.maximum(noise, quiet / _QUIET_STEP)
@@ -72,7 +72,12 @@ class _Cells(NamedTuple):
         return cls(grid[y, x], places, steps[~np.isnan(steps[:, 0])], pixels)
 
 
-def _rounding(values: Array) -> float:
-    """Return the noise that (n,) values have from being rounded to their steps."""
+def _rounding(values: Array, steps: Array) -> float:
+    """Return the noise that rounding gave (n,) values; none to a drawing's few ones."""
     gaps = np.diff(np.unique(values))
-    return _ROUNDING * gaps.min() if len(gaps) >= _LEAST_GAPS else 0.0
+    is_speckled = np.count_nonzero(steps) > _SPECKLED * len(steps)
+    return (
+        _ROUNDING * gaps.min()
+        if len(gaps) >= (1 if is_speckled else _LEAST_GAPS)
+        else 0.0
+    )

@@ -78,7 +78,7 @@ class Recipe(NamedTuple):
         return self._replace(schedule=schedule)
 
 
-FOR_MASKS = Recipe(Schedule(4000, 256, rate=0.006, decay=0.5, dropout=0.3), 0.9, 16)
+FOR_MASKS = Recipe(Schedule(4000, 256, rate=0.006, decay=0.2, dropout=0.3), 0.9, 16)
 
 
 def for_scribbles(n_images: int) -> Recipe:

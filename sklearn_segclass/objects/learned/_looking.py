@@ -17,7 +17,7 @@ from sklearn_segclass.objects.learned._flows import INSIDE, Objects, follow_flow
 STRIDE = 16  # of the network's coarsest maps
 DIAMETER = 22  # in pixels: that of the objects which it finds best
 _DIMMING = 100  # of an image that shows only noise and uneven light
-_LEAST_CONTRAST = 20  # times the noise, so that a blank field is not blown up
+_LEAST_CONTRAST = 30  # times the noise, so that a blank field is not blown up
 
 
 class Sight(NamedTuple):
