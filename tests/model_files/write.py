@@ -27,6 +27,8 @@ def probes(name):
         data.chelsea()[::2, ::2] * np.uint16(64),
         data.camera()[::4, ::3] / 255,
     ]
+    if name == "objects":
+        return [data.coins()[::step, ::-step] for step in (1, 2, 3)]
     if name == "thumbnails":
         return [photo[::2, ::2] for photo in photos]
     # The pixel labeler takes only the bands and the samples that it was fitted on.
@@ -44,6 +46,7 @@ def models():
         for photo in photos
     ]
     regions = [sc.segment(photo, n_regions=8) for photo in photos]
+    coins = sc.segment_objects(data.coins())
     return {
         "blocks": sc.make_block_labeler().fit(photos, classes),
         "color": sc.make_color_segmenter(),
@@ -54,6 +57,7 @@ def models():
         .fit(photos, regions),
         "scene": sc.make_scene_labeler().fit(photos, classes),
         "pixels": sc.make_pixel_labeler().fit(photos, classes),
+        "objects": sc.make_object_segmenter().fit([data.coins()], [coins]),
     }
 
 
