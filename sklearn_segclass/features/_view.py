@@ -53,15 +53,17 @@ class View(NamedTuple):
         resampling = Resampling(self.image.shape, self.shape)
         shrinking = max(np.prod(resampling.old) / np.prod(resampling.new), 1)
         parts = []
+        missing = np.zeros(shape_of(window), bool)
         for strip in strips_of(window, int(_PIXELS_AT_ONCE / shrinking)):
-            values, missing = self.read_own(resampling.needs(strip))
-            weights = np.ones_like(values[:1])
-            if missing is not None:
-                weights[0, missing] = 0
-            parts.append(resampling.apply(np.concatenate([values, weights]), strip))
-        sums = np.concatenate(parts, axis=1)
-        missing = sums[-1] < 0.01
-        values = sums[:-1] / np.where(missing, np.float32(np.inf), sums[-1])
+            own = self.read_own(resampling.needs(strip))
+            part, rows = resampling.apply(own.values, strip), within(strip, window)[0]
+            if own.missing is not None:
+                present = (~own.missing[None]).astype(np.float32)
+                (weights,) = resampling.apply(present, strip)
+                missing[rows] = weights < 0.01
+                part /= np.where(missing[rows], np.float32(np.inf), weights)
+            parts.append(part)
+        values = np.concatenate(parts, axis=1)
         return Channels(values, missing if missing.any() else None)
 
 

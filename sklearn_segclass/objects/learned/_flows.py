@@ -43,9 +43,9 @@ def follow_flows(fields: Array) -> Objects:
     fields = for_kernel(fields)
     basins = np.empty(fields.shape[1:], np.int32)
     parent = np.arange(basins.size + 1, dtype=np.int32)
-    n_basins = _basins(fields, parent, basins)
-
-    owners = _owners(basins, n_basins, fields[DEPTH])
+    peaks = np.zeros(len(parent), np.float32)
+    n_basins = _basins(fields, parent, basins, peaks)
+    owners = _owners(basins, peaks[:n_basins], fields[DEPTH])
 
     sums = np.zeros((owners.max() + 1, 4))
     _add_up(fields, owners, basins, sums)
@@ -53,18 +53,16 @@ def follow_flows(fields: Array) -> Objects:
     return Objects(basins, areas, sums[1:, 1:3] / areas[:, None], sums[1:, 3] / areas)
 
 
-def _owners(basins: Array, n_basins: int, depth: Array) -> Array:
+def _owners(basins: Array, peaks: Array, depth: Array) -> Array:
     """Return the (n_basins,) object of each of the (h, w) basins; 0 stays 0."""
-    peaks = np.zeros(n_basins, np.float32)
-    np.maximum.at(peaks, basins.ravel(), depth.ravel())
     cracks = find_cracks(basins)
     is_inside = cracks.regions[:, 0] >= 0
     pairs, places = cracks.regions[is_inside] + 1, cracks.place[is_inside]
     first, is_across = np.divmod(places, 2)
     second = first + np.where(is_across, depth.shape[1], 1)
     saddles = (depth.ravel()[first] + depth.ravel()[second]) / 2
-    order = np.argsort(-saddles, kind="stable")
-    owners = np.arange(n_basins, dtype=np.int32)
+    order = np.argsort(-saddles)
+    owners = np.arange(len(peaks), dtype=np.int32)
     _join(for_kernel(pairs[order], np.int32), saddles[order], _SADDLE, peaks, owners)
     return owners
 
@@ -83,8 +81,8 @@ def _join(
 
 
 @kernel
-def _basins(fields: Array, parent: Array, basins: Array) -> int:
-    """Fill (h, w) basins and count them; node 0 of `parent` is the background."""
+def _basins(fields: Array, parent: Array, basins: Array, peaks: Array) -> int:
+    """Fill (h, w) basins and their greatest depths, and count them; 0 is outside."""
     height, width = basins.shape
     for y in range(height):
         for x in range(width):
@@ -101,7 +99,9 @@ def _basins(fields: Array, parent: Array, basins: Array) -> int:
     n_basins = number_sets(parent)
     for y in range(height):
         for x in range(width):
-            basins[y, x] = parent[1 + y * width + x]
+            basin = basins[y, x] = parent[1 + y * width + x]
+            if basin:
+                peaks[basin] = max(peaks[basin], fields[DEPTH, y, x])
     return n_basins
 
 

@@ -1,5 +1,6 @@
 """Showing the network a window of an image, at any zoom."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -7,15 +8,17 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features import Backbone
-from sklearn_segclass.features._bands import read_channels
+from sklearn_segclass.features._bands import Channels, read_channels
 from sklearn_segclass.features._exposure import Levels
 from sklearn_segclass.features._spread import measure_spread
 from sklearn_segclass.features._view import View
+from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.objects.learned._flows import INSIDE, Objects, follow_flows
 
 STRIDE = 16  # of the network's coarsest maps
 DIAMETER = 22  # in pixels: that of the objects which it finds best
+_HELD_VALUES = 2**23
 _DIMMING = 100  # of an image that shows only noise and uneven light
 _LEAST_CONTRAST = 30  # times the noise, so that a blank field is not blown up
 
@@ -36,11 +39,10 @@ class Sight(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """An open image with its levels, and the way from its bands to what is read."""
+    """An open image, and the means to read its levelled and mixed bands."""
 
     image: OpenImage
-    levels: Levels
-    mixture: Array  # (n_bands, n_channels)
+    read: Callable[[Window], Channels]
     aspect: float  # a pixel's height over its width
 
     @classmethod
@@ -55,22 +57,29 @@ class Subject(NamedTuple):
             # From afar, the bright middle of an empty field would look like an object.
             span *= 1 + _DIMMING * spread.blankness().min()
             levels = Levels(spread.middle, np.where(span > 0, span, np.inf))
+        components = mixture.T / levels.span
+        read = partial(read_channels, image, mean=levels.black, components=components)
+        if np.prod(image.shape) * len(components) <= _HELD_VALUES:
+            read = partial(
+                _part_of, read(whole(image.shape))
+            )  # it is seen several times
         size = image.pixel_size
-        return cls(image, levels, mixture, size.height / size.width if size else 1)
+        return cls(image, read, size.height / size.width if size else 1)
 
     def view(self, zoom: float) -> View:
         """Return the image on a grid of square pixels, `zoom` times as fine."""
         zooms = zoom * self.aspect ** np.array([0.5, -0.5])
         height, width = np.rint(zooms * self.image.shape).clip(1).astype(int).tolist()
-        components = self.mixture.T / self.levels.span
-        read = partial(
-            read_channels, self.image, mean=self.levels.black, components=components
-        )
-        return View(self.image, read, (height, width), self.image.shape)
+        return View(self.image, self.read, (height, width), self.image.shape)
 
     def look(self, network: Backbone, zoom: float, window: Window) -> Sight:
         """Run the network on a window of that grid."""
         return Sight.of(network, self.view(zoom).read(window).values)
+
+
+def _part_of(channels: Channels, window: Window) -> Channels:
+    values, missing = channels
+    return Channels(values[:, *window], None if missing is None else missing[window])
 
 
 def plain_mixture(n_bands: int) -> Array:
