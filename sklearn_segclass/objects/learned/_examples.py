@@ -16,12 +16,13 @@ from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._masks import MaskReader
 from sklearn_segclass.io.masks._objects import UNKNOWN, open_objects
 from sklearn_segclass.objects.learned._crops import Example, diameters_of
-from sklearn_segclass.objects.learned._looking import DIAMETER, Subject
+from sklearn_segclass.objects.learned._looking import Subject
 from sklearn_segclass.objects.learned._sizing import zoom_for
 
 _MOST_VALUES = 2**26  # in all examples, labels included
 _WHOLE_SIDE, _PATCH_SIDE = 1024, 512  # on the network's grid
 _MOST_READ_SIDE = 4096  # of a patch in its mask
+_CLOSER, _FAR = 3, 0.58  # large objects, at a zoom below that, are shown nearer too
 _STRAY = 0.1  # of the largest patch; a smaller one may be a piece of an object
 _MOST_PATCHES = 3  # for each number, on average
 _ALIKE = (
@@ -99,7 +100,7 @@ def gather_examples(
 ) -> list[Example]:
     """Cut out patches, at the zoom that suits each image's objects."""
     n_bands = max(image.n_bands for image in images)
-    usual = np.median([d for image in images if (d := image.diameter())] or [DIAMETER])
+    usual = np.median([d for image in images if (d := image.diameter())])
     room, examples = _MOST_VALUES / (n_bands + 1), []
     for n_done, index in enumerate(rng.permutation(len(images))):
         marked = images[index]
@@ -113,6 +114,11 @@ def gather_examples(
             subject = Subject.of(image, np.eye(n_bands))
             zoom = zoom_for(marked.diameter() or usual)
             own = _patches(marked, subject, zoom, read, share, rng)
+            if zoom < _FAR:
+                # Or else, seen from near, the grain within them would pass for objects.
+                own += _patches(
+                    marked, subject, min(_CLOSER * zoom, 1), read, share, rng
+                )
         room -= sum(example.labels.size for example in own)
         examples += own
     return examples

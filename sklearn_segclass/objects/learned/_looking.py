@@ -17,7 +17,6 @@ from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.objects.learned._flows import INSIDE, Objects, follow_flows
 
 STRIDE = 16  # of the network's coarsest maps
-DIAMETER = 22  # in pixels: that of the objects which it finds best
 _HELD_VALUES = 2**23
 _DIMMING = 100  # of an image that shows only noise and uneven light
 _LEAST_CONTRAST = 30  # times the noise, so that a blank field is not blown up

@@ -52,7 +52,7 @@ class ObjectSegmenter(ImageTransformer):
     ----------
     diameter : float or None, default=None
         The width of a typical object, in pixels. None finds it for each image.
-    threshold : float, default=0.5
+    threshold : float, default=0.55
         From 0 to 1: how well an object's pixels must agree on its centre. Higher
         gives fewer objects.
     partial : bool or "auto", default="auto"
@@ -118,7 +118,7 @@ class ObjectSegmenter(ImageTransformer):
         self,
         diameter: float | None = None,
         *,
-        threshold: float = 0.5,
+        threshold: float = 0.55,
         partial: bool | str = "auto",
         n_steps: int | None = None,
         ignore_label: Any = -1,

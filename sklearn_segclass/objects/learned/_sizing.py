@@ -9,16 +9,18 @@ from sklearn_segclass.features import Backbone
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.rasters._samples import survey
 from sklearn_segclass.objects.learned._crops import diameters_of
-from sklearn_segclass.objects.learned._looking import DIAMETER, Sight, Subject
+from sklearn_segclass.objects.learned._looking import Sight, Subject
 
 _ZOOMS = (1, 2**-1.5, 2**-3, 2**-4.5)
 _MOST_ZOOM = 3
 _LEAST_SIDE = 20  # of a view that is worth a look
 _WHOLE_PIXELS, _PROBE_SIDE = 1600**2, 768  # a larger view is judged by a part
-_FITTING = (15, 30)  # diameters that are not worth another look
+_FITTING = (12, 40)  # in pixels: diameters that need no zoom
+_ENLARGED, _SHRUNK = 18, 22  # what smaller and larger ones are brought to
 _DOUBTFUL = 0.5  # the confidence at which an object begins to count
 # Many small objects must outweigh the one patch that they form from afar.
-_AREA_POWER = 0.4
+_AREA_POWER = 0.25
+_SURE, _SURE_SHARE, _LEAST_SURE = 0.75, 0.6, 5  # a view with so many ends the search
 
 
 class Zoom(NamedTuple):
@@ -32,11 +34,15 @@ class _Probe(NamedTuple):
     zoom: Zoom
     evidence: float
     diameter: float  # at that zoom
+    is_sure: bool = False
 
 
 def zoom_for(diameter: float) -> float:
     """Return the zoom for objects of this size in the image."""
-    return min(DIAMETER / diameter, _MOST_ZOOM)
+    if _fits(diameter):
+        return 1
+    wanted = _ENLARGED if diameter < _ENLARGED else _SHRUNK
+    return min(wanted / diameter, _MOST_ZOOM)
 
 
 def find_zoom(subject: Subject, network: Backbone, expected: float | None) -> Zoom:
@@ -51,9 +57,12 @@ def find_zoom(subject: Subject, network: Backbone, expected: float | None) -> Zo
         if probes[0].evidence and _fits(probes[0].diameter):
             return probes[0].zoom
     for zoom in _ZOOMS:
-        if zoom == 1 or zoom * min(subject.image.shape) >= _LEAST_SIDE:
+        is_new = all(probe.zoom.factor != zoom for probe in probes)
+        if is_new and (zoom == 1 or zoom * min(subject.image.shape) >= _LEAST_SIDE):
             probes.append(_probe(subject, network, zoom, center))
-    best = max(probes, key=lambda probe: probe.evidence)
+        best = max(probes, key=lambda probe: probe.evidence)
+        if best.is_sure:
+            break
     if _fits(best.diameter):
         return best.zoom
     return Zoom(zoom_for(best.diameter / best.zoom.factor))
@@ -71,7 +80,7 @@ def _probe(subject: Subject, network: Backbone, zoom: float, center: Array) -> _
     found = Zoom(zoom, sight if is_whole else None)
     is_kept = sight.objects.are_kept(_DOUBTFUL)
     if not is_kept.any():
-        return _Probe(found, 0, DIAMETER)
+        return _Probe(found, 0, _SHRUNK)
     areas = sight.objects.areas[is_kept]
     weights = (sight.objects.confidence[is_kept] - _DOUBTFUL) ** 2
     seen_share = sight.logits.size / np.prod(shape)
@@ -80,7 +89,9 @@ def _probe(subject: Subject, network: Backbone, zoom: float, center: Array) -> _
     median = np.quantile(
         diameters, 0.5, weights=weights * diameters, method="inverted_cdf"
     )
-    return _Probe(found, float(evidence), float(median))
+    n_sure = np.count_nonzero(sight.objects.are_kept(_SURE))
+    is_sure = n_sure >= max(_SURE_SHARE * len(areas), _LEAST_SURE)
+    return _Probe(found, float(evidence), float(median), bool(is_sure))
 
 
 def _liveliest(subject: Subject) -> Array:

@@ -27,6 +27,9 @@ _TYPICAL_BIAS = 0.05
 _FIELD_WEIGHTS = np.array([1, 6, 4, 4], np.float32)  # in the loss's gradient
 _ZOOM, _GAIN, _TINT, _OFFSET = 0.2, 0.2, 0.05, 0.05  # the spreads of a crop's changes
 _FIRST_PART = 0.25  # of the steps, after which the network can judge the marks
+# Weights that go part of the way back keep more of what the network knew (Wortsman et
+# al., "Robust fine-tuning of zero-shot models", CVPR 2022).
+_WAY_BACK = 0.3
 _QUIET_SECONDS = 2
 _MIXING = Node("Conv", ("bands", "mixture", "mixture bias"), "image")
 
@@ -83,6 +86,8 @@ class Tuning:
                 )
             ]
         self._train(examples, steps)
+        for name, start in Layers.of(self._start).weights.items():
+            self._weights[name] += _WAY_BACK * (start - self._weights[name])
 
     def _look(self, examples: list[Example]) -> list[Objects]:
         network = self.network
