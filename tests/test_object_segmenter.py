@@ -121,6 +121,7 @@ def textured(seed):
     rng = np.random.default_rng(seed)
     bands = rng.normal(size=(*numbers.shape, 5))
     bands[..., 3] = rng.normal(0, 0.3 + 3 * depth**0.5)
+    bands[..., 0] += 8 * pairs(seed + 50, radius=14)[1] ** 0.3  # which are not wanted
     return bands, numbers
 
 

@@ -92,9 +92,11 @@ class Finder(NamedTuple):
             o.start - t.start for o, t in zip(outer, tile, strict=True)
         ]
         is_near = (offsets >= -_OVERLAP) & (offsets < np.add(shape_of(tile), _OVERLAP))
-        is_own = np.r_[False, objects.are_kept(self.threshold) & is_near.all(axis=1)]
-        numbers = (is_own * is_own.cumsum(dtype=np.int32))[objects.labels]
+        is_kept = np.r_[False, objects.are_kept(self.threshold)]
+        numbers = (is_kept * np.arange(len(is_kept), dtype=np.int32))[objects.labels]
         window = to_image.matching(outer)
         if to_image.old != to_image.new:
             numbers = to_other_grid(numbers, sight.logits, outer, to_image, window)
+        if not is_near.all():
+            numbers *= np.r_[False, is_near.all(axis=1)][numbers]
         return _Found(to_image.matching(tile), window, numbers)
