@@ -52,13 +52,14 @@ class Finder(NamedTuple):
             if missing is not None:
                 found[missing] = 0
             known = numbers[window]
-            areas = np.bincount(found.ravel())
-            if known.any():
+            areas = free_areas = np.bincount(found.ravel())
+            if known.any():  # a neighbouring tile may have had some of them
                 found[known > 0] = 0
-            is_new = np.bincount(found.ravel(), minlength=len(areas)) > areas / 2
+                free_areas = np.bincount(found.ravel(), minlength=len(areas))
+            is_new = 2 * free_areas > areas
             is_new[0] = False
             own = is_new * (n_objects + is_new.cumsum(dtype=np.int32))
-            numbers[window] = known + own[found]
+            numbers[window] = known + own.take(found)
             n_objects += int(is_new.sum())
             progress(tile)
         return numbers, n_objects
@@ -93,7 +94,7 @@ class Finder(NamedTuple):
         ]
         is_near = (offsets >= -_OVERLAP) & (offsets < np.add(shape_of(tile), _OVERLAP))
         is_kept = np.r_[False, objects.are_kept(self.threshold)]
-        numbers = (is_kept * np.arange(len(is_kept), dtype=np.int32))[objects.labels]
+        numbers = objects.labels * is_kept.take(objects.labels)
         window = to_image.matching(outer)
         if to_image.old != to_image.new:
             numbers = to_other_grid(numbers, sight.logits, outer, to_image, window)

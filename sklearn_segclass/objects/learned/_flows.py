@@ -56,14 +56,15 @@ def follow_flows(fields: Array) -> Objects:
 def _owners(basins: Array, peaks: Array, depth: Array) -> Array:
     """Return the (n_basins,) object of each of the (h, w) basins; 0 stays 0."""
     cracks = find_cracks(basins)
-    is_inside = cracks.regions[:, 0] >= 0
-    pairs, places = cracks.regions[is_inside] + 1, cracks.place[is_inside]
-    first, is_across = np.divmod(places, 2)
-    second = first + np.where(is_across, depth.shape[1], 1)
-    saddles = (depth.ravel()[first] + depth.ravel()[second]) / 2
+    inner = np.flatnonzero(cracks.regions[:, 0] >= 0)
+    places = cracks.place.take(inner)
+    first = places >> 1
+    second = first + 1 + (places & 1) * (depth.shape[1] - 1)
+    saddles = (depth.take(first) + depth.take(second)) / 2
     order = np.argsort(-saddles)
+    pairs = cracks.regions.take(inner.take(order), axis=0) + 1
     owners = np.arange(len(peaks), dtype=np.int32)
-    _join(for_kernel(pairs[order], np.int32), saddles[order], _SADDLE, peaks, owners)
+    _join(for_kernel(pairs, np.int32), saddles.take(order), _SADDLE, peaks, owners)
     return owners
 
 
