@@ -93,7 +93,9 @@ def rows(folder: Path, options: argparse.Namespace):
     bands, scene, out = pattern(), folder / "scene.tif", folder / "out"
     sample = bands[:500, :470]
     classes = np.digitize(sample[..., 3], np.quantile(sample[..., 3], [0.3, 0.7]))
-    labeler = sc.make_pixel_labeler().fit([sample], [classes])
+    # As if trained on the map. A window alone would get other levels than the scene.
+    labeler = sc.make_pixel_labeler().set_params(label__exposure="absolute")
+    labeler.fit([sample], [classes])
     sc.save_model(labeler, model := folder / "model")
     for side in options.sides:
         write_scene(scene, bands, side)

@@ -231,6 +231,7 @@ def test_fitting_and_zooming_in_odd_sizes():
     image, numbers = nuclei(0, (37, 71), radius=7)
     segmenter = sc.ObjectSegmenter(n_steps=1).fit([image], [numbers])
     assert segmenter.score([image], [numbers]) == 1
+    assert segmenter.set_params(diameter=11).score([image], [numbers]) == 1
 
 
 def test_the_graph_is_the_network_and_has_its_gradients():
