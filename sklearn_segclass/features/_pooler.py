@@ -1,6 +1,6 @@
 """From regions to one row for each image."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -11,11 +11,12 @@ from sklearn_segclass._core import state
 from sklearn_segclass._core.angles import embed_angles
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._defaults import described
-from sklearn_segclass.image import Batch, ImageStep, Segmentation
+from sklearn_segclass.image import Batch, Segmentation
 from sklearn_segclass.image._batch import as_record
+from sklearn_segclass.image._transformer import IndexedStep
 
 
-class RegionPooler(TransformerMixin, ImageStep):
+class RegionPooler(TransformerMixin, IndexedStep):
     """Summarise each image's regions in one row, so that any estimator can follow.
 
     The row holds the mean of each region feature, weighted by area, and then its
@@ -58,7 +59,20 @@ class RegionPooler(TransformerMixin, ImageStep):
 
     def transform(self, X: Any) -> Array:
         """Return an array with one row for each image."""
-        return np.array(self.map_records(self._pool, self.check_batch(X)))
+        rows = np.array(self.map_records(self._pool, self.check_batch(X)))
+        if not self._keeps_index_of(X):
+            return rows
+        import pandas as pd  # older scikit-learn would drop the index of a Series
+
+        table: Any = pd.DataFrame(rows, X.index, self.get_feature_names_out())
+        return table
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose the kind of table that `transform` returns, as in scikit-learn."""
+        if transform is not None:
+            self._output = transform
+        super().set_output(transform=transform)
+        return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the columns' names, which do not depend on `input_features`."""

@@ -13,10 +13,24 @@ from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._step import ImageStep
 
 
-class ImageTransformer(TransformerMixin, ImageStep, auto_wrap_output_keys=None):
-    """An image step that turns each record into a new one, in :meth:`transform_one`."""
+class IndexedStep(ImageStep):
+    """A step whose ``set_output`` notes the choice, so that it can keep an index."""
 
     _output: str | None = None
+
+    def __sklearn_clone__(self) -> Self:
+        clone: Self = super().__sklearn_clone__()
+        if self._output is not None:
+            clone._output = self._output
+        return clone
+
+    def _keeps_index_of(self, X: Any) -> bool:
+        output = self._output or get_config()["transform_output"]
+        return output == "pandas" and hasattr(X, "iloc")
+
+
+class ImageTransformer(TransformerMixin, IndexedStep, auto_wrap_output_keys=None):
+    """An image step that turns each record into a new one, in :meth:`transform_one`."""
 
     def transform(self, X: Any) -> Array:
         """Return a record for each image, in a 1-D object array."""
@@ -43,13 +57,8 @@ class ImageTransformer(TransformerMixin, ImageStep, auto_wrap_output_keys=None):
             self._output = transform
         return self
 
-    def __sklearn_clone__(self) -> Self:
-        clone: Self = super().__sklearn_clone__()
-        return clone.set_output(transform=self._output)
-
     def _indexed_like(self, X: Any, records: Array) -> Any:
-        output = self._output or get_config()["transform_output"]
-        if output != "pandas" or not hasattr(X, "iloc"):
+        if not self._keeps_index_of(X):
             return records
         import pandas as pd
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from skimage.segmentation import expand_labels
+import skimage  # which loads its parts on first use
 
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.spool import Plane
@@ -33,7 +33,10 @@ def brightness_columns(
         numbers = around[within(tile, window)]
         zones = [(numbers, inner)]
         if ring:
-            rings = expand_labels(around, ring)[within(tile, window)] - numbers
+            rings = (
+                skimage.segmentation.expand_labels(around, ring)[within(tile, window)]
+                - numbers
+            )
             np.add.at(ring_areas, rings.ravel(), 1)
             zones.append((rings, outer))
         if image:
