@@ -1,5 +1,6 @@
 """Type names shared across the package."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,3 +12,4 @@ Seed: TypeAlias = int | np.random.RandomState | None
 Window: TypeAlias = tuple[
     slice, slice
 ]  # rows and columns, each with a start and a stop
+Progress = Callable[[Window], object]  # is told of each part that is done

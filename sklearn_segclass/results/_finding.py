@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from sklearn_segclass._core.typing import Progress
 from sklearn_segclass.io import Source
 from sklearn_segclass.labeling import SegmentLabeler
 from sklearn_segclass.objects._census import Objects
 from sklearn_segclass.results._jobs import Job, Labelling, Outcome
-from sklearn_segclass.results._watching import Progress
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._core.spool import Plane, scratch
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Progress
 from sklearn_segclass.grid.label_maps import renumber
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.image._drawing import (
@@ -27,7 +27,6 @@ from sklearn_segclass.io.rasters._previews import blank_pixels, preview, thinned
 from sklearn_segclass.labeling._scoring import is_tiled, predicted_tiles
 from sklearn_segclass.objects._census import Objects
 from sklearn_segclass.results._overlays import preview_step
-from sklearn_segclass.results._watching import Progress
 
 _PALETTE = distinct_colors(256)
 # Many cores get smaller tiles, which need less memory, but more time for the margins.

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.spool import Plane
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Progress
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo._writing import Feature, write_geojson, write_geopackage
@@ -28,7 +28,6 @@ from sklearn_segclass.results._overlays import object_overlay
 from sklearn_segclass.results._parts import OF_OBJECTS
 from sklearn_segclass.results._polygons import features_of
 from sklearn_segclass.results._stamps import Stamp, seal
-from sklearn_segclass.results._watching import Progress
 
 _MARGIN = "...."  # tifffile would strip the end of a line that ended the text
 _VECTOR_WRITERS = {"polygons": write_geojson, "geopackage": write_geopackage}

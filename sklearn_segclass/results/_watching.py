@@ -1,13 +1,11 @@
 """How a run tells a front end what it is doing."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from sklearn_segclass._core.typing import Window
+from sklearn_segclass._core.typing import Progress
 from sklearn_segclass.io import Source
-
-Progress = Callable[[Window], object]  # is told of each part that is done
 
 
 class Watcher:

@@ -13,7 +13,7 @@ from sklearn_segclass.objects.learned._enlarging import vote
 from sklearn_segclass.objects.learned._targets import fields_of
 
 UNIT_DIAMETER = 24  # in pixels: what sizes are measured against
-SIZE, WEIGHT = 4, 5  # the targets that follow the fields
+WEIGHT = 5  # its place among the targets, after the fields and the size
 _N_TRIES, _GOOD_COVER = 3, 0.2  # a crop with fewer objects may be drawn again
 
 

@@ -15,6 +15,7 @@ from sklearn_segclass.grid.windows import shape_of, tiles_of, whole, windows_of
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._masks import MaskReader
 from sklearn_segclass.io.masks._objects import UNKNOWN, open_objects
+from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.objects.learned._crops import Example, diameters_of
 from sklearn_segclass.objects.learned._looking import Subject
 from sklearn_segclass.objects.learned._sizing import zoom_for
@@ -25,9 +26,7 @@ _MOST_READ_SIDE = 4096  # of a patch in its mask
 _CLOSER, _FAR = 3, 0.58  # large objects, at a zoom below that, are shown nearer too
 _STRAY = 0.1  # of the largest patch; a smaller one may be a piece of an object
 _MOST_PATCHES = 3  # for each number, on average
-_ALIKE = (
-    0.25  # the spread of the images' log diameters, up to which they are of one size
-)
+_ALIKE = 0.25  # the spread of log diameters up to which images are of one size
 
 
 class Marked(NamedTuple):
@@ -47,28 +46,20 @@ class Marked(NamedTuple):
     ) -> Self:
         """Measure the marks, reading them by windows."""
         counts: Counter[int] = Counter()
-        shape, n_patches = source.shape(), 0
+        shape = source.shape()
         with open_objects(target, source, ignore_label) as read:
             for window in windows_of(shape):
                 values = read(window)
                 found = np.unique(values[values > 0], return_counts=True)
                 counts.update(dict(zip(*(x.tolist() for x in found), strict=True)))
-                parts = connected_components(values)[0][values > 0]
-                sizes = np.bincount(parts)
-                n_patches += int(np.sum(sizes > _STRAY * sizes.max(initial=0)))
-        if 1 < len(counts) < n_patches / _MOST_PATCHES and shape_of(window) == shape:
-            raise ValueError(
-                f"The mask of {source.name} seems to hold classes: {n_patches} patches "
-                f"share {len(counts)} values. Give each object a number of its own, or "
-                "all of them the same."
-            )
+                if shape_of(window) == shape:
+                    _refuse_classes(values, len(counts), source.name)
         numbers = np.array(sorted(counts), np.int32)
         areas = np.array([counts[number] for number in numbers.tolist()], float)
         with working_source.open() as image:
             check_has_data(image)
             areas *= np.prod(image.shape) / np.prod(shape)
-            size = metres_of(image)
-            side = size and float(np.sqrt(np.prod(size)))
+            side = pixel_side(image)
             return cls(
                 source, working_source, target, numbers, areas, image.n_bands, side
             )
@@ -78,21 +69,35 @@ class Marked(NamedTuple):
         return float(diameters_of(np.median(self.areas))) if len(self.areas) else None
 
 
-def common_diameter(images: Sequence[Marked]) -> tuple[float, float | None] | None:
+def _refuse_classes(mask: Array, n_values: int, name: str) -> None:
+    """Raise if the few values of a whole (h, w) mask each fill many patches."""
+    sizes = np.bincount(connected_components(mask)[0][mask > 0])
+    n_patches = int(np.sum(sizes > _STRAY * sizes.max(initial=0)))
+    if 1 < n_values < n_patches / _MOST_PATCHES:
+        raise ValueError(
+            f"The mask of {name} seems to hold classes: {n_patches} patches share "
+            f"{n_values} values. Give each object a number of its own, or all of them "
+            "the same."
+        )
+
+
+def pixel_side(image: OpenImage) -> float | None:
+    """Return the side in metres of a square with a pixel's area, if that is stated."""
+    size = metres_of(image)
+    return None if size is None else float(np.sqrt(np.prod(size)))
+
+
+def common_diameter(images: Sequence[Marked]) -> tuple[float | None, float | None]:
     """Return the objects' size in pixels and in metres, if all images agree."""
-    marked = [
-        (image.diameter(), image.pixel_size) for image in images if len(image.areas)
-    ]
-    in_pixels = np.array([diameter for diameter, _ in marked])
-    in_metres = np.array(
-        [diameter * size for diameter, size in marked if diameter and size]
-    )
-    is_calibrated = len(in_metres) == len(marked)
-    if np.log(in_metres if is_calibrated else in_pixels).std() > _ALIKE:
-        return None
-    return float(np.median(in_pixels)), float(
-        np.median(in_metres)
-    ) if is_calibrated else None
+    marked = [image for image in images if len(image.areas)]
+    in_pixels = np.array([image.diameter() for image in marked])
+    sides = [image.pixel_size for image in marked]
+    is_calibrated = all(sides)
+    diameters = in_pixels * np.array(sides) if is_calibrated else in_pixels
+    if np.log(diameters).std() > _ALIKE:
+        return None, None
+    in_metres = float(np.median(diameters)) if is_calibrated else None
+    return float(np.median(in_pixels)), in_metres
 
 
 def gather_examples(

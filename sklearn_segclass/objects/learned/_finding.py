@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.spool import Plane, scratch
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Progress, Window
 from sklearn_segclass.features import Backbone
 from sklearn_segclass.features._view import View, missing_in
 from sklearn_segclass.grid.resampling import Resampling
@@ -16,8 +16,6 @@ from sklearn_segclass.grid.windows import grown, shape_of, tiles_of, whole
 from sklearn_segclass.objects.learned._enlarging import to_other_grid
 from sklearn_segclass.objects.learned._looking import STRIDE, Sight, Subject
 from sklearn_segclass.objects.learned._sizing import Zoom
-
-Progress = Callable[[Window], object]  # is told of each part that is done
 
 _MARGIN = 128  # on the network's grid: for the objects that overhang, and their context
 _OVERLAP = 4  # two tiles may see an object's centre a little apart

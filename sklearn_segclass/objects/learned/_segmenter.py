@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn_segclass._core import state
 from sklearn_segclass._core.nested import fixed_seed
 from sklearn_segclass._core.spool import Plane
-from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.typing import Array, Progress, Seed
 from sklearn_segclass._core.validation import check_count, check_number, check_option
 from sklearn_segclass.features import Backbone
-from sklearn_segclass.features._view import metres_of
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Batch, ImageTransformer, Segmentation, reading_of
 from sklearn_segclass.image._batch import is_table
@@ -27,8 +26,9 @@ from sklearn_segclass.objects.learned._examples import (
     Marked,
     common_diameter,
     gather_examples,
+    pixel_side,
 )
-from sklearn_segclass.objects.learned._finding import Finder, Progress
+from sklearn_segclass.objects.learned._finding import Finder
 from sklearn_segclass.objects.learned._looking import Subject
 from sklearn_segclass.objects.learned._sizing import Zoom, find_zoom, zoom_for
 from sklearn_segclass.objects.learned._tuning import Tuning
@@ -232,10 +232,7 @@ class ObjectSegmenter(ImageTransformer):
         tuning = Tuning(self.network_, examples[0].image.shape[2], n_steps, rng)
         tuning.run(examples, self.partial, self.verbose)
         self.network_, self.mixture_ = tuning.network, tuning.mixture
-        self.diameter_, self.diameter_in_metres_ = common_diameter(images) or (
-            None,
-            None,
-        )
+        self.diameter_, self.diameter_in_metres_ = common_diameter(images)
 
     def _predict_one(self, n_jobs: int | None, item: Source | Segmentation) -> Array:
         if isinstance(item, Segmentation):
@@ -252,9 +249,9 @@ class ObjectSegmenter(ImageTransformer):
     ) -> tuple[Plane, int]:
         learnt = self.saved_state()
         network, expected = learnt["network_"], learnt["diameter_"]
-        size = metres_of(image)
-        if size and learnt["diameter_in_metres_"]:
-            expected = learnt["diameter_in_metres_"] / np.sqrt(np.prod(size))
+        side = pixel_side(image)
+        if side and learnt["diameter_in_metres_"]:
+            expected = learnt["diameter_in_metres_"] / side
         subject = Subject.of(image, learnt["mixture_"])
         if self.diameter is None:
             zoom = find_zoom(subject, network, expected)
