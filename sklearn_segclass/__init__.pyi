@@ -3,7 +3,7 @@ from .choosing import train_labeler
 from .cluster import AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit
 from .color import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
 from .features import FilterBank, HSVBlockFeatures, RegionFeatures, RegionPooler
-from .image import Segmentation
+from .image import Cache, Segmentation
 from .io import Polygons, read_image, read_mask, read_samples
 from .labeling import (
     NeuralSegmentClassifier,
@@ -42,6 +42,7 @@ __all__ = [
     "SCENE_CLASSES",
     "AdaptiveWard",
     "CMCQuantizer",
+    "Cache",
     "ColorBinSegmenter",
     "ColorSegmenter",
     "FilterBank",

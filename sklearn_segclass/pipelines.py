@@ -17,7 +17,7 @@ from sklearn_segclass.cluster import (
 from sklearn_segclass.cluster._neural_gas import coarse_neural_gas
 from sklearn_segclass.color import CMCQuantizer
 from sklearn_segclass.features import FilterBank, HSVBlockFeatures, RegionFeatures
-from sklearn_segclass.image import reading_of
+from sklearn_segclass.image import Cache, reading_of
 from sklearn_segclass.image._batch import one_image
 from sklearn_segclass.io import Source
 from sklearn_segclass.labeling import (
@@ -47,7 +47,7 @@ _shipped = functools.cache(load_model)
 
 
 def make_block_labeler(
-    other_class: Any = None, *, n_jobs: int | None = None
+    other_class: Any = None, *, n_jobs: int | None = None, cache: Cache | None = None
 ) -> Pipeline:
     """Return Sopovska and Ivanovski's labeler: clustered HSV blocks, and SVMs.
 
@@ -57,6 +57,8 @@ def make_block_labeler(
         The class that wins where no other's machine is positive.
     n_jobs : int or None, default=None
         Images that each step works on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Returns
     -------
@@ -73,6 +75,7 @@ def make_block_labeler(
     """
     return _pipeline(
         n_jobs,
+        cache,
         rescale=Rescale(),
         features=HSVBlockFeatures(),
         segment=RegionClusterer(L1KMeans(n_clusters=None, init=VarianceSplitInit())),
@@ -80,13 +83,17 @@ def make_block_labeler(
     )
 
 
-def make_color_segmenter(*, n_jobs: int | None = None) -> Pipeline:
+def make_color_segmenter(
+    *, n_jobs: int | None = None, cache: Cache | None = None
+) -> Pipeline:
     """Return Pujol and Chen's segmenter: colour clusters, merged by Fisher distance.
 
     Parameters
     ----------
     n_jobs : int or None, default=None
         Images that each step works on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Returns
     -------
@@ -102,6 +109,7 @@ def make_color_segmenter(*, n_jobs: int | None = None) -> Pipeline:
     """
     return _pipeline(
         n_jobs,
+        cache,
         filter=VectorMedianFilter(),
         segment=ColorSegmenter(
             CMCQuantizer(),
@@ -111,13 +119,17 @@ def make_color_segmenter(*, n_jobs: int | None = None) -> Pipeline:
     )
 
 
-def make_region_segmenter(*, n_jobs: int | None = None) -> Pipeline:
+def make_region_segmenter(
+    *, n_jobs: int | None = None, cache: Cache | None = None
+) -> Pipeline:
     """Return the most accurate segmenter: colour regions, and learned merging.
 
     Parameters
     ----------
     n_jobs : int or None, default=None
         Images that each step works on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Returns
     -------
@@ -134,6 +146,7 @@ def make_region_segmenter(*, n_jobs: int | None = None) -> Pipeline:
     """
     return _pipeline(
         n_jobs,
+        cache,
         rescale=Rescale(160_000),
         segment=ColorBinSegmenter(),
         merge=LearnedRegionMerger(
@@ -142,13 +155,17 @@ def make_region_segmenter(*, n_jobs: int | None = None) -> Pipeline:
     )
 
 
-def make_scene_labeler(*, n_jobs: int | None = None) -> Pipeline:
+def make_scene_labeler(
+    *, n_jobs: int | None = None, cache: Cache | None = None
+) -> Pipeline:
     """Return the labeler for photos: learned regions, described in their context.
 
     Parameters
     ----------
     n_jobs : int or None, default=None
         Images that each step works on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Returns
     -------
@@ -169,6 +186,7 @@ def make_scene_labeler(*, n_jobs: int | None = None) -> Pipeline:
     """
     return _pipeline(
         n_jobs,
+        cache,
         rescale=Rescale(320 * 240),
         segment=ColorBinSegmenter(),
         merge=LearnedRegionMerger(n_regions=200),
@@ -181,13 +199,17 @@ def make_scene_labeler(*, n_jobs: int | None = None) -> Pipeline:
     )
 
 
-def make_pixel_labeler(*, n_jobs: int | None = None) -> Pipeline:
+def make_pixel_labeler(
+    *, n_jobs: int | None = None, cache: Cache | None = None
+) -> Pipeline:
     """Return the labeler for instruments: every pixel and every band, at full size.
 
     Parameters
     ----------
     n_jobs : int or None, default=None
         Tiles to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Returns
     -------
@@ -202,16 +224,20 @@ def make_pixel_labeler(*, n_jobs: int | None = None) -> Pipeline:
     >>> make_pixel_labeler().fit([top], [top > 120]).predict([bottom])[0].shape
     (143, 384)
     """
-    return _pipeline(n_jobs, label=PixelLabeler(filter_bank=FilterBank()))
+    return _pipeline(n_jobs, cache, label=PixelLabeler(filter_bank=FilterBank()))
 
 
-def make_object_segmenter(*, n_jobs: int | None = None) -> Pipeline:
+def make_object_segmenter(
+    *, n_jobs: int | None = None, cache: Cache | None = None
+) -> Pipeline:
     """Return the segmenter of things that are counted: nuclei, cells or particles.
 
     Parameters
     ----------
     n_jobs : int or None, default=None
         Images, or the tiles of one, to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Returns
     -------
@@ -226,7 +252,7 @@ def make_object_segmenter(*, n_jobs: int | None = None) -> Pipeline:
     >>> print(make_object_segmenter().predict([coins()])[0].max())
     24
     """
-    return _pipeline(n_jobs, segment=ObjectSegmenter())
+    return _pipeline(n_jobs, cache, segment=ObjectSegmenter())
 
 
 def segment_objects(
@@ -315,7 +341,9 @@ def label_scene(image: Any) -> Array:
     return _shipped("scenes").predict(one_image(image))[0]
 
 
-def _pipeline(n_jobs: int | None, **steps: BaseEstimator) -> Pipeline:
-    return Pipeline(
-        [(name, step.set_params(n_jobs=n_jobs)) for name, step in steps.items()]
-    )
+def _pipeline(
+    n_jobs: int | None, cache: Cache | None, **steps: BaseEstimator
+) -> Pipeline:
+    for step in steps.values():
+        step.set_params(n_jobs=n_jobs, cache=cache)
+    return Pipeline(list(steps.items()))

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import math
 import os
 import zlib
@@ -78,6 +79,14 @@ class Backbone:
 
     def __hash__(self) -> int:
         return hash(self.graph)
+
+    def fingerprinted(self) -> bytes:
+        """Return what a cache tells this network by."""
+        return self._digest
+
+    @functools.cached_property
+    def _digest(self) -> bytes:
+        return hashlib.sha256(self.graph).digest()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Each task for another process is a pickle, and that has the shipped files too.

@@ -2,7 +2,7 @@
 
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.features._hsv import describe_by_hsv
-from sklearn_segclass.image import ImageTransformer, Segmentation
+from sklearn_segclass.image import Cache, ImageTransformer, Segmentation
 
 
 class HSVBlockFeatures(ImageTransformer):
@@ -21,6 +21,8 @@ class HSVBlockFeatures(ImageTransformer):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     References
     ----------
@@ -45,10 +47,12 @@ class HSVBlockFeatures(ImageTransformer):
         *,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.block_size = block_size
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def check_parameters(self) -> None:
         check_count(self.block_size, "block_size")

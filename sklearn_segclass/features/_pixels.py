@@ -67,7 +67,7 @@ class PixelFeatures(NamedTuple):
         return cls(bank, values, window, coarse)
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, ...]:
         """The window's height and width."""
         return shape_of(self.window)
 

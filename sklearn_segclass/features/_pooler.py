@@ -11,7 +11,7 @@ from sklearn_segclass._core import state
 from sklearn_segclass._core.angles import embed_angles
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._defaults import described
-from sklearn_segclass.image import Batch, Segmentation
+from sklearn_segclass.image import Batch, Cache, Segmentation
 from sklearn_segclass.image._batch import as_record
 from sklearn_segclass.image._transformer import IndexedStep
 
@@ -31,6 +31,8 @@ class RegionPooler(TransformerMixin, IndexedStep):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Attributes
     ----------
@@ -52,10 +54,15 @@ class RegionPooler(TransformerMixin, IndexedStep):
     saved = state.table(region_features_=state.names("region features"))
 
     def __init__(
-        self, *, image_shape: tuple[int, ...] | None = None, n_jobs: int | None = None
+        self,
+        *,
+        image_shape: tuple[int, ...] | None = None,
+        n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def transform(self, X: Any) -> Array:
         """Return an array with one row for each image."""

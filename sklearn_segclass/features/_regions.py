@@ -33,7 +33,7 @@ from sklearn_segclass.features._maps import (
     with_maps,
 )
 from sklearn_segclass.grid.geometry import border_lengths, position_sums
-from sklearn_segclass.image import Batch, ImageTransformer, Segmentation
+from sklearn_segclass.image import Batch, Cache, ImageTransformer, Segmentation
 from sklearn_segclass.image._batch import Item, as_record
 from sklearn_segclass.image._levels import level_range, stretch
 from sklearn_segclass.io import Source
@@ -100,6 +100,8 @@ class RegionFeatures(ImageTransformer):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Attributes
     ----------
@@ -151,6 +153,7 @@ class RegionFeatures(ImageTransformer):
         normalize_exposure: bool = False,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.position = position
         self.kind = kind
@@ -160,6 +163,7 @@ class RegionFeatures(ImageTransformer):
         self.normalize_exposure = normalize_exposure
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def check_parameters(self) -> None:
         check_option(self.kind, "kind", ("auto", *_KINDS))

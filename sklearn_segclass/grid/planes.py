@@ -51,7 +51,7 @@ def mix(weights: Array, values: Array) -> Array:
 
 
 def project(
-    stacks: list[Planes], weights: Array, bias: Array, shape: tuple[int, int]
+    stacks: list[Planes], weights: Array, bias: Array, shape: tuple[int, ...]
 ) -> Array:
     """Apply a linear layer to all planes, on the finest cells of a window of `shape`.
 
@@ -73,7 +73,7 @@ def project(
     return level
 
 
-def cells_in(shape: tuple[int, int], stride: int) -> tuple[int, int]:
+def cells_in(shape: tuple[int, ...], stride: int) -> tuple[int, int]:
     """Return the rows and columns of cells that enclose a window of this shape."""
     return -(-shape[0] // stride) + 1, -(-shape[1] // stride) + 1
 

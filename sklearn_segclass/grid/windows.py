@@ -1,70 +1,86 @@
-"""Dividing an image into windows, and reckoning with them."""
+"""Dividing a plane or a stack into windows, and reckoning with them."""
 
-from sklearn_segclass._core.typing import Window
+import math
+from collections.abc import Sequence
+from itertools import product
 
-_HELD_SIDE = 4096
+from sklearn_segclass._core.typing import Shape, Window
+
+_HELD_PIXELS = 2**24
 
 
-def whole(shape: tuple[int, ...]) -> Window:
-    """Return the window that holds all of an image."""
-    return slice(0, shape[0]), slice(0, shape[1])
+def whole(shape: Shape) -> Window:
+    """Return the window that holds all pixels. `shape` has no axis for bands."""
+    return tuple(slice(0, side) for side in shape)
 
 
-def windows_of(shape: tuple[int, ...]) -> list[Window]:
+def windows_of(shape: Shape) -> list[Window]:
     """Divide a mask into parts that can each be held."""
-    return tiles_of(whole(shape), _HELD_SIDE, _HELD_SIDE)
+    side = math.isqrt(_HELD_PIXELS)
+    plane = min(shape[-2], side) * min(shape[-1], side)
+    sides = _HELD_PIXELS // max(plane, 1), side, side
+    return tiles_of(whole(shape), *sides[-len(shape) :])
 
 
-def tiles_of(window: Window, height: int, width: int) -> list[Window]:
-    """Divide a window into tiles of at most this size, row by row."""
-    rows, columns = (
+def tiles_of(window: Window, *sides: int) -> list[Window]:
+    """Divide a window into tiles of at most these sides, the last axis fastest."""
+    spans = (
         [
             slice(start, min(start + side, span.stop))
             for start in range(span.start, span.stop, side)
         ]
-        for span, side in zip(window, (height, width), strict=True)
+        for span, side in zip(window, sides, strict=True)
     )
-    return [(row, column) for row in rows for column in columns]
+    return list(product(*spans))
 
 
 def strips_of(window: Window, n_pixels: int, multiple: int = 1) -> list[Window]:
-    """Divide a window into strips of about `n_pixels`, a `multiple` of rows high."""
-    width = shape_of(window)[1]
-    return tiles_of(window, max(n_pixels // (width * multiple), 1) * multiple, width)
+    """Divide a window along its first axis into strips of about `n_pixels`.
+
+    A strip is a `multiple` of rows high or, in a stack, of planes deep.
+    """
+    others = shape_of(window)[1:]
+    thickness = max(n_pixels // (math.prod(others) * multiple), 1) * multiple
+    return tiles_of(window, thickness, *others)
 
 
 def grown(
-    window: Window, margin: int, shape: tuple[int, ...], multiple: int = 1
+    window: Window,
+    margin: int | Sequence[int],
+    shape: Shape,
+    multiple: int | Sequence[int] = 1,
 ) -> Window:
-    """Add a margin and round outwards to a `multiple`, but stay within `shape`."""
-    rows, columns = (
-        slice(
-            max((span.start - margin) // multiple * multiple, 0),
-            min(-(-(span.stop + margin) // multiple) * multiple, side),
-        )
-        for span, side in zip(window, shape[:2], strict=True)
-    )
-    return rows, columns
+    """Add a margin and round outwards to a `multiple`, but stay within `shape`.
+
+    `margin` and `multiple` are each one number, or one for each axis.
+    """
+    margins = _for_each_axis(margin, window)
+    multiples = _for_each_axis(multiple, window)
+    spans = []
+    for span, side, extra, step in zip(window, shape, margins, multiples, strict=False):
+        start = (span.start - extra) // step * step
+        stop = -(-(span.stop + extra) // step) * step
+        spans.append(slice(max(start, 0), min(stop, side)))
+    return tuple(spans)
 
 
 def within(window: Window, outer: Window) -> Window:
     """Return where a window lies in the array that holds `outer`."""
-    rows, columns = (
-        slice(span.start - origin.start, span.stop - origin.start)
-        for span, origin in zip(window, outer, strict=True)
+    return shifted(window, *(-span.start for span in outer))
+
+
+def shape_of(window: Window) -> Shape:
+    """Return the length of each of a window's sides."""
+    return tuple(span.stop - span.start for span in window)
+
+
+def shifted(window: Window, *steps: int) -> Window:
+    """Move a window by so many pixels along each axis."""
+    return tuple(
+        slice(span.start + step, span.stop + step)
+        for span, step in zip(window, steps, strict=True)
     )
-    return rows, columns
 
 
-def shape_of(window: Window) -> tuple[int, int]:
-    """Return a window's height and width."""
-    return window[0].stop - window[0].start, window[1].stop - window[1].start
-
-
-def shifted(window: Window, down: int, right: int) -> Window:
-    """Move a window."""
-    rows, columns = window
-    return (
-        slice(rows.start + down, rows.stop + down),
-        slice(columns.start + right, columns.stop + right),
-    )
+def _for_each_axis(value: int | Sequence[int], window: Window) -> Sequence[int]:
+    return value if isinstance(value, Sequence) else [value] * len(window)

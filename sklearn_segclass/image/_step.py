@@ -21,6 +21,7 @@ from sklearn_segclass.image._batch import (
     check_mask_sizes,
     is_table,
 )
+from sklearn_segclass.image._cache import Cache
 from sklearn_segclass.image._memoized import FileWatch, is_memoized
 from sklearn_segclass.image._named_bands import first_band_names, with_named_bands
 from sklearn_segclass.image._tables import table_range, unflatten
@@ -72,9 +73,12 @@ class ImageStep(Estimator):
 
     image_shape: tuple[int, ...] | None = None
     n_jobs: int | None = None
+    cache: Cache | None = None
     upright: bool = True
     bands: Sequence[Any] | None = None
     pixel_size: Any = None
+    axes: str | None = None
+    takes_stacks = False
     works_on_color = True  # and so on the 8-bit view, whose levels `fit` learns
     takes_any_bands = False  # even so, as it does without that view if there is none
 

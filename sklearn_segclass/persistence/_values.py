@@ -84,6 +84,7 @@ def _parts(value: Any) -> list[Any]:
             f"{getattr(value, '__name__', name)}. Use joblib or skops for this model."
         )
     parameters, state = value.get_params(deep=False), value.saved_state()
+    parameters.pop("cache", None)
     if _is_path(parameters.get("backbone")):
         # The network takes the place of its path, which would tell of the user's
         # folders, and lead nowhere on another computer.

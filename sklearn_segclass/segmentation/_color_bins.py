@@ -5,7 +5,7 @@ import numpy as np
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_number, for_kernel
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
 
 _SAMPLED_ROWS = 32
@@ -35,6 +35,8 @@ class ColorBinSegmenter(Segmenter):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     References
     ----------
@@ -54,10 +56,12 @@ class ColorBinSegmenter(Segmenter):
         *,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.bin_size = bin_size
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def check_parameters(self) -> None:
         check_number(self.bin_size, "bin_size", positive=True, most=255)

@@ -13,7 +13,7 @@ from sklearn_segclass._core.rows import group_means, group_rows, look_up
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass.cluster import AdaptiveWard
 from sklearn_segclass.color import CMCQuantizer, rgb_to_lab
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
 
 
@@ -34,6 +34,8 @@ class ColorSegmenter(Segmenter):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     References
     ----------
@@ -56,12 +58,14 @@ class ColorSegmenter(Segmenter):
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.quantizer = quantizer
         self.clusterer = clusterer
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         seed = fixed_seed(self.random_state)

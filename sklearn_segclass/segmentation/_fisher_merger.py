@@ -9,7 +9,7 @@ from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.grid.label_maps import find_cracks, find_edges
-from sklearn_segclass.image import MergeTree, Segmentation
+from sklearn_segclass.image import Cache, MergeTree, Segmentation
 from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
 from sklearn_segclass.segmentation._engine import (
     Graph,
@@ -68,6 +68,8 @@ class FisherRegionMerger(Segmenter):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     References
     ----------
@@ -92,12 +94,14 @@ class FisherRegionMerger(Segmenter):
         min_variance: float = 1.0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.threshold = threshold
         self.min_size = min_size
         self.min_variance = min_variance
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def check_parameters(self) -> None:
         check_number(self.threshold, "threshold")

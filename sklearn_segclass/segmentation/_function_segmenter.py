@@ -6,7 +6,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from sklearn_segclass.grid.label_maps import color_codes
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
 
 _NESTED = "kw_args__"
@@ -27,6 +27,8 @@ class FunctionSegmenter(Segmenter):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Examples
     --------
@@ -43,11 +45,13 @@ class FunctionSegmenter(Segmenter):
         *,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.func = func
         self.kw_args = kw_args
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters and, if `deep`, each of the function's arguments."""

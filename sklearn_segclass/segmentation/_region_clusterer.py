@@ -18,7 +18,7 @@ from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.cluster import L1KMeans, VarianceSplitInit
 from sklearn_segclass.features._defaults import described
 from sklearn_segclass.grid.geometry import position_sums
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
 
 
@@ -45,6 +45,8 @@ class RegionClusterer(Segmenter):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     References
     ----------
@@ -73,6 +75,7 @@ class RegionClusterer(Segmenter):
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.clusterer = clusterer
         self.position_weight = position_weight
@@ -80,6 +83,7 @@ class RegionClusterer(Segmenter):
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def check_parameters(self) -> None:
         check_number(self.position_weight, "position_weight")

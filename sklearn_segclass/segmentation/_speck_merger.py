@@ -8,7 +8,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.color import rgb_to_lab
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.image._levels import rescue_exposure
 from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
 from sklearn_segclass.segmentation._moments import absorb_specks
@@ -34,6 +34,8 @@ class SpeckMerger(Segmenter):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     References
     ----------
@@ -53,10 +55,12 @@ class SpeckMerger(Segmenter):
         *,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.min_size = min_size
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def check_parameters(self) -> None:
         check_count(self.min_size, "min_size", least=0)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count
-from sklearn_segclass.image import ImageTransformer, Segmentation
+from sklearn_segclass.image import Cache, ImageTransformer, Segmentation
 
 _LANES = 8  # a row is rounded up to this, as a loop's remainder is slow
 _STRETCH = 512  # columns in one pass, to stay in the cache
@@ -31,10 +31,14 @@ class VectorMedianFilter(ImageTransformer):
         on colour need that for more than three.
     pixel_size : float, tuple, str or None, default=None
         The size of a pixel, in µm or as ``"0.5 mm"``, in place of the file's.
+    axes : str or None, default=None
+        The order of the axes, such as "ZYX" or "TYXC", in place of what files state.
     image_shape : tuple or None, default=None
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     References
     ----------
@@ -58,15 +62,19 @@ class VectorMedianFilter(ImageTransformer):
         upright: bool = True,
         bands: Sequence[int | str] | None = None,
         pixel_size: Any = None,
+        axes: str | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.size = size
         self.upright = upright
         self.bands = bands
         self.pixel_size = pixel_size
+        self.axes = axes
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def check_parameters(self) -> None:
         check_count(self.size, "size")

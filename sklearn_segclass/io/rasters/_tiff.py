@@ -14,7 +14,6 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from sklearn_segclass._core.spool import Spool
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.rasters._codecs import (
     is_lossy_jpeg2000,
     is_lossy_webp,
@@ -156,7 +155,7 @@ class TiffRaster(Raster):
         strip_bytes = page.rowsperstrip * shape[1] * shape[2] * dtype.itemsize
         step = page.rowsperstrip * max(_HELD_BYTES // 4 // strip_bytes, 1)
         for top in range(0, shape[0], step):
-            rows = slice(top, min(top + step, shape[0])), whole(shape)[1]
+            rows = slice(top, min(top + step, shape[0])), slice(0, shape[1])
             parts = [_read_window(page, rows) for page in self._series.pages]
             spool[rows] = np.concatenate(parts, axis=2)
         return spool

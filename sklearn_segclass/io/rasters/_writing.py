@@ -126,13 +126,13 @@ def _tiles(values: Plane, half: Plane | None) -> Iterator[Array]:
     """Yield the tiles row by row, and fill in the next overview on the way."""
     tile_bytes = _TILE**2 * math.prod(values.shape[2:]) * values.dtype.itemsize
     for window in tiles_of(
-        whole(values.shape), _TILE, _TILE * (_BLOCK_BYTES // tile_bytes or 1)
+        whole(values.shape[:2]), _TILE, _TILE * (_BLOCK_BYTES // tile_bytes or 1)
     ):
         block = values[window]
         if half is not None:
             rows, columns = (slice(s.start // 2, -(-s.stop // 2)) for s in window)
             half[rows, columns] = block[::2, ::2]
-        for tile in tiles_of(whole(block.shape), _TILE, _TILE):
+        for tile in tiles_of(whole(block.shape[:2]), _TILE, _TILE):
             yield np.atleast_3d(block[tile])
 
 

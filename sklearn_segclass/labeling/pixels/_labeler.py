@@ -20,7 +20,7 @@ from sklearn_segclass.features._backbone import Backbone, BackboneName
 from sklearn_segclass.features._bands import for_model, for_training
 from sklearn_segclass.features._exposure import Exposure
 from sklearn_segclass.grid.tiles import side_by_side
-from sklearn_segclass.image import Batch, ImageStep, Segmentation
+from sklearn_segclass.image import Batch, Cache, ImageStep, Segmentation
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import with_value
 from sklearn_segclass.io.masks._targets import MaskRules
@@ -86,6 +86,8 @@ class PixelLabeler(ImageStep):
         The bands to use, by name or counted from 0. None means all.
     pixel_size : float, tuple, str or None, default=None
         The size of a pixel in µm, or with its unit, in place of what files state.
+    axes : str or None, default=None
+        The order of the axes, such as "ZYX" or "TYXC", in place of what files state.
     tile_size : int, default=1024
         The side of a tile. Smaller ones need less memory and more time.
     verbose : bool, default=False
@@ -96,6 +98,8 @@ class PixelLabeler(ImageStep):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Tiles to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Attributes
     ----------
@@ -169,11 +173,13 @@ class PixelLabeler(ImageStep):
         upright: bool = True,
         bands: Sequence[int | str] | None = None,
         pixel_size: Any = None,
+        axes: str | None = None,
         tile_size: int = 1024,
         verbose: bool = False,
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.classifier = classifier
         self.filter_bank = filter_bank
@@ -188,11 +194,13 @@ class PixelLabeler(ImageStep):
         self.upright = upright
         self.bands = bands
         self.pixel_size = pixel_size
+        self.axes = axes
         self.tile_size = tile_size
         self.verbose = verbose
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def predict(self, X: Any) -> Array:
         """Return each image's mask of classes, at its size, in a 1-D object array."""

@@ -24,7 +24,7 @@ from sklearn_segclass.features._band_statistics import has_band_features
 from sklearn_segclass.features._defaults import described
 from sklearn_segclass.grid.enlarge import nearest_cells, resize_nearest
 from sklearn_segclass.grid.label_maps import paint
-from sklearn_segclass.image import Batch, ImageStep, Segmentation
+from sklearn_segclass.image import Batch, Cache, ImageStep, Segmentation
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import with_value
 from sklearn_segclass.io.masks._targets import MaskRules
@@ -86,6 +86,8 @@ class SegmentLabeler(ImageStep):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Attributes
     ----------
@@ -131,6 +133,7 @@ class SegmentLabeler(ImageStep):
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.classifier = classifier
         self.train_on = train_on
@@ -143,6 +146,7 @@ class SegmentLabeler(ImageStep):
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def predict(self, X: Any) -> Array:
         """Return each image's mask of classes, at its size, in a 1-D object array."""

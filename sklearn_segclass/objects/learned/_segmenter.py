@@ -14,7 +14,13 @@ from sklearn_segclass._core.typing import Array, Progress, Seed
 from sklearn_segclass._core.validation import check_count, check_number, check_option
 from sklearn_segclass.features import Backbone
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.image import Batch, ImageTransformer, Segmentation, reading_of
+from sklearn_segclass.image import (
+    Batch,
+    Cache,
+    ImageTransformer,
+    Segmentation,
+    reading_of,
+)
 from sklearn_segclass.image._batch import is_table
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._numbering import are_numbered
@@ -70,6 +76,8 @@ class ObjectSegmenter(ImageTransformer):
         as colours; any other number is averaged, until `fit` learns how to mix them.
     pixel_size : float, tuple, str or None, default=None
         The size of a pixel in µm, or with its unit, in place of what files state.
+    axes : str or None, default=None
+        The order of the axes, such as "ZYX" or "TYXC", in place of what files state.
     tile_size : int, default=1024
         The side of a tile, as the network sees it.
     verbose : bool, default=False
@@ -80,6 +88,8 @@ class ObjectSegmenter(ImageTransformer):
         The shape of one image, if `X` is a table of flattened ones.
     n_jobs : int or None, default=None
         Images, or the tiles of one, to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Attributes
     ----------
@@ -125,11 +135,13 @@ class ObjectSegmenter(ImageTransformer):
         upright: bool = True,
         bands: Sequence[int | str] | None = None,
         pixel_size: Any = None,
+        axes: str | None = None,
         tile_size: int = 1024,
         verbose: bool = False,
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.diameter = diameter
         self.threshold = threshold
@@ -139,11 +151,13 @@ class ObjectSegmenter(ImageTransformer):
         self.upright = upright
         self.bands = bands
         self.pixel_size = pixel_size
+        self.axes = axes
         self.tile_size = tile_size
         self.verbose = verbose
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Fit and transform. Masks that are not numbered are left to later steps."""

@@ -19,7 +19,7 @@ from sklearn_segclass.features._backbone import BackboneName
 from sklearn_segclass.features._maps import PHOTO_PIXELS, MapMaker, with_maps
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.grid.label_maps import renumber
-from sklearn_segclass.image import Batch, MergeTree, Segmentation
+from sklearn_segclass.image import Batch, Cache, MergeTree, Segmentation
 from sklearn_segclass.io.masks._targets import MaskRules, each_map, is_mask
 from sklearn_segclass.neural._arrays import check_range
 from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
@@ -85,6 +85,8 @@ class LearnedRegionMerger(Segmenter):
     n_jobs : int or None, default=None
         Images to work on at once. With None, training still uses up to four threads,
         as a BLAS would; the result does not depend on their number.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
 
     Attributes
     ----------
@@ -135,6 +137,7 @@ class LearnedRegionMerger(Segmenter):
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.threshold = threshold
         self.n_regions = n_regions
@@ -146,6 +149,7 @@ class LearnedRegionMerger(Segmenter):
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
+        self.cache = cache
 
     def check_parameters(self) -> None:
         if self.threshold is not None:

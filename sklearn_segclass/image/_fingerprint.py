@@ -1,0 +1,142 @@
+"""A short digest of values, which is equal only if their contents are."""
+
+import enum
+import functools
+import hashlib
+import os
+import time
+import uuid
+import weakref
+from collections.abc import Iterator, Mapping
+from numbers import Number
+from types import BuiltinFunctionType, FunctionType
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from sklearn_segclass._core.files import Stamp, stamp_of
+from sklearn_segclass.io import Source
+from sklearn_segclass.io.geo._polygons import is_vector, version_of
+from sklearn_segclass.io.rasters._sidecars import files_of
+
+_Chunks = Iterator[Any]  # of bytes, or of arrays that lie in one piece
+_PLAIN = Number, np.generic, np.dtype, enum.Enum, range, slice, type(None)
+_WITHOUT_BEARING = "cache", "n_jobs", "verbose"
+# Some file systems tell no finer times apart, so a younger file may change unseen.
+_SETTLED_NS = 2 * 10**9
+_IDENTITIES: weakref.WeakKeyDictionary[Any, bytes] = weakref.WeakKeyDictionary()
+
+
+class _Opaque(Exception):
+    """A value's content cannot be told."""
+
+
+def fingerprint(*values: Any) -> bytes | None:
+    """Return the digest, or None if the content of a value cannot be told.
+
+    The path of a file stands for its name and its content. An object can give its own
+    stand-in, by a method ``fingerprinted``.
+    """
+    digest = hashlib.sha256()
+    try:
+        for chunk in _chunks(values):
+            digest.update(chunk)
+    except (_Opaque, OSError, RecursionError):
+        return None
+    return digest.digest()
+
+
+def settings_of(estimator: BaseEstimator, but: tuple[str, ...] = ()) -> Any:
+    """Return what bears on an estimator's answers: class, parameters and state."""
+    left_out = _WITHOUT_BEARING + but
+    own = {name: x for name, x in vars(estimator).items() if name not in left_out}
+    return type(estimator), own
+
+
+def _chunks(value: Any) -> _Chunks:
+    """Yield bytes from which the value could be told from any other."""
+    if isinstance(value, bytes):
+        yield b"bytes %d:" % len(value)
+        yield value
+    elif isinstance(value, str | os.PathLike):
+        yield repr(os.fspath(value)).encode()
+        if os.path.exists(value):
+            yield _files_digest(os.path.abspath(value))
+    elif isinstance(value, _PLAIN):
+        yield f"{type(value).__name__} {value!r};".encode()
+    elif isinstance(value, np.ndarray):
+        yield from _of_array(value)
+    elif isinstance(value, list | tuple):
+        yield b"%s %d:" % (type(value).__name__.encode(), len(value))
+        for item in value:
+            yield from _chunks(item)
+    elif isinstance(value, Mapping):
+        yield from _chunks(["mapping", *value.items()])
+    elif isinstance(value, type | BuiltinFunctionType):
+        yield _identity(value)
+    else:
+        yield _identity(type(value))
+        yield from _chunks(_stand_in(value))
+
+
+def _stand_in(value: Any) -> Any:
+    if hasattr(value, "fingerprinted"):
+        return value.fingerprinted()
+    if isinstance(value, Source):  # its name is only for messages
+        return value.data, value.reading
+    if isinstance(value, BaseEstimator):
+        return settings_of(value)
+    if isinstance(value, functools.partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, FunctionType):
+        return _identity(value), _named_by(value)
+    if type(value).__module__.startswith("sklearn_segclass."):
+        return value.__getstate__()
+    raise _Opaque
+
+
+def _of_array(array: np.ndarray[Any, Any]) -> _Chunks:
+    yield f"array {array.dtype} {array.shape}:".encode()
+    if array.dtype == object:
+        yield from _chunks(list(array.flat))
+        return
+    if isinstance(array, np.ma.MaskedArray):
+        yield from _of_array(np.ma.getmaskarray(array))
+        array = array.data
+    for part in [array] if array.flags.c_contiguous else np.atleast_2d(array):
+        yield np.ascontiguousarray(part).reshape(-1).view(np.uint8)
+
+
+def _named_by(function: FunctionType) -> list[Any]:
+    """Return a function's defaults, and the data among the variables that it reads."""
+    values = [cell.cell_contents for cell in function.__closure__ or ()]
+    values += [function.__globals__.get(name) for name in function.__code__.co_names]
+    kinds = Number, str, np.ndarray, list, tuple, dict
+    data = [value for value in values if isinstance(value, kinds)]
+    return [function.__defaults__, function.__kwdefaults__, data]
+
+
+def _identity(value: Any) -> bytes:
+    """Return a name that no other object has had, in any process."""
+    return _IDENTITIES.get(value) or _IDENTITIES.setdefault(value, uuid.uuid4().bytes)
+
+
+def _files_digest(path: str) -> bytes:
+    """Digest a file with its sidecars. A folder is not told by its content."""
+    if not os.path.isfile(path):
+        raise _Opaque
+    stamp = version_of(path) if is_vector(path) else stamp_of(files_of(path, path))
+    is_settled = all(changed < time.time_ns() - _SETTLED_NS for *_, changed in stamp)
+    return (_settled_digest if is_settled else _digest)(stamp)
+
+
+def _digest(stamp: Stamp) -> bytes:
+    digests = []
+    for path, *_ in stamp:
+        with open(path, "rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").digest())
+    return b"".join(digests)
+
+
+_settled_digest = functools.lru_cache(maxsize=2**14)(_digest)
