@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, kron
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.label_maps import grid_labels, overlaps
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Cache, Segmentation, remembered
 
 PHOTO_PIXELS = 320 * 240  # the size of the photos that the backbone was taught on
 APPEARANCE = "appearance"
@@ -52,14 +52,17 @@ class MapMaker(Protocol):
 
 
 def with_maps(
-    record: Segmentation, backbone: MapMaker, max_pixels: int
+    record: Segmentation,
+    backbone: MapMaker,
+    max_pixels: int,
+    cache: Cache | None = None,
 ) -> tuple[Segmentation, Maps]:
     """Run a backbone, unless a step has; return a record that notes the result."""
     key = backbone, min(max_pixels, record.image[..., 0].size)
     if key not in record.notes:
-        record = record.with_notes(
-            {**record.notes, key: backbone.maps(record.image, key[1])}
-        )
+        run = functools.partial(backbone.maps, record.image, key[1])
+        maps = remembered(cache, run, "maps", record.image, *key)
+        record = record.with_notes({**record.notes, key: maps})
     return record, record.notes[key]
 
 

@@ -236,7 +236,7 @@ class RegionFeatures(ImageTransformer):
             image = stretch(image, 0, level_range(image)[1])
         labels, n, adjacency = record.working_labels, record.n_regions, record.adjacency
         geometry = _Geometry.of(labels, adjacency)
-        _, maps = with_maps(record, self._network(), self.backbone_pixels)
+        _, maps = with_maps(record, self._network(), self.backbone_pixels, self.cache)
         appearance, means = appearance_of(maps), RegionMeans(labels, geometry.areas)
 
         columns = _colors_and_gradients(image, labels, n)

@@ -55,9 +55,8 @@ class Cache:
     >>> cache = Cache()
     >>> segmenter = make_region_segmenter(cache=cache)
     >>> fine = segmenter.set_params(merge__n_regions=50).predict([coffee()])
-    >>> misses = cache.misses
     >>> coarse = segmenter.set_params(merge__n_regions=5).predict([coffee()])
-    >>> cache.misses == misses  # the same tree was cut again
+    >>> cache.hits > 0  # the same tree was cut again
     True
     """
 
@@ -82,6 +81,9 @@ class Cache:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _in_this_process, (self._name, self.max_bytes)
+
+    def fingerprinted(self) -> None:
+        """Return nothing, as a cache bears on no result."""
 
     def clear(self) -> None:
         """Drop all results."""

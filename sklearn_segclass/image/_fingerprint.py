@@ -22,7 +22,7 @@ from sklearn_segclass.io.rasters._sidecars import files_of
 
 _Chunks = Iterator[Any]  # of bytes, or of arrays that lie in one piece
 _PLAIN = Number, np.generic, np.dtype, enum.Enum, range, slice, type(None)
-_WITHOUT_BEARING = "cache", "n_jobs", "verbose"
+_WITHOUT_BEARING = "cache", "n_jobs", "verbose", "_files"
 # Some file systems tell no finer times apart, so a younger file may change unseen.
 _SETTLED_NS = 2 * 10**9
 _IDENTITIES: weakref.WeakKeyDictionary[Any, bytes] = weakref.WeakKeyDictionary()
@@ -47,11 +47,11 @@ def fingerprint(*values: Any) -> bytes | None:
     return digest.digest()
 
 
-def settings_of(estimator: BaseEstimator, but: tuple[str, ...] = ()) -> Any:
-    """Return what bears on an estimator's answers: class, parameters and state."""
-    left_out = _WITHOUT_BEARING + but
-    own = {name: x for name, x in vars(estimator).items() if name not in left_out}
-    return type(estimator), own
+def step_key(step: BaseEstimator, but: tuple[str, ...] = ()) -> bytes | None:
+    """Return the digest of a step's settings, or None if it keeps no results."""
+    if getattr(step, "cache", None) is None or getattr(step, "random_state", 0) is None:
+        return None
+    return fingerprint(_settings_of(step, but))
 
 
 def _chunks(value: Any) -> _Chunks:
@@ -86,7 +86,7 @@ def _stand_in(value: Any) -> Any:
     if isinstance(value, Source):  # its name is only for messages
         return value.data, value.reading
     if isinstance(value, BaseEstimator):
-        return settings_of(value)
+        return _settings_of(value)
     if isinstance(value, functools.partial):
         return value.func, value.args, value.keywords
     if isinstance(value, FunctionType):
@@ -94,6 +94,23 @@ def _stand_in(value: Any) -> Any:
     if type(value).__module__.startswith("sklearn_segclass."):
         return value.__getstate__()
     raise _Opaque
+
+
+def _settings_of(estimator: BaseEstimator, but: tuple[str, ...] = ()) -> Any:
+    """Return what bears on an estimator's answers: class, parameters and state."""
+    left_out = _WITHOUT_BEARING + but
+    own = {
+        name: value
+        for name, value in vars(estimator).items()
+        if name not in left_out and not _is_bookkeeping(name, value)
+    }
+    return type(estimator), own
+
+
+def _is_bookkeeping(name: str, value: Any) -> bool:
+    """Tell whether scikit-learn has noted this, for routing or callbacks."""
+    is_from_sklearn = type(value).__module__.startswith("sklearn.")
+    return name[0] == "_" and is_from_sklearn and not isinstance(value, BaseEstimator)
 
 
 def _of_array(array: np.ndarray[Any, Any]) -> _Chunks:

@@ -11,6 +11,8 @@ import traceback
 from collections.abc import Iterable
 from typing import Any
 
+from joblib.memory import MemorizedFunc
+
 from sklearn_segclass._core.files import Stamp, stamp_of
 from sklearn_segclass.io.geo._polygons import is_vector, version_of
 from sklearn_segclass.io.rasters._sidecars import files_of
@@ -19,7 +21,11 @@ from sklearn_segclass.io.rasters._sidecars import files_of
 def is_memoized() -> bool:
     """Tell whether the caller runs within a call that `joblib.Memory` stores."""
     frames = traceback.walk_stack(sys._getframe())
-    return any(f.f_globals.get("__name__") == "joblib.memory" for f, _ in frames)
+    return any(
+        isinstance(frame.f_locals.get("self"), MemorizedFunc)
+        for frame, _ in frames
+        if frame.f_globals.get("__name__") == "joblib.memory"
+    )
 
 
 class FileWatch:

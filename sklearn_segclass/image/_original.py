@@ -8,7 +8,9 @@ from imagecodecs import deflate_crc32
 
 from sklearn_segclass._core.files import stamp_of
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.enlarge import enlarge_along_edges
 from sklearn_segclass.grid.windows import windows_of
+from sklearn_segclass.image._cache import Cache
 from sklearn_segclass.io import Samples, Source
 from sklearn_segclass.io.rasters._limits import MAX_BYTES, MAX_PIXELS
 from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS, check_colors
@@ -22,6 +24,8 @@ class Original:
     are made. For most images they are one. Reading either again gives the same pixels
     as before, or else an error.
     """
+
+    cache: Cache | None = None
 
     def __init__(self, source: Source, shown: OpenImage) -> None:
         measured = shown.as_measured()
@@ -90,6 +94,18 @@ class Original:
         """Return the (H, W, 3) bytes that the samples show, or say why they do not."""
         check_colors(shown, self.source.name, self.source.reading.fills_missing)
         return np.ascontiguousarray(self.source.colors_of(shown))
+
+    def enlarged(self, labels: Array, small: Array) -> Array:
+        """Bring the (h, w) labels of a shrunk photo to full size, along its edges."""
+
+        def enlarge() -> Array:
+            photo = self.colors_of(self.read(shown=True))
+            return enlarge_along_edges(labels, small, photo)
+
+        if self.cache is None:
+            return enlarge()
+        inputs = self.source, self._checksums, labels, small
+        return self.cache.remember(enlarge, "enlarged", *inputs).copy()
 
     def check_unchanged(self) -> None:
         """Require the source to give the pixels that it gave before."""

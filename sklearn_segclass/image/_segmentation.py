@@ -13,7 +13,7 @@ from sklearn.utils import check_scalar
 from sklearn_segclass._core.angles import angle_mask
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count, sealed
-from sklearn_segclass.grid.enlarge import enlarge_along_edges, resize_nearest
+from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.grid.geometry import position_sums
 from sklearn_segclass.grid.label_maps import (
     color_codes,
@@ -105,6 +105,7 @@ class Segmentation:
     _regions: _Regions
     _features: _Features
     _notes: Mapping[Any, Any]
+    _key: bytes | None = None  # under which a cache keeps it
 
     def __init__(self, image: Any, labels: ArrayLike | None = None) -> None:
         source = image if isinstance(image, Source) else Source.of(image)
@@ -132,6 +133,10 @@ class Segmentation:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_notes": {}}
+
+    def fingerprinted(self) -> Any:
+        """Return what a :class:`Cache` tells this record by."""
+        return self._key or self.__getstate__()
 
     @property
     def source(self) -> Source:
@@ -491,7 +496,8 @@ class Segmentation:
 
     def _with(self, regions: _Regions, **others: Any) -> Self:
         derived = object.__new__(type(self))
-        changed = {"_regions": regions, "_features": _Features()} | others
+        changed = {"_regions": regions, "_features": _Features(), "_key": None}
+        changed |= others
         vars(derived).update(vars(self) | changed)
         return derived
 
@@ -522,8 +528,7 @@ class Segmentation:
         original = self._pixels.original
         is_whole = self.n_regions == 1 and not self.has_outside
         if original.has_color and not (self.block_size or is_whole):
-            photo = original.colors_of(original.read(shown=True))
-            labels = enlarge_along_edges(labels, self.image, photo)
+            labels = original.enlarged(labels, self.image)
         else:
             labels = resize_nearest(labels, self.shape)
         if not original.has_color and original.missing is not None:

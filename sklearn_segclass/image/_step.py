@@ -1,5 +1,6 @@
 """The base class of the estimators for which one sample is one image."""
 
+import copy
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
@@ -21,7 +22,8 @@ from sklearn_segclass.image._batch import (
     check_mask_sizes,
     is_table,
 )
-from sklearn_segclass.image._cache import Cache
+from sklearn_segclass.image._cache import Cache, remembered
+from sklearn_segclass.image._fingerprint import step_key
 from sklearn_segclass.image._memoized import FileWatch, is_memoized
 from sklearn_segclass.image._named_bands import first_band_names, with_named_bands
 from sklearn_segclass.image._tables import table_range, unflatten
@@ -121,6 +123,30 @@ class ImageStep(Estimator):
     def learn(self, batch: Batch, y: Any) -> None:
         """Set the fitted attributes; most steps have none."""
 
+    def learn_once(
+        self,
+        batch: Batch,
+        y: Any,
+        learn: Callable[[Batch, Any], None],
+        but: tuple[str, ...] = (),
+    ) -> None:
+        """Call ``learn(batch, y)``, or take the attributes that it sets from the cache.
+
+        The parameters in `but` do not bear on them, nor does what was learnt before.
+        """
+        learnt = tuple(name for name in self._all_saved() if name not in _LEARNT_FROM_X)
+        settings = step_key(self, but + learnt)
+        if self.cache is None or settings is None or y is None:
+            return learn(batch, y)
+
+        def state() -> dict[str, Any]:
+            learn(batch, y)
+            return {name: vars(self)[name] for name in learnt if name in vars(self)}
+
+        inputs = settings, batch, [source.name for source in batch.sources]
+        kept = self.cache.remember(state, "fit", *inputs, batch.targets(y))
+        self.__dict__.update(copy.deepcopy(kept))
+
     def check_batch(self, X: Any) -> Batch:
         """Check that the step is ready and that `X` is a batch, and return that."""
         check_is_fitted(self)
@@ -180,7 +206,8 @@ class ImageStep(Estimator):
     def _with_learnt_levels(self, batch: Batch) -> Batch:
         unread = [item for item in batch.items if isinstance(item, Source)]
         measure = _extent_if_color if self.takes_any_bands else Source.extent
-        levels = learn_levels(filter(None, self.map_items(measure, unread)))
+        measure_once = functools.partial(_once, self.cache, measure)
+        levels = learn_levels(filter(None, self.map_items(measure_once, unread)))
         if not levels:
             return batch
         self.levels_ = levels
@@ -257,6 +284,12 @@ def _extent_if_color(source: Source) -> Extent | None:
     if extent is None and source.read().missing is not None:
         raise ValueError(f"{source.name} contains NaN or no data in every pixel.")
     return extent
+
+
+def _once(
+    cache: Cache | None, measure: Callable[[Source], _Result], source: Source
+) -> _Result:
+    return remembered(cache, functools.partial(measure, source), measure, source)
 
 
 def _is_range(ends: Any) -> bool:

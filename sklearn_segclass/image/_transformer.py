@@ -1,5 +1,7 @@
 """The base class of the steps that hand records on."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +10,9 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image._batch import Batch, object_array
+from sklearn_segclass.image._batch import Batch, Item, object_array
+from sklearn_segclass.image._fingerprint import step_key
+from sklearn_segclass.image._kept import remembered_record
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._step import ImageStep
 
@@ -44,6 +48,20 @@ class ImageTransformer(TransformerMixin, IndexedStep, auto_wrap_output_keys=None
         """Return one image's result, derived by the record's ``with_`` methods."""
         raise NotImplementedError
 
+    def item_transformer(self) -> Callable[[Item], Segmentation]:
+        """Return :meth:`transform_one` for a batch's items, through the cache."""
+        settings = step_key(self)
+        return partial(remembered_record, self.cache, settings, self.transform_one)
+
+    def remembered_stage(
+        self,
+        stage: Callable[[Segmentation], Segmentation],
+        record: Segmentation,
+        but: tuple[str, ...],
+    ) -> Segmentation:
+        """Run a first part of the work, which the parameters in `but` leave alone."""
+        return remembered_record(self.cache, step_key(self, but), stage, record)
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the one column of records, so that a pipeline can name its own."""
         return np.array(["record"], object)
@@ -66,7 +84,7 @@ class ImageTransformer(TransformerMixin, IndexedStep, auto_wrap_output_keys=None
         return container(records, index=X.index)
 
     def _transform_batch(self, batch: Batch) -> Array:
-        records = self.map_records(self.transform_one, batch)
+        records = self.map_items(self.item_transformer(), batch.items)
         if not batch.strips:
             return object_array(records)
         return batch.collect(

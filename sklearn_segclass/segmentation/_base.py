@@ -1,11 +1,13 @@
 """What makes a step a segmenter: `predict` and `score`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image import ImageTransformer, Segmentation
+from sklearn_segclass.image import ImageTransformer, MergeTree, Segmentation
 from sklearn_segclass.metrics import covering_scorer
 
 
@@ -29,14 +31,40 @@ class Segmenter(ImageTransformer):
     def predict(self, X: Any) -> Array:
         """Return each image's label map, at its size, in a 1-D object array."""
         batch = self.check_batch(X)
-        return batch.collect(self.map_records(self._predict_one, batch))
+        predict_one = partial(_labels_of, self.item_transformer())
+        return batch.collect(self.map_items(predict_one, batch.items))
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the covering of `y`: for each image, a label map or a list of them."""
         return covering_scorer(self, X, y, sample_weight)
 
-    def _predict_one(self, record: Segmentation) -> Array:
-        return self.transform_one(record).labels
+
+class TreeMerger(Segmenter):
+    """A merger that builds a whole tree, and then cuts it.
+
+    With a cache, the tree is built once for all values of the `cut_parameters`.
+    """
+
+    cut_parameters: tuple[str, ...] = ("threshold", "n_regions")
+
+    def build_tree(self, record: Segmentation) -> Segmentation:
+        """Return the record that ``with_tree`` gives, at any level."""
+        raise NotImplementedError
+
+    def level(self, tree: MergeTree) -> int:
+        """Return the number of regions at which the tree is cut."""
+        raise NotImplementedError
+
+    def transform_one(self, record: Segmentation) -> Segmentation:
+        merged = self.remembered_stage(self.build_tree, record, self.cut_parameters)
+        tree = merged.tree
+        if tree is None:  # there was no region to merge
+            return merged
+        return merged.cut(self.level(tree))
+
+
+def _labels_of(transform: Callable[[Any], Segmentation], item: Any) -> Array:
+    return transform(item).labels
 
 
 def mergeable_colors(record: Segmentation) -> Array:

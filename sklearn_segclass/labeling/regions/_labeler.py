@@ -24,7 +24,7 @@ from sklearn_segclass.features._band_statistics import has_band_features
 from sklearn_segclass.features._defaults import described
 from sklearn_segclass.grid.enlarge import nearest_cells, resize_nearest
 from sklearn_segclass.grid.label_maps import paint
-from sklearn_segclass.image import Batch, Cache, ImageStep, Segmentation
+from sklearn_segclass.image import Batch, Cache, ImageStep, Segmentation, remembered
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import with_value
 from sklearn_segclass.io.masks._targets import MaskRules
@@ -187,6 +187,9 @@ class SegmentLabeler(ImageStep):
             )
 
     def learn(self, batch: Batch, y: Any) -> None:
+        self.learn_once(batch, y, self._train, but=("smoothing",))
+
+    def _train(self, batch: Batch, y: Any) -> None:
         data = LabelledImages.of(self, batch, y)
         teach = partial(self._examples, data.rules)
         taught = self.map_records(teach, batch, data.targets)
@@ -218,7 +221,15 @@ class SegmentLabeler(ImageStep):
     def _examples(
         self, rules: MaskRules, record: Segmentation, target: Any
     ) -> tuple[Segmentation, Examples]:
-        record, features = described(self._training_regions(record))
+        regions = self._training_regions(record)
+        teach = partial(self._taught_by, rules, regions, target)
+        inputs = record, record.name, target, rules, self.train_on
+        return remembered(self.cache, teach, "examples", *inputs)
+
+    def _taught_by(
+        self, rules: MaskRules, record: Segmentation, target: Any
+    ) -> tuple[Segmentation, Examples]:
+        record, features = described(record)
         working = record.working_labels
         labels = resize_nearest(working, record.shape)
         table = labelled_overlaps(target, labels, record.source, rules)

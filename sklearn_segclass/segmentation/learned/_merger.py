@@ -22,7 +22,7 @@ from sklearn_segclass.grid.label_maps import renumber
 from sklearn_segclass.image import Batch, Cache, MergeTree, Segmentation
 from sklearn_segclass.io.masks._targets import MaskRules, each_map, is_mask
 from sklearn_segclass.neural._arrays import check_range
-from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
+from sklearn_segclass.segmentation._base import TreeMerger, mergeable_colors
 from sklearn_segclass.segmentation.learned._appearance import learn_appearance_axes
 from sklearn_segclass.segmentation.learned._boundary_training import (
     CROPS_PER_STEP,
@@ -47,7 +47,7 @@ _THRESHOLD = 0.425
 _LEAST_VIEW = 64 * 64  # of a thumbnail, of which the backbone sees half the pixels
 
 
-class LearnedRegionMerger(Segmenter):
+class LearnedRegionMerger(TreeMerger):
     """Merge the adjacent regions that people would least often keep apart.
 
     One small network finds boundaries in the image and the backbone's maps of it.
@@ -165,7 +165,10 @@ class LearnedRegionMerger(Segmenter):
             self.__dict__.pop(name, None)
         if self.model is not None:
             self.__dict__.update(self._shipped())
-            return
+        else:
+            self.learn_once(batch, y, self._train, but=self.cut_parameters)
+
+    def _train(self, batch: Batch, y: Any) -> None:
         examples = self.map_records(_with_people, batch, batch.targets(y))
         if not (examples := [example for example in examples if example[1]]):
             raise ValueError(
@@ -197,7 +200,7 @@ class LearnedRegionMerger(Segmenter):
                 check_range(getattr(self, weights))
                 self._merged(probe, getattr(self, backbone), 1, getattr(self, weights))
 
-    def transform_one(self, record: Segmentation) -> Segmentation:
+    def build_tree(self, record: Segmentation) -> Segmentation:
         networks, n_pixels = self._networks(), mergeable_colors(record)[..., 0].size
         names, view = _FOR_PHOTOS, self.backbone_pixels
         if n_pixels <= self.thumbnail_pixels and _FOR_THUMBNAILS[0] in networks:
@@ -212,7 +215,7 @@ class LearnedRegionMerger(Segmenter):
         backbone_pixels: int,
         weights: dict[str, Array],
     ) -> Segmentation:
-        record, maps = with_maps(record, backbone, backbone_pixels)
+        record, maps = with_maps(record, backbone, backbone_pixels, self.cache)
         settings = Settings.from_arrays(weights)
         atom_size = int(min(self.min_size, settings.atom_size))
         settings = settings._replace(atom_size=atom_size)
@@ -221,10 +224,9 @@ class LearnedRegionMerger(Segmenter):
         if n_small := int(np.count_nonzero(tree.heights < 0)):
             groups, tree = tree.above(tree.n_leaves - n_small)
             leaves = leaves.with_groups(groups)
-        return leaves.with_tree(tree, self._level(tree))
+        return leaves.with_tree(tree, tree.n_leaves)
 
-    def _level(self, tree: MergeTree) -> int:
-        """Return the number of regions at which merging stops."""
+    def level(self, tree: MergeTree) -> int:
         if self.threshold is None and self.n_regions is None:
             return tree.n_regions_at(_THRESHOLD)
         most = min(self.n_regions or tree.n_leaves, tree.n_leaves)
