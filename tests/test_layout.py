@@ -13,8 +13,8 @@ import sklearn_segclass
 
 LAYERS = """
     __init__ _core _weights color cluster neural grid io image metrics features
-    segmentation labeling objects persistence pipelines choosing plot results cli
-    __main__
+    segmentation labeling objects persistence pipelines cutting choosing plot results
+    cli __main__
 """.split()  # noqa: SIM905
 PACKAGE = sklearn_segclass.__name__
 
