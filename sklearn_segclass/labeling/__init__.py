@@ -1,15 +1,19 @@
 """The steps that label segments or pixels, and the classifiers of segments."""
 
+from sklearn_segclass.labeling._strokes import Strokes
 from sklearn_segclass.labeling.pixels._labeler import PixelLabeler
+from sklearn_segclass.labeling.pixels._stopping import FitCancelled
 from sklearn_segclass.labeling.pixels._tiles import Tile
 from sklearn_segclass.labeling.regions._labeler import SegmentLabeler
 from sklearn_segclass.labeling.regions._neural import NeuralSegmentClassifier
 from sklearn_segclass.labeling.regions._one_vs_all import OneVsAllSegmentClassifier
 
 __all__ = [
+    "FitCancelled",
     "NeuralSegmentClassifier",
     "OneVsAllSegmentClassifier",
     "PixelLabeler",
     "SegmentLabeler",
+    "Strokes",
     "Tile",
 ]

@@ -3,6 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,9 +19,11 @@ from sklearn_segclass.io.masks._masks import mask_windows
 from sklearn_segclass.io.masks._targets import (
     ClassMask,
     MaskRules,
+    check_mask_shape,
     is_mask,
     single_class,
 )
+from sklearn_segclass.labeling._strokes import Strokes
 
 
 class LabelledImages(NamedTuple):
@@ -44,7 +47,11 @@ class LabelledImages(NamedTuple):
         """Open one image's mask, or its one value for all pixels."""
         source, target = self.sources[index], self.targets[index]
         shape = source.shape()
-        if is_mask(target):
+        if isinstance(target, Strokes):
+            check_mask_shape(target.shape, shape, source.name)
+            read = partial(target.read, unlabelled=self.rules.unlabelled)
+            yield ClassMask(shape, read, None)
+        elif is_mask(target):
             with self.rules.open(target, source, shape) as mask:
                 yield mask
         else:

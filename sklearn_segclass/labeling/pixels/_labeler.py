@@ -1,9 +1,10 @@
 """One class for each pixel, at the image's own size."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 
 from sklearn_segclass._core import state
 from sklearn_segclass._core.nested import fixed_seed
-from sklearn_segclass._core.typing import Array, Seed
+from sklearn_segclass._core.typing import Array, Seed, Window
 from sklearn_segclass._core.validation import check_count, check_number, check_option
 from sklearn_segclass.features import FilterBank
 from sklearn_segclass.features._backbone import Backbone, BackboneName
@@ -28,6 +29,7 @@ from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._levelling import EXPOSURES
 from sklearn_segclass.labeling.pixels._second_pass import second_pass_shapes
+from sklearn_segclass.labeling.pixels._stopping import ShouldStop
 from sklearn_segclass.labeling.pixels._tiles import PixelModel, Tile
 from sklearn_segclass.labeling.pixels._training import DETAIL_SIGMA, PixelTraining
 from sklearn_segclass.metrics import pixel_accuracy_scorer
@@ -90,6 +92,9 @@ class PixelLabeler(ImageStep):
         The order of the axes, such as "ZYX" or "TYXC", in place of what files state.
     tile_size : int, default=1024
         The side of a tile. Smaller ones need less memory and more time.
+    warm_start : bool, default=False
+        Let `fit` go on from the last one, if only the strokes have changed since. With
+        a `cache`, that is quick enough to follow each stroke.
     verbose : bool, default=False
         Show the progress of a long `fit`.
     random_state : int, RandomState or None, default=0
@@ -142,6 +147,7 @@ class PixelLabeler(ImageStep):
     """
 
     works_on_color = False
+    _should_stop: ShouldStop | None = None  # during a fit
     former_defaults = MappingProxyType({"exposure": "absolute"})
     saved = state.table(
         classes_=state.classes(),
@@ -175,6 +181,7 @@ class PixelLabeler(ImageStep):
         pixel_size: Any = None,
         axes: str | None = None,
         tile_size: int = 1024,
+        warm_start: bool = False,
         verbose: bool = False,
         random_state: Seed = 0,
         image_shape: tuple[int, ...] | None = None,
@@ -196,11 +203,40 @@ class PixelLabeler(ImageStep):
         self.pixel_size = pixel_size
         self.axes = axes
         self.tile_size = tile_size
+        self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
         self.image_shape = image_shape
         self.n_jobs = n_jobs
         self.cache = cache
+
+    def fit(
+        self, X: Any, y: Any = None, *, should_stop: ShouldStop | None = None
+    ) -> Self:
+        """Learn the classes. If that fails or is cancelled, the model stays as it was.
+
+        Parameters
+        ----------
+        X : sequence of images
+            Arrays, paths or records, of any sizes.
+        y : sequence
+            For each image a mask, :class:`~sklearn_segclass.labeling.Strokes`, or one
+            class for all of it.
+        should_stop : callable or None, default=None
+            Called often, without arguments. If it returns true, `fit` raises
+            :class:`~sklearn_segclass.labeling.FitCancelled`.
+
+        Returns
+        -------
+        self
+        """
+        # Another thread may predict meanwhile, so the work is done on a copy.
+        draft = copy.copy(self)
+        draft._should_stop = should_stop
+        draft._fit_batch(X, y)
+        del draft._should_stop
+        self.__dict__ = draft.__dict__
+        return self
 
     def predict(self, X: Any) -> Array:
         """Return each image's mask of classes, at its size, in a 1-D object array."""
@@ -212,7 +248,7 @@ class PixelLabeler(ImageStep):
         return self._maps(X, probabilities=True)
 
     def predict_tiles(
-        self, image: Any, *, probabilities: bool = False
+        self, image: Any, *, probabilities: bool = False, window: Window | None = None
     ) -> Iterator[Tile]:
         """Label one image of any size, holding only a few tiles at a time.
 
@@ -224,6 +260,8 @@ class PixelLabeler(ImageStep):
             TIFF files, memory maps, and Zarr and Dask arrays are read by window.
         probabilities : bool, default=False
             Give each class's probability too.
+        window : tuple of slices, or None, default=None
+            Yield only the tiles that cover this part of the image.
 
         Returns
         -------
@@ -232,7 +270,7 @@ class PixelLabeler(ImageStep):
             row by row. All but the last of a row or column are `tile_size` large, or
             about as large at the model's pixel size.
         """
-        tasks = self._tile_tasks(self.check_batch([image]), probabilities)
+        tasks = self._tile_tasks(self.check_batch([image]), probabilities, 0, window)
         return side_by_side(tasks, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
@@ -279,6 +317,7 @@ class PixelLabeler(ImageStep):
             self.verbose,
             self.n_jobs,
             np.random.default_rng(fixed_seed(self.random_state)),
+            self._should_stop,
         ).run(data, for_training(self.sources_of(batch)))
         for name, value in model._asdict().items():
             setattr(self, f"{name}_", value)
@@ -287,7 +326,11 @@ class PixelLabeler(ImageStep):
         return PixelModel(*(getattr(self, f"{name}_") for name in PixelModel._fields))
 
     def _tile_tasks(
-        self, batch: Batch, probabilities: bool, whole_up_to: float = 0
+        self,
+        batch: Batch,
+        probabilities: bool,
+        whole_up_to: float,
+        window: Window | None = None,
     ) -> Iterator[Callable[[], Tile]]:
         model, n_bands = self._model(), len(self.filter_bank_.mean_)
         for item, source in zip(batch.items, self.sources_of(batch), strict=True):
@@ -296,7 +339,7 @@ class PixelLabeler(ImageStep):
                 shape = item.shape if isinstance(item, Segmentation) else image.shape
                 view = model.view(image, shape)
                 yield from model.tile_tasks(
-                    view, self.tile_size, probabilities, whole_up_to
+                    view, self.tile_size, probabilities, whole_up_to, window
                 )
 
     def _check_scale(self, image: OpenImage) -> None:

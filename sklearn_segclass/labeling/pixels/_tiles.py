@@ -83,7 +83,12 @@ class PixelModel(NamedTuple):
         return View(image, read, shape_at(image, self.pixel_size), result_shape)
 
     def tile_tasks(
-        self, view: View, side: int, probabilities: bool, whole_up_to: float = 0
+        self,
+        view: View,
+        side: int,
+        probabilities: bool,
+        whole_up_to: float,
+        wanted: Window | None,
     ) -> Iterator[Callable[[], Tile]]:
         """Read each tile with its margin, and bind it into a task.
 
@@ -96,6 +101,11 @@ class PixelModel(NamedTuple):
             is_whole = max(n_seen, n_pixels / _MOST_GROWTH) <= whole_up_to
             sides.append(n_pixels if is_whole else length)
         for window in tiles_of(whole(view.result_shape), *sides):
+            if wanted and not all(
+                a.start < (b.stop or np.inf) and (b.start or 0) < a.stop
+                for a, b in zip(window, wanted, strict=True)
+            ):
+                continue
             outer = grown(view.to_result.needs(window), margin, view.shape, GRID)
             channels = view.read(outer)
             missing = channels.missing

@@ -33,6 +33,7 @@ from sklearn_segclass.labeling.pixels._second_pass import (
     surroundings_at,
     train_second_pass,
 )
+from sklearn_segclass.labeling.pixels._stopping import ShouldStop, stop_if_asked
 from sklearn_segclass.labeling.pixels._survey import Survey
 from sklearn_segclass.labeling.pixels._tiles import PixelModel
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED
@@ -65,6 +66,7 @@ class PixelTraining(NamedTuple):
     verbose: bool
     n_jobs: int | None
     rng: np.random.Generator
+    should_stop: ShouldStop | None
 
     def run(
         self, data: LabelledImages, sources: list[Source]
@@ -140,9 +142,11 @@ class PixelTraining(NamedTuple):
         )
 
     def _progress(self, items: Iterable[Any], stage: str, total: int) -> Iterator[Any]:
-        if not self.verbose:
-            return iter(items)
-        return iter(tqdm(items, stage, total, leave=False, delay=_QUIET_SECONDS))
+        if self.verbose:
+            items = tqdm(items, stage, total, leave=False, delay=_QUIET_SECONDS)
+        for item in items:
+            stop_if_asked(self.should_stop)
+            yield item
 
 
 def _features_at(
