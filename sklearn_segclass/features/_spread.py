@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.features._bands import read_strips, with_bands
+from sklearn_segclass.features._bands import read_strips, surveyed, with_bands
 from sklearn_segclass.features._exposure import Spread
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Samples
-from sklearn_segclass.io.rasters._samples import OpenImage, survey
+from sklearn_segclass.io.rasters._samples import OpenImage
 
 _CELL = 4  # pixels are averaged in squares, in which faint objects outdo the noise
 _LEAST_SIDE = 32  # of an image whose pixels are averaged so
@@ -23,9 +23,9 @@ _ROUNDING = 0.5  # the noise of rounded values; in a JPEG, averaging does not le
 
 def measure_spread(image: OpenImage, n_bands: int) -> Spread | None:
     """Survey an image as one of `n_bands`; return None if no pixel holds data."""
-    largest = _CELL if min(image.shape) >= _LEAST_SIDE else 1
+    largest = _CELL if min(image.shape[-2:]) >= _LEAST_SIDE else 1
     for side, windows in product(
-        (largest, 1), (survey(image.shape), [whole(image.shape)])
+        (largest, 1), (surveyed(image.shape), [whole(image.shape)])
     ):
         parts = [
             _Cells.of(samples, strip, side)
@@ -44,11 +44,11 @@ def measure_spread(image: OpenImage, n_bands: int) -> Spread | None:
         quiet = np.quantile(cells.steps, _QUIET_SHARE, axis=0)
         noise = np.maximum(noise, quiet / _QUIET_STEP)
     means, noise = (with_bands(x, n_bands, image.name) for x in (cells.means, noise))
-    return Spread.of(means, 2 * cells.places / image.shape - 1, noise)
+    return Spread.of(means, 2 * cells.places / image.shape[-2:] - 1, noise)
 
 
 class _Cells(NamedTuple):
-    """Squares of pixels that all hold data."""
+    """Squares of pixels, each within one plane, that all hold data."""
 
     means: Array  # (n, n_bands)
     places: Array  # (n, 2), in pixels
@@ -60,16 +60,17 @@ class _Cells(NamedTuple):
         bands, absent = samples.bands, samples.absent()
         if absent is not None:
             bands = np.where(absent[..., None], np.nan, bands)
-        height, width = (length // side * side for length in bands.shape[:2])
-        rows = bands[:height:side, :width].astype(float)
+        bands = bands.reshape(-1, *bands.shape[-3:])  # a plane is a stack of one
+        height, width = (length // side * side for length in bands.shape[1:3])
+        rows = bands[:, :height:side, :width].astype(float)
         for i in range(1, side):
-            rows += bands[i:height:side, :width]
-        grid = np.sum([rows[:, i::side] for i in range(side)], axis=0) / side**2
-        y, x = np.nonzero(~np.isnan(grid[..., 0]))
-        places = np.column_stack([y, x]) * side + [span.start for span in window]
-        steps = abs(np.diff(grid[::2], axis=1)).reshape(-1, bands.shape[2])
-        pixels = bands[y[::3] * side, x[::3] * side].astype(float)
-        return cls(grid[y, x], places, steps[~np.isnan(steps[:, 0])], pixels)
+            rows += bands[:, i:height:side, :width]
+        grid = np.sum([rows[:, :, i::side] for i in range(side)], axis=0) / side**2
+        z, y, x = np.nonzero(~np.isnan(grid[..., 0]))
+        places = np.column_stack([y, x]) * side + [span.start for span in window[-2:]]
+        steps = abs(np.diff(grid[:, ::2], axis=2)).reshape(-1, bands.shape[3])
+        pixels = bands[z[::3], y[::3] * side, x[::3] * side].astype(float)
+        return cls(grid[z, y, x], places, steps[~np.isnan(steps[:, 0])], pixels)
 
 
 def _rounding(values: Array, steps: Array) -> float:

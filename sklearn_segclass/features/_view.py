@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.features._bands import Channels, read_strips
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import shape_of, strips_of, within
@@ -25,16 +25,16 @@ class View(NamedTuple):
         On its own grid: the user's, or what the earlier steps made of it.
     read_own : callable
         Gives the channels of a window of that grid.
-    shape : (int, int)
+    shape : tuple of int
         The model's grid.
-    result_shape : (int, int)
+    result_shape : tuple of int
         The grid of the user's image, and so of its masks and results.
     """
 
     image: OpenImage
     read_own: Callable[[Window], Channels]
-    shape: tuple[int, int]
-    result_shape: tuple[int, int]
+    shape: Shape
+    result_shape: Shape
 
     @property
     def to_result(self) -> Resampling:
@@ -67,9 +67,7 @@ class View(NamedTuple):
         return Channels(values, missing if missing.any() else None)
 
 
-def missing_in(
-    image: OpenImage, window: Window, shape: tuple[int, int]
-) -> Array | None:
+def missing_in(image: OpenImage, window: Window, shape: Shape) -> Array | None:
     """Return which pixels hold no data, if any, in a window of a grid of `shape`."""
     resampling = Resampling(image.shape, shape)
     own = resampling.needs(window)

@@ -1,11 +1,11 @@
-"""Bringing planes to a finer or coarser grid over the same extent, by windows."""
+"""Bringing planes or stacks to a finer or coarser grid over the same extent, by windows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_segclass._core.jit import kernel
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.grid.windows import shape_of, whole
 
@@ -16,20 +16,19 @@ class Resampling(NamedTuple):
     A pixel's value does not depend on the window in which it is asked for.
     """
 
-    old: tuple[int, int]
-    new: tuple[int, int]
+    old: Shape
+    new: Shape
 
     def reversed(self) -> "Resampling":
         """Return the way back."""
         return Resampling(self.new, self.old)
 
-    def nearest(self, y: Array, x: Array) -> tuple[Array, Array]:
-        """Return the new pixels in which the centres of (n,) old ones lie."""
-        rows, columns = (
+    def nearest(self, *indices: Array) -> tuple[Array, ...]:
+        """Return the new pixels in which the centres of old ones lie, axis by axis."""
+        return tuple(
             (2 * index + 1) * n_new // (2 * n_old)
-            for index, n_old, n_new in zip((y, x), self.old, self.new, strict=True)
+            for index, n_old, n_new in zip(indices, self.old, self.new, strict=True)
         )
-        return rows, columns
 
     def matching(self, window: Window) -> Window:
         """Return the window of the new grid that lies most like one of the old."""
@@ -37,23 +36,24 @@ class Resampling(NamedTuple):
         for span, n_old, n_new in zip(window, self.old, self.new, strict=True):
             start = min(round(span.start * n_new / n_old), n_new - 1)
             spans.append(slice(start, max(round(span.stop * n_new / n_old), start + 1)))
-        return spans[0], spans[1]
+        return tuple(spans)
 
     def needs(self, window: Window) -> Window:
         """Return the window of the old grid that bears on one of the new."""
         if self.old == self.new:
             return window
-        rows, columns = (
+        return tuple(
             slice(int(indices.min()), int(indices.max()) + 1)
             for indices, _ in map(_taps, self.old, self.new, window)
         )
-        return rows, columns
 
     def apply(self, values: Array, window: Window | None = None) -> Array:
-        """Turn float32 (n, h, w) values, of what a window `needs`, into its own."""
+        """Turn float32 (n, ...) values, of what a window `needs`, into its own."""
         if self.old == self.new:
             return values
         window = window or whole(self.new)
+        if len(window) == 3:
+            return self._apply_to_stack(values, window)
         (rows, down), (columns, across) = map(_taps, self.old, self.new, window)
         out = np.empty((len(values), *shape_of(window)), np.float32)
         line = np.empty(values.shape[2], np.float32)
@@ -61,6 +61,17 @@ class Resampling(NamedTuple):
         if (rows.max() + 1, columns.max() + 1) != values.shape[1:]:
             raise ValueError(f"Values of shape {values.shape} do not fit the window.")
         _resample(for_kernel(values), rows, down, columns, across, line, out)
+        return out
+
+    def _apply_to_stack(self, values: Array, window: Window) -> Array:
+        """Mix the old planes that make up each new one, and resample that."""
+        in_plane = Resampling(self.old[1:], self.new[1:])
+        planes, weights = _taps(self.old[0], self.new[0], window[0])
+        planes -= planes.min()
+        out = np.empty((len(values), *shape_of(window)), np.float32)
+        for z in range(out.shape[1]):
+            mixed = np.einsum("t,ntyx->nyx", weights[:, z], values[:, planes[:, z]])
+            out[:, z] = in_plane.apply(mixed, window[1:])
         return out
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import shape_of
-from sklearn_segclass.io.masks._masks import class_values, with_value
+from sklearn_segclass.io.masks._masks import MaskReader, class_values, with_value
 from sklearn_segclass.io.masks._targets import PreparedMask
 
 
@@ -42,7 +41,7 @@ class Strokes(PreparedMask):
     ) -> None:
         sides: Any = tuple(int(side) for side in shape)
         self.points, self.classes = _checked(sides, points, classes)
-        super().__init__(sides, partial(contextlib.nullcontext, self.read))
+        super().__init__(sides, self._open)
 
     def __repr__(self) -> str:
         return f"<Strokes of {len(self.points):,} pixels in {self.shape}>"
@@ -72,6 +71,9 @@ class Strokes(PreparedMask):
         stops = np.minimum(starts + sides, self.shape)
         corners = zip(starts.tolist(), stops.tolist(), strict=True)
         return [tuple(map(slice, start, stop)) for start, stop in corners]
+
+    def _open(self) -> contextlib.AbstractContextManager[MaskReader]:
+        return contextlib.nullcontext(self.read)
 
 
 def _checked(
