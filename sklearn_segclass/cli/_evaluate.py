@@ -32,12 +32,15 @@ from sklearn_segclass.io.masks._objects import OBJECT_CLASSES, as_two_classes
 from sklearn_segclass.io.masks._targets import MaskRules, PreparedMask
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions, no_class_of
-from sklearn_segclass.metrics._classes import ClassCounts
+from sklearn_segclass.metrics._classes import ClassCounts, ClassPairs
+from sklearn_segclass.metrics._report import confusion_text, report_text
 from sklearn_segclass.metrics._tables import Comparison
 from sklearn_segclass.results._folders import check_regular
 from sklearn_segclass.results._jobs import Job, Labelling
 from sklearn_segclass.results._watching import explain
 from sklearn_segclass.results._workers import workers
+
+_MOST_COLUMNS = 16  # of a confusion matrix that can be read in a terminal
 
 _Pair = tuple[Source, Any]
 _Compare = Callable[[Source, Any], list[Overlaps]]
@@ -135,7 +138,7 @@ def _evaluate_classes(
     if _shares_names(job.names, table.names):
         tables = [_by_name(t, table.names, job.names) for t in tables]
         names, no_class = {}, ("",)
-    _print_scores(ClassCounts.of([Comparison(1.0, tables, no_class)]), names)
+    _print_scores([Comparison(1.0, tables, no_class)], names)
     return len(found) < len(sources)
 
 
@@ -213,12 +216,8 @@ def _by_name(
     return Overlaps(first, second, table.counts)
 
 
-def _print_scores(counts: ClassCounts, names: Mapping[Any, str]) -> None:
-    recall, iou = counts.recall(), counts.iou()
-    means = np.mean([*recall.values()]), np.mean([*iou.values()])
-    print(f"{'class':<20}{'recall':>8}{'IoU':>8}")
-    for value in iou:
-        found = f"{recall[value]:.1%}" if value in recall else "-"
-        print(f"{names.get(value, value)!s:<20}{found:>8}{iou[value]:>8.1%}")
-    print(f"{'class mean':<20}{means[0]:>8.1%}{means[1]:>8.1%}")
-    print(f"{'pixels right':<20}{counts.accuracy():>8.1%}")
+def _print_scores(comparisons: list[Comparison], names: Mapping[Any, str]) -> None:
+    pairs = ClassPairs.of(comparisons)
+    if len(pairs.classes) <= _MOST_COLUMNS:
+        print(confusion_text(pairs, names))
+    print(report_text(ClassCounts.of(comparisons), names))

@@ -1,5 +1,6 @@
 """The steps that label segments or pixels, and the classifiers of segments."""
 
+from sklearn_segclass.labeling._spatial_folds import spatial_folds
 from sklearn_segclass.labeling._strokes import Strokes
 from sklearn_segclass.labeling.pixels._labeler import PixelLabeler
 from sklearn_segclass.labeling.pixels._stopping import FitCancelled
@@ -16,4 +17,5 @@ __all__ = [
     "SegmentLabeler",
     "Strokes",
     "Tile",
+    "spatial_folds",
 ]

@@ -29,6 +29,7 @@ from sklearn_segclass.metrics._regions import (
     variation_of,
     variation_of_information,
 )
+from sklearn_segclass.metrics._report import classification_report, confusion_matrix
 from sklearn_segclass.metrics._scorer import Scorer
 
 covering_scorer = Scorer("covering", covering_of)
@@ -47,6 +48,8 @@ __all__ = [
     "class_mean_accuracy",
     "class_mean_accuracy_scorer",
     "class_recall",
+    "classification_report",
+    "confusion_matrix",
     "count_error",
     "count_error_scorer",
     "covering",

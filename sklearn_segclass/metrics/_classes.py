@@ -1,5 +1,6 @@
 """Measures of class masks, pooled over the labelled pixels of all images."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -8,16 +9,17 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.io.masks._mask_colors import ColorTable
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.metrics._tables import Comparison, compare, is_one_of
 
 
-class ClassCounts(NamedTuple):
-    """Each class that is true or predicted, and its pixels: all (n_classes,)."""
+class ClassPairs(NamedTuple):
+    """The classes that are true or predicted, and n counts of pixels by both."""
 
-    classes: Array
-    true: Array
-    predicted: Array
-    right: Array
+    classes: Array  # (n_classes,)
+    true: Array  # (n,) indices into `classes`
+    predicted: Array  # (n,) the same, or n_classes for no class
+    counts: Array  # (n,)
 
     @classmethod
     def of(cls, comparisons: list[Comparison]) -> Self:
@@ -32,14 +34,52 @@ class ClassCounts(NamedTuple):
             raise ValueError("y_true and y_pred mix names and numbers as classes.")
         predicted = np.where(is_class, predicted, true)
         classes, (i, j) = np.unique(np.stack([true, predicted]), return_inverse=True)
-        total = partial(np.bincount, minlength=len(classes))
-        answered = count * is_class
-        right = answered * (i == j)
-        return cls(classes, total(i, count), total(j, answered), total(i, right))
+        return cls(classes, i, np.where(is_class, j, len(classes)), count)
+
+    @property
+    def has_unanswered(self) -> bool:
+        """Whether any pixel was given no class."""
+        return bool(self.predicted.max() == len(self.classes))
+
+    def matrix(self, labels: Sequence[Any]) -> Array:
+        """Return the confusion matrix of these classes. None stands for no class."""
+        n = len(labels)
+        place_of = {value: place for place, value in enumerate(labels)}
+        places = np.array([place_of.get(x, n) for x in [*self.classes.tolist(), None]])
+        matrix = np.zeros((n + 1, n + 1))
+        np.add.at(matrix, (places[self.true], places[self.predicted]), self.counts)
+        return matrix[:n, :n]
+
+
+class ClassCounts(NamedTuple):
+    """Each class that is true or predicted, and its pixels: all (n_classes,)."""
+
+    classes: Array
+    true: Array
+    predicted: Array
+    right: Array
+
+    @classmethod
+    def of(cls, comparisons: list[Comparison]) -> Self:
+        """Pool the tables of a batch."""
+        classes, true, predicted, counts = ClassPairs.of(comparisons)
+        total = partial(np.bincount, minlength=len(classes) + 1)
+        right = total(true, counts * (true == predicted))
+        totals = total(true, counts), total(predicted, counts), right
+        return cls(classes, *(own[:-1] for own in totals))
 
     def accuracy(self) -> float:
         """Return the share of pixels that are right."""
         return float(self.right.sum() / self.true.sum())
+
+    def kappa(self) -> float:
+        """Return Cohen's kappa; NaN if one class is all that is true and predicted."""
+        chance = float(self.true @ self.predicted / self.true.sum() ** 2)
+        return (self.accuracy() - chance) / (1 - chance) if chance < 1 else np.nan
+
+    def precision(self) -> dict[Any, float]:
+        """Return the share that is right of each class's predictions, or else 0."""
+        return dict.fromkeys(self.classes.tolist(), 0.0) | self._shares(self.predicted)
 
     def recall(self) -> dict[Any, float]:
         """Return the share that is right of each true class."""
@@ -61,15 +101,16 @@ def accuracy_of(comparisons: list[Comparison]) -> float:
 
 def mean_recall_of(comparisons: list[Comparison]) -> float:
     """Return `class_mean_accuracy` from a batch's tables."""
-    return _mean(ClassCounts.of(comparisons).recall())
+    return mean_of(ClassCounts.of(comparisons).recall())
 
 
 def mean_iou_of(comparisons: list[Comparison]) -> float:
     """Return `mean_iou` from a batch's tables."""
-    return _mean(ClassCounts.of(comparisons).iou())
+    return mean_of(ClassCounts.of(comparisons).iou())
 
 
-def _mean(by_class: dict[Any, float]) -> float:
+def mean_of(by_class: dict[Any, float]) -> float:
+    """Average a measure over the classes that have it."""
     return float(np.mean(list(by_class.values())))
 
 
@@ -77,6 +118,7 @@ def pixel_accuracy(
     y_true: Any,
     y_pred: Any,
     *,
+    images: Any = None,
     sample_weight: ArrayLike | None = None,
     ignore_label: Any = -1,
     color_table: ColorTable | None = None,
@@ -89,12 +131,15 @@ def pixel_accuracy(
         For each image, a mask (array or path), or one class for all of it.
     y_pred : sequence
         For each image, a mask. With a single mask here, `y_true` is that image's.
+    images : sequence of images or None, default=None
+        The images that were labelled. They tell which pixels hold no data, and they
+        place a truth of polygons or points, or one on another grid.
     sample_weight : array-like of shape (n_images,) or None, default=None
         How many times each image counts.
     ignore_label : default=-1
         The true value of unlabelled pixels, which are left out. In `y_pred` it marks
-        pixels without data, which are left out too; but a 0 there is a miss. The
-        scorers see the images, and count it as a miss wherever those hold data.
+        pixels without data, which are left out too; but a 0 there is a miss. With
+        `images`, and in the scorers, it is a miss wherever the image holds data.
     color_table : dict or None, default=None
         For true masks drawn in colour; see :func:`~sklearn_segclass.read_mask`.
 
@@ -108,8 +153,9 @@ def pixel_accuracy(
     >>> pixel_accuracy([[0, 0, 0, 1, -1]], [[0, 0, 0, 0, 0]])
     0.75
     """
+    rules = MaskRules(color_table, ignore_label)
     comparisons = compare(
-        y_true, y_pred, sample_weight, ignore_label, color_table, are_classes=True
+        y_true, y_pred, sample_weight, rules, images, are_classes=True
     )
     return accuracy_of(comparisons)
 
@@ -118,6 +164,7 @@ def class_recall(
     y_true: Any,
     y_pred: Any,
     *,
+    images: Any = None,
     sample_weight: ArrayLike | None = None,
     ignore_label: Any = -1,
     color_table: ColorTable | None = None,
@@ -132,8 +179,9 @@ def class_recall(
     >>> class_recall([[0, 0, 0, 1]], [[0, 0, 0, 0]])
     {0: 1.0, 1: 0.0}
     """
+    rules = MaskRules(color_table, ignore_label)
     comparisons = compare(
-        y_true, y_pred, sample_weight, ignore_label, color_table, are_classes=True
+        y_true, y_pred, sample_weight, rules, images, are_classes=True
     )
     return ClassCounts.of(comparisons).recall()
 
@@ -142,6 +190,7 @@ def class_iou(
     y_true: Any,
     y_pred: Any,
     *,
+    images: Any = None,
     sample_weight: ArrayLike | None = None,
     ignore_label: Any = -1,
     color_table: ColorTable | None = None,
@@ -156,8 +205,9 @@ def class_iou(
     >>> class_iou([[0, 0, 0, 1]], [[0, 0, 0, 0]])
     {0: 0.75, 1: 0.0}
     """
+    rules = MaskRules(color_table, ignore_label)
     comparisons = compare(
-        y_true, y_pred, sample_weight, ignore_label, color_table, are_classes=True
+        y_true, y_pred, sample_weight, rules, images, are_classes=True
     )
     return ClassCounts.of(comparisons).iou()
 
@@ -171,7 +221,7 @@ def class_mean_accuracy(y_true: Any, y_pred: Any, **options: Any) -> float:
     >>> class_mean_accuracy([[0, 0, 0, 1]], [[0, 0, 0, 0]])
     0.5
     """
-    return _mean(class_recall(y_true, y_pred, **options))
+    return mean_of(class_recall(y_true, y_pred, **options))
 
 
 def mean_iou(y_true: Any, y_pred: Any, **options: Any) -> float:
@@ -190,4 +240,4 @@ def mean_iou(y_true: Any, y_pred: Any, **options: Any) -> float:
     >>> mean_iou([[0, 0, 0, 1]], [[0, 0, 0, 0]])
     0.375
     """
-    return _mean(class_iou(y_true, y_pred, **options))
+    return mean_of(class_iou(y_true, y_pred, **options))

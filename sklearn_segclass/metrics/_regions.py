@@ -10,6 +10,7 @@ from scipy.special import entr
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io.masks._mask_colors import ColorTable
+from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.metrics._tables import Comparison, compare, marginal
 
 
@@ -58,7 +59,8 @@ def covering(
     >>> covering([[1, 1, 2, 2]], [[1, 1, 1, 1]])
     0.5
     """
-    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    rules = MaskRules(color_table, ignore_label)
+    comparisons = compare(y_true, y_pred, sample_weight, rules)
     return covering_of(comparisons)
 
 
@@ -85,7 +87,8 @@ def probabilistic_rand_index(
     >>> probabilistic_rand_index([[1, 1, 2, 2]], [[1, 1, 1, 2]])
     0.5
     """
-    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    rules = MaskRules(color_table, ignore_label)
+    comparisons = compare(y_true, y_pred, sample_weight, rules)
     return rand_index_of(comparisons)
 
 
@@ -113,7 +116,8 @@ def variation_of_information(
     >>> variation_of_information([[1, 1, 2, 2]], [[1, 1, 1, 1]])
     1.0
     """
-    comparisons = compare(y_true, y_pred, sample_weight, ignore_label, color_table)
+    rules = MaskRules(color_table, ignore_label)
+    comparisons = compare(y_true, y_pred, sample_weight, rules)
     return variation_of(comparisons)
 
 

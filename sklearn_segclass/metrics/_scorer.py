@@ -33,7 +33,7 @@ class Scorer:
         batch, maps = predicted_maps(estimator, X)
         targets, sources = batch.targets(y), batch.sources
         step = steps_of(estimator)[-1]
-        rules = _rules_of(step, targets, sources)
+        rules = _settled_rules(step, targets, sources)
         blank = rules.unlabelled if hasattr(step, "classes_") else 0
         predictions = (
             Prediction.on(source, labels, blank)
@@ -58,13 +58,21 @@ def predicted_maps(estimator: Any, X: Any) -> tuple[Batch, list[Array]]:
     return Batch(stand_ins, is_strips), list(maps)
 
 
-def _rules_of(step: Any, targets: list[Any], sources: list[Source]) -> MaskRules:
-    """Return how the last step of a model reads masks."""
-    rules = MaskRules(
-        getattr(step, "color_table", None), getattr(step, "ignore_label", -1)
+def rules_of(model: Any) -> MaskRules:
+    """Return how the parameters of a model's last step say that masks are read."""
+    step = steps_of(model)[-1]
+    return MaskRules(
+        getattr(step, "color_table", None),
+        getattr(step, "ignore_label", -1),
+        getattr(step, "class_names", None),
     )
+
+
+def _settled_rules(step: Any, targets: list[Any], sources: list[Source]) -> MaskRules:
+    """Return how a fitted step reads these masks."""
+    rules = rules_of(step)
     if not hasattr(step, "classes_"):
         return rules
     names = {value: str(value) for value in step.classes_.tolist()}
-    names.update(getattr(step, "class_names", None) or {})
+    names.update(rules.class_names or {})
     return rules.settled(targets, sources, names)

@@ -10,10 +10,9 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_weights
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._batch import is_table
-from sklearn_segclass.io import Source, read_mask
-from sklearn_segclass.io.masks._mask_colors import ColorTable
+from sklearn_segclass.image import Batch, Segmentation
+from sklearn_segclass.image._batch import check_images, is_table
+from sklearn_segclass.io import Reading, Source, read_mask
 from sklearn_segclass.io.masks._masks import mask_windows, open_mask
 from sklearn_segclass.io.masks._targets import (
     MaskRules,
@@ -63,6 +62,8 @@ class Prediction(NamedTuple):
     @classmethod
     def alone(cls, predicted: Any, name: str, blanks: Sequence[Any]) -> Self:
         """Take a map without its image. Its no-data value and `blanks` mark gaps."""
+        if isinstance(predicted, Segmentation):
+            return cls(predicted.labels, predicted.missing, predicted.source)
         # It has no file or orientation, so a stand-in carries just its name.
         image, name = Source.of([[0]], name), f"the prediction for {name}"
         with open_mask(predicted, name, upright=True) as mask:
@@ -102,26 +103,43 @@ def compare(
     y_true: Any,
     y_pred: Any,
     sample_weight: ArrayLike | None,
-    ignore_label: Any,
-    color_table: ColorTable | None,
+    rules: MaskRules,
+    images: Any = None,
     are_classes: bool = False,
 ) -> list[Comparison]:
     """Tabulate a batch or one image, as the measures take them."""
-    if is_table(y_pred) or is_file(y_pred) or isinstance(y_pred, Segmentation):
+    if is_one_map(y_pred):
         y_true, y_pred = [y_true], [y_pred]
+        images = None if images is None else [images]
     if len(y_pred) == 0:
         raise ValueError("The batch is empty: y_pred holds 0 images.")
-    rules = MaskRules(color_table, ignore_label)
-    # A labeler writes this where there is no data. But 0 is too often a real answer.
-    blanks = [rules.unlabelled] if are_classes and ignore_label != 0 else []
-    predictions = (
-        Prediction(x.labels, x.missing, x.source)
-        if isinstance(x, Segmentation)
-        else Prediction.alone(x, f"image {i}", blanks)
-        for i, x in enumerate(y_pred)
-    )
+    if images is None:
+        # A labeler writes this where there is no data. But 0 is too often an answer.
+        blanks = [rules.unlabelled] if are_classes and rules.ignore_label != 0 else []
+        predictions = (
+            Prediction.alone(labels, f"image {i}", blanks)
+            for i, labels in enumerate(y_pred)
+        )
+    else:
+        predictions = (
+            Prediction.on(source, labels, rules.unlabelled)
+            for source, labels in zip(sources_for(images, y_pred), y_pred, strict=True)
+        )
     targets = one_per_image(y_true, len(y_pred))
     return tabulate(targets, predictions, sample_weight, rules)
+
+
+def is_one_map(maps: Any) -> bool:
+    """Tell a single map from a batch of them."""
+    return is_table(maps) or is_file(maps) or isinstance(maps, Segmentation)
+
+
+def sources_for(images: Any, maps: Sequence[Any]) -> list[Source]:
+    """Check that there is an image for each map."""
+    sources = Batch(check_images(images, Reading()), strips=False).sources
+    if len(sources) != len(maps):
+        raise ValueError(f"There are {len(sources)} images for {len(maps)} maps.")
+    return sources
 
 
 def tabulate(
