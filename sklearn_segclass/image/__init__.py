@@ -4,7 +4,7 @@ from sklearn_segclass.image._batch import Batch
 from sklearn_segclass.image._cache import Cache, remembered
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._step import ImageStep, reading_of
-from sklearn_segclass.image._transformer import ImageTransformer
+from sklearn_segclass.image._transformer import ImageTransformer, Stage
 from sklearn_segclass.image._tree import MergeTree
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "ImageTransformer",
     "MergeTree",
     "Segmentation",
+    "Stage",
     "reading_of",
     "remembered",
 ]

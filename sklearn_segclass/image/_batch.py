@@ -120,11 +120,14 @@ def _is_one_color_image(X: Any) -> bool:
 def check_mask_sizes(batch: Batch, y: Any) -> None:
     """Compare whatever masks `y` holds with the images that enter a pipeline here."""
     for item, target in zip(batch.items, batch.targets(y), strict=True):
-        if isinstance(item, Source):
-            for mask in filter(is_mask, each_map(target)):
-                if is_outlined(mask):  # it has no size, and need not have classes
-                    continue
-                with MaskRules().open(mask, item, item.shape()):
+        # Outlines have no size, and need not have classes.
+        masks = [x for x in each_map(target) if is_mask(x) and not is_outlined(x)]
+        if not (masks and isinstance(item, Source)):
+            continue
+        shape = item.shape()
+        for mask in masks:
+            if not (isinstance(mask, np.ndarray) and mask.shape == shape):
+                with MaskRules().open(mask, item, shape):
                     pass
 
 

@@ -61,8 +61,10 @@ def _chunks(value: Any) -> _Chunks:
         yield value
     elif isinstance(value, str | os.PathLike):
         yield repr(os.fspath(value)).encode()
-        if os.path.exists(value):
+        if os.path.isfile(value):
             yield _files_digest(os.path.abspath(value))
+        elif os.path.isdir(value) and not str(value).isidentifier():
+            raise _Opaque  # a store of many files, and not an option such as "photos"
     elif isinstance(value, _PLAIN):
         yield f"{type(value).__name__} {value!r};".encode()
     elif isinstance(value, np.ndarray):
@@ -72,7 +74,8 @@ def _chunks(value: Any) -> _Chunks:
         for item in value:
             yield from _chunks(item)
     elif isinstance(value, Mapping):
-        yield from _chunks(["mapping", *value.items()])
+        yield f"mapping {list(value)!r}:".encode()
+        yield from _chunks(list(value.values()))
     elif isinstance(value, type | BuiltinFunctionType):
         yield _identity(value)
     else:
@@ -114,7 +117,7 @@ def _is_bookkeeping(name: str, value: Any) -> bool:
 
 
 def _of_array(array: np.ndarray[Any, Any]) -> _Chunks:
-    yield f"array {array.dtype} {array.shape}:".encode()
+    yield f"array {array.dtype.descr} {array.shape}:".encode()
     if array.dtype == object:
         yield from _chunks(list(array.flat))
         return
@@ -140,9 +143,7 @@ def _identity(value: Any) -> bytes:
 
 
 def _files_digest(path: str) -> bytes:
-    """Digest a file with its sidecars. A folder is not told by its content."""
-    if not os.path.isfile(path):
-        raise _Opaque
+    """Digest a file with its sidecars."""
     stamp = version_of(path) if is_vector(path) else stamp_of(files_of(path, path))
     is_settled = all(changed < time.time_ns() - _SETTLED_NS for *_, changed in stamp)
     return (_settled_digest if is_settled else _digest)(stamp)

@@ -33,12 +33,12 @@ def footprint(value: Any) -> list[Block]:
         if id(part) in seen or isinstance(part, _SHARED):
             continue
         seen[id(part)] = part
-        if isinstance(part, np.ndarray) and part.flags.owndata:
+        if isinstance(part, np.memmap):
+            continue
+        if isinstance(part, np.ndarray):
             blocks.append(Block(id(part), part.nbytes))
         elif isinstance(part, bytes):
             blocks.append(Block(id(part), len(part)))
-        elif isinstance(part, np.ndarray):  # a view of memory that is not NumPy's
-            n_others += 0 if isinstance(part, np.memmap) else part.nbytes
         else:
             n_others += sys.getsizeof(part)
         waiting += _parts_of(part)

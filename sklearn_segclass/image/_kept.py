@@ -43,7 +43,7 @@ def remembered_record(
 def _original_of(item: Item, kept: Original, cache: Cache) -> Original:
     """Point to this image, as the one that was kept has only the same content."""
     if isinstance(item, Source):
-        source, stamp = item, stamp_of(item.files())
+        source, stamp = item, stamp_of(path for path, *_ in kept._stamp)
     else:
         source, stamp = item.source, item._pixels.original._stamp
     source = replace(kept.source, data=source.data, name=source.name)

@@ -16,6 +16,8 @@ from sklearn_segclass.image._kept import remembered_record
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._step import ImageStep
 
+Stage = Callable[[Item], Segmentation]
+
 
 class IndexedStep(ImageStep):
     """A step whose ``set_output`` notes the choice, so that it can keep an index."""
@@ -48,19 +50,17 @@ class ImageTransformer(TransformerMixin, IndexedStep, auto_wrap_output_keys=None
         """Return one image's result, derived by the record's ``with_`` methods."""
         raise NotImplementedError
 
-    def item_transformer(self) -> Callable[[Item], Segmentation]:
+    def item_transformer(self) -> Stage:
         """Return :meth:`transform_one` for a batch's items, through the cache."""
-        settings = step_key(self)
-        return partial(remembered_record, self.cache, settings, self.transform_one)
+        return self.stage(self.transform_one)
 
-    def remembered_stage(
-        self,
-        stage: Callable[[Segmentation], Segmentation],
-        record: Segmentation,
-        but: tuple[str, ...],
-    ) -> Segmentation:
-        """Run a first part of the work, which the parameters in `but` leave alone."""
-        return remembered_record(self.cache, step_key(self, but), stage, record)
+    def stage(
+        self, work: Callable[[Segmentation], Segmentation], but: tuple[str, ...] = ()
+    ) -> Stage:
+        """Put work behind the cache. The parameters in `but` do not bear on it."""
+        settings = step_key(self, but)
+        settings = settings and settings + work.__name__.encode()
+        return partial(remembered_record, self.cache, settings, work)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the one column of records, so that a pipeline can name its own."""

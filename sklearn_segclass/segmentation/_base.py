@@ -1,13 +1,12 @@
 """What makes a step a segmenter: `predict` and `score`."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, final
 
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image import ImageTransformer, MergeTree, Segmentation
+from sklearn_segclass.image import ImageTransformer, MergeTree, Segmentation, Stage
 from sklearn_segclass.metrics import covering_scorer
 
 
@@ -55,15 +54,26 @@ class TreeMerger(Segmenter):
         """Return the number of regions at which the tree is cut."""
         raise NotImplementedError
 
+    @final
     def transform_one(self, record: Segmentation) -> Segmentation:
-        merged = self.remembered_stage(self.build_tree, record, self.cut_parameters)
+        return self._cut(self.build_tree(record))
+
+    def item_transformer(self) -> Stage:
+        build = self.stage(self.build_tree, but=self.cut_parameters)
+        return partial(_in_turn, build, self.stage(self._cut))
+
+    def _cut(self, merged: Segmentation) -> Segmentation:
         tree = merged.tree
         if tree is None:  # there was no region to merge
             return merged
         return merged.cut(self.level(tree))
 
 
-def _labels_of(transform: Callable[[Any], Segmentation], item: Any) -> Array:
+def _in_turn(first: Stage, second: Stage, item: Any) -> Segmentation:
+    return second(first(item))
+
+
+def _labels_of(transform: Stage, item: Any) -> Array:
     return transform(item).labels
 
 
