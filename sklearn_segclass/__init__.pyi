@@ -2,6 +2,7 @@ from . import metrics, plot
 from .choosing import train_labeler
 from .cluster import AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit
 from .color import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
+from .cutting import cut_out
 from .features import FilterBank, HSVBlockFeatures, RegionFeatures, RegionPooler
 from .image import Cache, Segmentation
 from .io import Polygons, read_image, read_mask, read_samples
@@ -66,6 +67,7 @@ __all__ = [
     "SpeckMerger",
     "VarianceSplitInit",
     "VectorMedianFilter",
+    "cut_out",
     "delta_e_cmc",
     "hue_distance",
     "label_scene",
