@@ -3,18 +3,19 @@
 import math
 import tempfile
 import weakref
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 
 _HELD_BYTES = 2**24
 
 
 class Spool:
-    """An (H, W, ...) array on disk, read and written by window.
+    """An array on disk, read and written by windows on its first axes.
 
     The file has no name, so that not even a killed process leaves it behind. It is not
     mapped: mapped pages would count as memory, and a full disk would be a crash.
@@ -26,24 +27,43 @@ class Spool:
         weakref.finalize(self, self._file.close)
 
     def __getitem__(self, window: Window) -> Array:
-        values = np.zeros(self._shape_of(window), self.dtype)
-        for y, line in enumerate(values, window[0].start):
-            self._seek(y, window[1].start)
-            self._file.readinto(line.view(np.uint8).data)
-        return values
+        return read_block(self._file, self.shape, self.dtype, window)
 
     def __setitem__(self, window: Window, values: ArrayLike) -> None:
-        lines = np.broadcast_to(np.asarray(values, self.dtype), self._shape_of(window))
-        for y, line in enumerate(lines, window[0].start):
-            self._seek(y, window[1].start)
-            self._file.write(line.tobytes())
+        shape = _block_shape(window, self.shape)
+        block = np.broadcast_to(np.asarray(values, self.dtype), shape)
+        for start, run in _runs(np.ascontiguousarray(block), self.shape, window):
+            self._file.seek(start)
+            self._file.write(run.data)
 
-    def _shape_of(self, window: Window) -> tuple[int, ...]:
-        return *(span.stop - span.start for span in window), *self.shape[2:]
 
-    def _seek(self, y: int, x: int) -> None:
-        pixel_bytes = math.prod(self.shape[2:]) * self.dtype.itemsize
-        self._file.seek((y * self.shape[1] + x) * pixel_bytes)
+def read_block(
+    file: Any, shape: Shape, dtype: DTypeLike, window: Window, offset: int = 0
+) -> Array:
+    """Read a window of the array that lies at `offset`; zeros where the file ends."""
+    block = np.zeros(_block_shape(window, shape), dtype)
+    for start, run in _runs(block, shape, window):
+        file.seek(offset + start)
+        file.readinto(run.data)
+    return block
+
+
+def _block_shape(window: Window, shape: Shape) -> Shape:
+    return *(span.stop - span.start for span in window), *shape[len(window) :]
+
+
+def _runs(block: Array, shape: Shape, window: Window) -> Iterable[tuple[int, Array]]:
+    """Split a window's bytes into runs that lie in one piece, each with its start."""
+    if block.size == 0:
+        return []
+    cut = [axis for axis, side in enumerate(block.shape) if side != shape[axis]]
+    starts = np.zeros(1, np.int64)
+    for axis in range(max(cut, default=-1) + 1):
+        span, stride = window[axis], math.prod(shape[axis + 1 :]) * block.itemsize
+        stop = span.start + 1 if axis == cut[-1] else span.stop
+        starts = np.add.outer(starts, np.arange(span.start, stop) * stride).ravel()
+    runs = block.reshape(len(starts), -1).view(np.uint8)
+    return zip(starts.tolist(), runs, strict=True)
 
 
 Plane: TypeAlias = Array | Spool  # whatever is read and written by window

@@ -1,6 +1,7 @@
 """The arguments that say how images are read."""
 
 import argparse
+from typing import Any
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -39,15 +40,14 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def _pixel_size(text: str) -> tuple[float, float, str]:
+def _pixel_size(text: str) -> tuple[Any, ...]:
     """Return a plain tuple, which a model file can hold."""
     from sklearn_segclass.io import PixelSize  # only now, so that --help is quick
 
     try:
-        height, width, unit = PixelSize.of(text)
+        return tuple(PixelSize.of(text))
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-    return height, width, unit
 
 
 def _bands(text: str) -> tuple[int | str, ...]:

@@ -173,14 +173,15 @@ class BatchRun:
         check_regular(path)
         source = Source.of(path, reading=self._request.reading)
         with source.open() as image:
-            shape, place, size = image.raster.shape, image.place, image.pixel_size
+            shape, place, size = image.raster.shape[:-1], image.place, image.pixel_size
+            n_samples = image.raster.shape[-1]
         n_pixels = shape[0] * shape[1]
         if not self._job.is_tiled:
             check_whole(shape, source.name)
             if place and n_pixels > _PIXELS_FOR_TILES:
                 self.large_maps.append(path)
         is_large = self._job.is_tiled and (
-            n_pixels > _PIXELS_FOR_TILES or math.prod(shape) > _SAMPLES_FOR_TILES
+            n_pixels > _PIXELS_FOR_TILES or n_pixels * n_samples > _SAMPLES_FOR_TILES
         )
         if place:  # it holds for the pixels as they are stored
             source = source.with_reading(upright=False)

@@ -118,7 +118,7 @@ class Burnt(OnImage):
     def upright_shapes(self, window: Window) -> Array:
         """Return the (h, w) index of each pixel's shape; -1 for none."""
         turn = self.turn()
-        return turn.apply(self._burn(turn.stored_window(window, self.shape)))
+        return turn.apply(self._burn(turn.stored_window(window, self.shape[:-1])))
 
     def _burn(self, window: Window) -> Array:
         """Do the same for a window of the stored pixels."""

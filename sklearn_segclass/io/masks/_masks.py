@@ -1,27 +1,30 @@
 """The gate for one mask: its stored values, or the classes of its colours."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import tiles_of, whole
+from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone
 from sklearn_segclass.io.masks._mask_colors import (
     ColorTable,
     is_drawing,
     look_up_colors,
     paper_color,
 )
+from sklearn_segclass.io.rasters._axes import AS_STATED, Picking, UsersAxes, check_axes
 from sklearn_segclass.io.rasters._limits import MAX_PIXELS, check_whole
 from sklearn_segclass.io.rasters._names import name_of
-from sklearn_segclass.io.rasters._opening import decoding, held, opened
+from sklearn_segclass.io.rasters._opening import Data, decoding, held, opened
 from sklearn_segclass.io.rasters._raster import Raster
 from sklearn_segclass.io.rasters._samples import OpenImage
 
-MaskReader = Callable[[Window], Array]  # gives a window's (h, w) classes
+MaskReader = Callable[[Window], Array]  # gives a window's classes
 
 _KINDS = "biufUO"
 _WINDOW_SIDE = 1024
@@ -33,6 +36,7 @@ def read_mask(
     *,
     upright: bool = True,
     name: str = "the mask",
+    axes: str | None = None,
 ) -> Array:
     """Return a mask's class values, exactly as they are stored.
 
@@ -48,10 +52,14 @@ def read_mask(
         Apply a file's orientation tag.
     name : str, default="the mask"
         What an error calls a mask that has no path.
+    axes : str or None, default=None
+        One letter for each axis, as in "TZYX". Without them, three axes that cannot be
+        those of a colour image are a stack.
 
     Returns
     -------
     ndarray of shape (H, W)
+        Any axes T and Z come first, in that order.
 
     Examples
     --------
@@ -60,24 +68,49 @@ def read_mask(
     array([[ 7, -1]])
     """
     is_plain = type(mask) is np.ndarray and mask.ndim == 2 and mask.dtype == np.int32
-    if is_plain and 0 < mask.size <= MAX_PIXELS:  # as steps give them, for each image
-        return mask
-    with open_mask(mask, name, upright, color_table) as found:
-        check_whole(found.shape, found.name)
-        return found.read(whole(found.shape))[0]
+    if is_plain and axes is None and 0 < mask.size <= MAX_PIXELS:
+        return mask  # as steps give them, for each image
+    name = name_of(mask, name)
+    naming = alone if axes is None else UsersAxes(check_axes(axes), name)
+    data = held(mask, name, _KINDS, Picking(naming))
+
+    def read_frame(frame: int) -> tuple[Array, int | None]:
+        picking = Picking(naming, frame)
+        with _open_held(data, name, upright, color_table, picking=picking) as found:
+            n_frames = found.image.n_frames
+            check_whole((n_frames, *found.shape) if n_frames else found.shape, name)
+            return found.read(whole(found.shape))[0], n_frames
+
+    first, n_frames = read_frame(0)
+    if n_frames is None:
+        return first
+    return np.stack([first, *(read_frame(frame)[0] for frame in range(1, n_frames))])
 
 
-@contextlib.contextmanager
 def open_mask(
     mask: Any,
     name: str,
     upright: bool,
     color_table: ColorTable | None = None,
-    place: Callable[[Raster], Raster] = lambda raster: raster,
-) -> Iterator["OpenMask"]:
+    place: Callable[[Raster], Raster] | None = None,
+    picking: Picking = AS_STATED,
+) -> contextlib.AbstractContextManager["OpenMask"]:
     """Read a mask's header, and refuse one whose values cannot be trusted."""
     name = name_of(mask, name)
-    with opened(held(mask, name, _KINDS), name, _KINDS) as raster:
+    data = held(mask, name, _KINDS, picking)
+    return _open_held(data, name, upright, color_table, place, picking)
+
+
+@contextlib.contextmanager
+def _open_held(
+    data: Data,
+    name: str,
+    upright: bool,
+    color_table: ColorTable | None,
+    place: Callable[[Raster], Raster] | None = None,
+    picking: Picking = AS_STATED,
+) -> Iterator["OpenMask"]:
+    with opened(data, name, _KINDS, picking=picking) as raster:
         with decoding(name):
             is_lossy = raster.is_lossy()
         if is_lossy:
@@ -85,7 +118,8 @@ def open_mask(
                 f"{name} has lossy compression, which like JPEG changes class values; "
                 "save masks as PNG."
             )
-        yield OpenMask(OpenImage(place(raster), name, upright, None), color_table)
+        on_image = place(raster) if place else raster
+        yield OpenMask(OpenImage(on_image, name, upright, None), color_table)
 
 
 class OpenMask:
@@ -94,7 +128,7 @@ class OpenMask:
     def __init__(self, image: OpenImage, color_table: ColorTable | None) -> None:
         self.image, self.name, self.shape = image, image.name, image.shape
         self._table = color_table or None
-        if image.raster.shape[2] > 4:
+        if image.raster.shape[-1] > MOST_SAMPLES:
             raise ValueError(
                 f"{self.name} has shape {image.raster.shape}; expected (H, W)."
             )
@@ -103,7 +137,7 @@ class OpenMask:
     def is_drawing(self) -> bool | None:
         """Whether the colour table applies; None if the mask itself cannot tell."""
         raster = self.image.raster
-        if self._table is None or raster.shape[2] > 1:
+        if self._table is None or raster.shape[-1] > 1:
             return self._table is not None
         if raster.palette is None and raster.dtype not in (np.uint8, bool):
             return False
@@ -130,7 +164,7 @@ class OpenMask:
     def read(
         self, window: Window, unlabelled: Any = -1, in_doubt_drawn: bool = True
     ) -> tuple[Array, Array | None]:
-        """Return a window's (h, w) classes, and where the file says it has no data."""
+        """Return a window's classes, and where the file says it has no data."""
         stored, raster, no_data = self.image.stored(window), self.image.raster, None
         if raster.no_data is not None or raster.has_gaps:
             no_data = self.image.missing(window, stored)
@@ -147,20 +181,22 @@ class OpenMask:
         unlabelled: Any,
         in_doubt_drawn: bool,
     ) -> Array:
-        """Return the (h, w) classes of (h, w, n_samples) stored values."""
-        if stored.shape[2] > 1:
+        """Return the classes of (*spatial, n_samples) stored values."""
+        if stored.shape[-1] > 1:
             stored = class_values(stored, self.name)
         if self._table and self.is_drawn(in_doubt_drawn):
             colors = self._colors(stored)
-            return look_up_colors(colors, self._table, unlabelled, self.name)
+            rows = colors.reshape(-1, *colors.shape[-2:])  # of all planes, in a stack
+            classes = look_up_colors(rows, self._table, unlabelled, self.name)
+            return classes.reshape(colors.shape[:-1])
         values = stored[..., 0]
-        if stored.shape[2] > 2 and (stored[..., 1:3] != stored[..., :1]).any():
+        if stored.shape[-1] > 2 and (stored[..., 1:3] != stored[..., :1]).any():
             raise ValueError(
                 f"{self.name} is an RGB colour mask. Give a colour table that maps "
                 "each colour to its class: color_table, or a color column in the "
                 "command's --classes."
             )
-        is_layer = stored.shape[2] in (2, 4) and not self.image.raster.is_keyed
+        is_layer = stored.shape[-1] in (2, 4) and not self.image.raster.is_keyed
         if is_layer and stored[..., -1].min() < 128:
             clear = stored[..., -1] < 128
             is_zero_painted = not values[~clear].all()
@@ -176,14 +212,20 @@ class OpenMask:
             return self.image.raster.palette.take(stored[..., 0], axis=0, mode="clip")
         if stored.dtype == bool:
             stored = stored * np.uint8(255)
-        n_samples = stored.shape[2]
+        n_samples = stored.shape[-1]
         return stored if n_samples > 2 else stored[..., [0, 0, *range(n_samples)]]
 
 
-def mask_windows(shape: tuple[int, ...], multiple: int = 1) -> list[Window]:
-    """Divide a mask into parts that take little memory, of sides that are multiples."""
+def mask_windows(shape: Shape, multiple: int = 1) -> list[Window]:
+    """Divide a mask into parts that take little memory.
+
+    Their heights and widths are multiples. In a stack they may be of any depth.
+    """
     side = max(_WINDOW_SIDE // multiple, 1) * multiple
-    return tiles_of(whole(shape), side, side)
+    if len(shape) == 2:
+        return tiles_of(whole(shape), side, side)
+    plane = math.prod(min(length, side) for length in shape[1:])
+    return tiles_of(whole(shape), max(_WINDOW_SIDE**2 // plane, 1), side, side)
 
 
 def class_values(values: Array, name: str) -> Array:

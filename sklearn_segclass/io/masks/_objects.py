@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
+from sklearn_segclass.io.masks._mask_axes import picking_on
 from sklearn_segclass.io.masks._masks import (
     MaskReader,
     OpenMask,
@@ -38,9 +39,9 @@ def open_objects(
 ) -> Iterator[MaskReader]:
     """Open the objects that are marked on an image, turned as the image is.
 
-    The reader gives a window's (h, w) int32 numbers: -1 where nothing is known, 0 for
+    The reader gives a window's int32 numbers: -1 where nothing is known, 0 for
     the background, and for each object one above 0, which is the same in every window.
-    A mask with one value beside 0 is numbered by its 4-connected parts.
+    A mask with one value beside 0 is numbered by its parts, which join at sides.
     """
     if is_outlined(target):
         yield outline_reader(target, source)
@@ -80,7 +81,8 @@ def open_numbers(
             "which each has its own number, or by a file of outlines."
         )
     place = functools.partial(_placed, source=source, name=name)
-    with open_mask(target, name, source.reading.upright, place=place) as mask:
+    upright, picking = source.reading.upright, picking_on(source, name)
+    with open_mask(target, name, upright, None, place, picking) as mask:
         shape = source.shape()
         check_mask_shape(mask.shape, shape, source.name, name_of(target, "its mask"))
         yield functools.partial(_numbers, mask, ignore_label)
@@ -93,7 +95,7 @@ def _placed(raster: Raster, source: Source, name: str) -> Raster:
 
 
 def _numbers(mask: OpenMask, ignore_label: Any, window: Window) -> Array:
-    if mask.image.raster.shape[2] > 2:
+    if mask.image.raster.shape[-1] > 2:
         colors = mask.image.stored(window)[..., :3]
         if (colors != colors[..., :1]).any():
             raise ValueError(
@@ -119,7 +121,7 @@ def _numbers(mask: OpenMask, ignore_label: Any, window: Window) -> Array:
     return numbers
 
 
-def _has_one_number(read: MaskReader, shape: tuple[int, int]) -> bool:
+def _has_one_number(read: MaskReader, shape: Shape) -> bool:
     found: set[int] = set()
     for window in mask_windows(shape):
         numbers = read(window)

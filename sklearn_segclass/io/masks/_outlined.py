@@ -19,6 +19,7 @@ from sklearn_segclass.io.geo._polygons import (
 )
 from sklearn_segclass.io.geo._shapes import POLYGON, Shape
 from sklearn_segclass.io.masks._burning import laid_on
+from sklearn_segclass.io.masks._mask_axes import check_plain
 from sklearn_segclass.io.masks._masks import MaskReader
 from sklearn_segclass.io.masks._rois import is_roi_set, read_rois
 from sklearn_segclass.io.rasters._source import Source
@@ -43,6 +44,7 @@ def is_outlined(target: Any) -> bool:
 def outline_reader(target: str | os.PathLike[str], image: Source) -> MaskReader:
     """Return the reader of a file's objects, numbered in its order, on an image."""
     path = os.fspath(target)
+    check_plain(image, path)
     chosen = target.layer if isinstance(target, Polygons) else None
     layer, numbers = _read(path, chosen, version_of(path))
     mask = laid_on(image, layer, path)

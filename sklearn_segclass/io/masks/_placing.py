@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import grown, shape_of, shifted, tiles_of, whole
 from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.rasters._raster import Raster, Turn
@@ -24,7 +24,7 @@ class Elsewhere(ValueError):
 class Frame(NamedTuple):
     """An image's stored pixels, how they are turned, and their place."""
 
-    shape: tuple[int, int]
+    shape: Shape
     turn: Turn
     place: Place | None
 
@@ -32,7 +32,7 @@ class Frame(NamedTuple):
     def of(cls, image: Source) -> "Frame":
         """Read an image's header."""
         with image.open() as opened:
-            return cls(opened.raster.shape[:2], opened.turn, opened.place)
+            return cls(opened.raster.shape[:-1], opened.turn, opened.place)
 
 
 class OnImage(Raster):

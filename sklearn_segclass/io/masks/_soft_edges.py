@@ -22,7 +22,7 @@ Tally = dict[int, Array]
 
 
 def tally_greys(values: Array, levels: list[int]) -> Tally:
-    """Count how each of the `levels` in an (h, w) mask sits among its neighbours."""
+    """Count how each of the `levels` in a mask sits among its neighbours."""
     if len(levels) < 3 or max(levels) - min(levels) < _LEAST_RANGE:
         return {level: np.array([1, 1, 0, 0]) for level in levels}
     n_equal, is_slope = _surroundings(values)
@@ -83,7 +83,9 @@ def _fade_to_white(levels: Array) -> bool:
 
 
 def harden_greys(values: Array, classes: list[int]) -> Array:
-    """Return an (h, w) mask in which each blend has the level of its main part."""
+    """Return a mask in which each blend has the level of its main part."""
+    if values.ndim == 3:
+        return np.stack([harden_greys(plane, classes) for plane in values])
     levels = np.array(classes)
     codes = levels.searchsorted(values).clip(max=len(levels) - 1)
     n_equal, is_slope = _surroundings(values)
@@ -114,12 +116,13 @@ def resolve_blends(pixels: Array, colors: Array, codes: Array) -> tuple[Array, A
 
 
 def _surroundings(values: Array) -> tuple[Array, Array]:
-    """For an (h, w) mask, count equal neighbours, and mark pixels on a slope."""
-    padded, (height, width) = np.pad(values, 1, "edge"), values.shape
+    """Count equal neighbours within each plane, and mark pixels on a slope."""
+    *depth, height, width = values.shape
+    padded = np.pad(values, [(0, 0)] * len(depth) + [(1, 1)] * 2, "edge")
     n_equal = np.full(values.shape, -1, np.int8)
-    has_lower, has_higher = np.zeros((2, height, width), bool)
+    has_lower, has_higher = np.zeros((2, *values.shape), bool)
     for y, x in product(range(3), range(3)):
-        neighbour = padded[y : y + height, x : x + width]
+        neighbour = padded[..., y : y + height, x : x + width]
         n_equal += neighbour == values
         has_lower |= neighbour < values
         has_higher |= neighbour > values

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.geo._polygons import is_vector
 from sklearn_segclass.io.masks._burning import Burnt, burnt
+from sklearn_segclass.io.masks._mask_axes import check_plain, is_plain, picking_on
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import (
     MaskReader,
@@ -51,15 +52,19 @@ def single_class(target: Any, image_name: str, shape: tuple[int, ...]) -> Array:
     return value
 
 
-def each_map(target: Any) -> list[Any]:
-    """Split one image's target into its maps: one, or one for each person."""
+def each_map(target: Any, image: Source | None = None) -> list[Any]:
+    """Split one image's target into its maps: one, or one for each person.
+
+    If the `image` is a stack or a series, its target is one map.
+    """
     if isinstance(target, np.ndarray) and target.dtype != object:
-        is_stack = target.ndim == 3 and target.shape[2] > 4
-        return list(target) if is_stack else [target]
+        are_several = target.ndim == 3 and target.shape[2] > 4
+        are_several = are_several and (image is None or is_plain(image))
+        return list(target) if are_several else [target]
     if isinstance(target, list | tuple | np.ndarray) and len(target):
         first = target[0]
         is_row = isinstance(first, list | tuple) and np.shape(first)[1:] in [(3,), (4,)]
-        if is_mask(first) and not is_row:
+        if is_mask(first) and not is_row and (image is None or is_plain(image)):
             return list(target)
     return [target]
 
@@ -91,7 +96,7 @@ def check_mask_shape(
     if found == shape:
         return
     message = f"{image_name} has shape {shape}, but {name} has shape {found}."
-    if found == shape[::-1]:
+    if len(shape) == 2 and found == shape[::-1]:
         message += (
             " It is transposed: if it was drawn on the raw pixels of a photo with an "
             "EXIF rotation, use upright=False (the command's --raw-orientation)."
@@ -103,7 +108,7 @@ def check_mask_shape(
 class PreparedMask:
     """A mask that brings its own reader, so that no rule changes its classes."""
 
-    shape: tuple[int, int]
+    shape: Shape
     open: Callable[[], contextlib.AbstractContextManager[MaskReader]]
     ndim = 2
 
@@ -111,7 +116,7 @@ class PreparedMask:
 class ClassMask(NamedTuple):
     """An open mask, under its set's rules."""
 
-    shape: tuple[int, int]
+    shape: Shape
     read: MaskReader  # with ``rules.unlabelled`` for no class
     stored: OpenMask | None  # if it comes from a file or an array
 
@@ -168,7 +173,7 @@ class MaskRules:
             yield found
 
     def read(self, mask: Any, image: Source, shape: tuple[int, ...]) -> Array:
-        """Return the (H, W) classes of all of a mask."""
+        """Return the classes of all of a mask."""
         with self.open(mask, image, shape) as found:
             check_whole(shape, image.name)
             return found.read(whole(shape))
@@ -242,11 +247,14 @@ class MaskRules:
                 "Give it to train_labeler, or to an object segmenter."
             )
         if is_vector(mask):
+            check_plain(image, name)
             raster = burnt(mask, image, self.class_names or {})
             opened = OpenMask(OpenImage(raster, name, upright, None), None)
             return contextlib.nullcontext(opened)
         place = functools.partial(placed, image=image, name=name)
-        return open_mask(mask, name, upright, self.color_table, place)
+        return open_mask(
+            mask, name, upright, self.color_table, place, picking_on(image, name)
+        )
 
     def _classes(self, mask: OpenMask, window: Window) -> Array:
         values, no_data = mask.read(window, self.unlabelled, self.in_doubt_drawn)

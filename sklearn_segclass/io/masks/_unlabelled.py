@@ -52,7 +52,12 @@ class Outlines:
         return not set(lacking.tolist()).isdisjoint(values)
 
     def add(self, values: Array, samples: Samples) -> None:
-        """Look at an (h, w) window of a mask, and the same one of its image."""
+        """Look at a window of a mask, and the same one of its image, by planes."""
+        if values.ndim == 3:
+            for z in np.flatnonzero(values.any(axis=(1, 2))):
+                missing = None if samples.missing is None else samples.missing[z]
+                self.add(values[z], Samples(samples.bands[z], missing))
+            return
         for own in (values, values.T):
             is_contact = (own[1:] != own[:-1]) & (own[1:] > 0) & (own[:-1] > 0)
             self._n_contacts += int(is_contact.sum())

@@ -55,4 +55,4 @@ def read_former_tags(raster: Raster) -> None:
         raster.alpha = Alpha.PERHAPS
     with contextlib.suppress(LookupError, TypeError, ValueError):
         value = float(raster.page.tags["GDAL_NODATA"].value.replace(",", "."))
-        raster.no_data = (value,) * raster.shape[2]
+        raster.no_data = (value,) * raster.shape[-1]

@@ -10,6 +10,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+from sklearn_segclass.io.rasters._axes import AS_STATED, Picking
 from sklearn_segclass.io.rasters._gdal import GdalRaster, describe_bands, place_of
 from sklearn_segclass.io.rasters._gdal_files import gdal_settings, open_dataset
 from sklearn_segclass.io.rasters._names import GDAL_SUFFIXES, RAW_SUFFIXES, suffix_of
@@ -30,7 +31,9 @@ _NOT_IN_GDAL = (33003, 33004, 33005, 34712, 22610, 34934, 50002, 52546, 34933)
 _PICTURES_IN_GDAL = ("BMP", "GIF", "JPEG", "JPEG2000", "MPO", "PNG", "PPM", "WEBP")
 
 
-def held(value: Any, name: str, kinds: str = "biuf") -> Data:
+def held(
+    value: Any, name: str, kinds: str = "biuf", picking: Picking = AS_STATED
+) -> Data:
     """Return a form that can be pickled and opened again. A path stays unread."""
     if isinstance(value, str | os.PathLike):
         return os.path.abspath(value)
@@ -42,18 +45,24 @@ def held(value: Any, name: str, kinds: str = "biuf") -> Data:
             value.seek(0)
         return bytes(value.read())
     if is_data_array(value):
-        return LabelledRaster(value, name, kinds)
-    return ArrayRaster(value, name, kinds)
+        return LabelledRaster(value, name, kinds, picking)
+    return ArrayRaster(value, name, kinds, picking)
 
 
 @contextlib.contextmanager
 def opened(
-    data: Data, name: str, kinds: str = "biuf", is_former: bool = False
+    data: Data,
+    name: str,
+    kinds: str = "biuf",
+    is_former: bool = False,
+    picking: Picking = AS_STATED,
 ) -> Iterator[Raster]:
     """Read the header. Whoever goes on to the pixels does so within `decoding`.
 
     With `is_former`, GDAL tells no more than the place of a TIFF or a picture.
     """
+    if isinstance(data, ArrayRaster) and picking != AS_STATED:
+        data = data.picked(name, picking)
     if isinstance(data, Raster):
         yield data
         return
@@ -65,7 +74,7 @@ def opened(
         contextlib.ExitStack() as stack,
     ):
         with decoding(name):
-            raster = _raster_in(file, data, name, kinds, is_former)
+            raster = _raster_in(file, data, name, kinds, is_former, picking)
             if raster is None or _has_more_for_gdal(raster, data):
                 dataset = stack.enter_context(_dataset_of(raster, data, name))
                 with gdal_settings():
@@ -91,16 +100,21 @@ def decoding(name: str) -> Iterator[None]:
 
 
 def _raster_in(
-    file: IO[bytes], data: str | bytes, name: str, kinds: str, is_former: bool
+    file: IO[bytes],
+    data: str | bytes,
+    name: str,
+    kinds: str,
+    is_former: bool,
+    picking: Picking,
 ) -> Raster | None:
     """Return None for a format whose pixels GDAL reads."""
     start = file.read(len(_NPY_START))
     file.seek(0)
     if start.startswith(_TIFF_STARTS):
-        return TiffRaster(file, name)
+        return TiffRaster(file, name, picking)
     if start == _NPY_START:
         values = np.load(data, "r") if isinstance(data, str) else np.load(file)
-        return ArrayRaster(values, name, kinds)
+        return ArrayRaster(values, name, kinds, picking)
     if start.startswith(_JPEG2000_STARTS) and not is_former:
         return None
     if suffix_of(name) in GDAL_SUFFIXES or (isinstance(data, str) and header_of(data)):
@@ -110,6 +124,8 @@ def _raster_in(
 
 def _has_more_for_gdal(raster: Raster, data: str | bytes) -> bool:
     """Tell whether to ask GDAL, which a plain photo or micrograph need not wait for."""
+    if raster.layout and not raster.layout.is_plain:
+        return False
     if isinstance(raster, TiffRaster):
         is_described = bool(tags_for_gdal(raster.page))
     elif isinstance(raster, PictureRaster) and raster.format in _PICTURES_IN_GDAL:
@@ -123,7 +139,7 @@ def _has_more_for_gdal(raster: Raster, data: str | bytes) -> bool:
 def _dataset_of(raster: Raster | None, data: str | bytes, name: str) -> Iterator[Any]:
     """Open a file in GDAL; only its tags if it is a TIFF of a codec that GDAL lacks."""
     if isinstance(raster, TiffRaster) and raster.page.compression in _NOT_IN_GDAL:
-        pixel = np.zeros((raster.shape[2], 1, 1), raster.dtype)
+        pixel = np.zeros((raster.shape[-1], 1, 1), raster.dtype)
         file = io.BytesIO()
         tifffile.imwrite(
             file, pixel, photometric="minisblack",

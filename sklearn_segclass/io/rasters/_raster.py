@@ -1,13 +1,15 @@
 """An opened image as it is stored, whatever holds it."""
 
+import copy
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.io.geo._place import Place
+from sklearn_segclass.io.rasters._axes import AS_STATED, UNNAMED, Layout, Picking
 from sklearn_segclass.io.rasters._limits import check_shape
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
 
@@ -73,17 +75,19 @@ class Turn(NamedTuple):
         """Return the turn that leads back."""
         return Turn(True, self[2], self[1]) if self.transposes else self
 
-    def shape(self, stored: tuple[int, ...]) -> tuple[int, int]:
-        """Return the height and width after the turn."""
-        return (stored[1], stored[0]) if self.transposes else (stored[0], stored[1])
+    def shape(self, stored: Shape) -> Shape:
+        """Return a spatial shape after the turn. A stack is never turned."""
+        return stored[::-1] if self.transposes else stored
 
     def apply(self, stored: Array) -> Array:
         """Return a turned view of (h, w, ...) values."""
         values = stored.swapaxes(0, 1) if self.transposes else stored
         return values[:: 1 - 2 * self.reverses_rows, :: 1 - 2 * self.reverses_columns]
 
-    def stored_window(self, window: Window, stored: tuple[int, ...]) -> Window:
+    def stored_window(self, window: Window, stored: Shape) -> Window:
         """Return where a window of the turned image lies in the stored one."""
+        if not any(self):
+            return window
         rows, columns = (
             slice(side - span.stop, side - span.start) if reverses else span
             for span, side, reverses in zip(
@@ -98,8 +102,10 @@ class Raster:
 
     Attributes
     ----------
-    shape : (int, int, int)
-        The stored height, width and number of samples.
+    shape : tuple of int
+        The stored height, width and number of samples; in a stack, the depth first.
+    layout : Layout or None
+        The stored axes and the frame that is read, in a format that can hold stacks.
     palette : uint8 ndarray of shape (n_colors, 3 or 4) or None
         If the one sample is an index.
     has_lookup_table : bool
@@ -114,7 +120,8 @@ class Raster:
         Whether the values have a unit, even without a `calibration`.
     """
 
-    shape: tuple[int, int, int]
+    shape: Shape
+    layout: Layout | None = None
     dtype: np.dtype[Any]
     alpha = Alpha.NO
     alpha_band = -1
@@ -133,11 +140,11 @@ class Raster:
     is_calibrated = False
 
     def read(self, window: Window) -> Array:
-        """Return (h, w, n_samples) values."""
+        """Return (*spatial, n_samples) values."""
         raise NotImplementedError
 
     def read_missing(self, window: Window) -> Array | None:
-        """Return (h, w) booleans, if a mask of missing pixels is stored beside them."""
+        """Return booleans, if a mask of missing pixels is stored beside them."""
         return self.read_gdal_mask(window) if self.read_gdal_mask else None
 
     def turn(self) -> Turn:
@@ -152,7 +159,12 @@ class Raster:
 class ArrayRaster(Raster):
     """An array, or anything that is sliced like one: a memory map, Zarr or Dask."""
 
-    def __init__(self, values: Any, name: str, kinds: str = "biuf") -> None:
+    layout: Layout
+    _last_mask: tuple[Window | None, Array | None]
+
+    def __init__(
+        self, values: Any, name: str, kinds: str = "biuf", picking: Picking = AS_STATED
+    ) -> None:
         if not isinstance(getattr(values, "dtype", None), np.dtype):
             try:
                 values = np.asarray(values)
@@ -165,29 +177,50 @@ class ArrayRaster(Raster):
                 f"{name} must be a path, a PIL image or an array of real numbers; "
                 f"it holds {values.dtype}."
             )
-        check_shape(tuple(values.shape), name)
         self.values, self.dtype = values, values.dtype.newbyteorder("=")
-        height, width, *bands = values.shape
-        self.shape = height, width, bands[0] if bands else 1
-        self.alpha = Alpha.PERHAPS if self.shape[2] in (2, 4) else Alpha.NO
-        self._last_mask: tuple[Window | None, Array | None] = None, None
+        self._lay_out(name, picking)
+
+    def picked(self, name: str, picking: Picking) -> Self:
+        """Return the same values, with other axes or at another frame."""
+        other = copy.copy(self)
+        other._lay_out(name, picking)
+        return other
 
     def read(self, window: Window) -> Array:
         part = self._part(window)
         # A lazy array would compute its values again to tell their mask.
-        self._last_mask = window, _mask_of(part)
-        return np.atleast_3d(np.asarray(part, self.dtype))
+        self._last_mask = window, self._mask_of(part)
+        return self.layout.arranged(np.asarray(part, self.dtype))
 
     def read_missing(self, window: Window) -> Array | None:
         last_window, mask = self._last_mask
-        return mask if window == last_window else _mask_of(self._part(window))
+        return mask if window == last_window else self._mask_of(self._part(window))
+
+    def stated_axes(self) -> str:
+        """Return what the container calls its axes."""
+        n_axes = len(self.values.shape)
+        return "YX" if n_axes == 2 else UNNAMED * n_axes
+
+    def describe(self) -> None:
+        """Set what the container says of the samples, once their axes are known."""
+        if self.layout.is_plain and self.shape[-1] in (2, 4):
+            self.alpha = Alpha.PERHAPS
+
+    def _lay_out(self, name: str, picking: Picking) -> None:
+        stated, shape = self.stated_axes(), tuple(self.values.shape)
+        is_bare = set(stated) <= {UNNAMED}
+        if is_bare and not (picking.naming and picking.naming(stated, shape)):
+            check_shape(shape, name)
+        self.layout = Layout.of(stated, shape, name, picking, "YXC" if is_bare else "")
+        self.shape, self.alpha = self.layout.shape, Alpha.NO
+        self._last_mask = None, None
+        self.describe()
 
     def _part(self, window: Window) -> Any:
-        part = self.values[window]
+        part = self.values[self.layout.key(window)]
         return part.compute() if hasattr(part, "compute") else part
 
-
-def _mask_of(part: Any) -> Array | None:
-    if not isinstance(part, np.ma.MaskedArray):
-        return None
-    return np.asarray(np.atleast_3d(np.ma.getmaskarray(part)).any(axis=2))
+    def _mask_of(self, part: Any) -> Array | None:
+        if not isinstance(part, np.ma.MaskedArray):
+            return None
+        return np.asarray(self.layout.arranged(np.ma.getmaskarray(part)).any(axis=-1))

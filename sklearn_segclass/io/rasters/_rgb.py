@@ -1,5 +1,7 @@
 """The 8-bit RGB view of an image's samples, for the steps that work on colour."""
 
+import math
+
 import numpy as np
 from PIL import Image
 
@@ -14,8 +16,8 @@ _SHOWN_AS_RGB = {1: [0, 0, 0], 2: [0, 1, 0]}
 
 def check_colors(samples: Samples, name: str, fills_missing: bool = False) -> None:
     """Refuse samples that have no RGB view."""
-    height, width, n_bands = samples.bands.shape
-    if n_bands > MOST_COLOR_BANDS and height <= 4:
+    *shape, n_bands = samples.bands.shape
+    if n_bands > MOST_COLOR_BANDS and len(shape) == 2 and shape[0] <= 4:
         raise ValueError(
             f"{name} has shape {samples.bands.shape}, which means {n_bands} channels. "
             "If it is channel-first, use np.moveaxis(image, 0, -1); or else name three "
@@ -34,9 +36,10 @@ def check_colors(samples: Samples, name: str, fills_missing: bool = False) -> No
         if not np.isfinite(values).all():
             mark = "NaN" if np.isnan(values).any() else "infinity"
         raise ValueError(
-            f"{name} contains {mark} in {len(values):,} of {height * width:,} pixels, "
-            "and this step cannot use missing pixels. Fill them in, as np.nan_to_num "
-            "does, or use the pixel labeler, which leaves them unlabelled."
+            f"{name} contains {mark} in {len(values):,} of {math.prod(shape):,} "
+            "pixels, and this step cannot use missing pixels. Fill them in, as "
+            "np.nan_to_num does, or use the pixel labeler, which leaves them "
+            "unlabelled."
         )
 
 
@@ -45,19 +48,21 @@ def visible_pixels(samples: Samples) -> Array:
     absent = samples.absent()
     if absent is not None:
         return samples.bands[~absent]
-    return samples.bands.reshape(-1, samples.bands.shape[2])
+    return samples.bands.reshape(-1, samples.bands.shape[-1])
 
 
 def to_rgb(samples: Samples, scale: Scale) -> Array:
     """Return (H, W, 3) bytes, white where pixels are transparent or missing."""
     pixels, missing, opacity = samples
     pixels = to_bytes(pixels, scale)
-    if pixels.shape[2] in _SHOWN_AS_RGB:
-        pixels = pixels.take(_SHOWN_AS_RGB[pixels.shape[2]], axis=2)
+    if pixels.shape[-1] in _SHOWN_AS_RGB:
+        pixels = pixels.take(_SHOWN_AS_RGB[pixels.shape[-1]], axis=-1)
     if missing is not None:
         opacity = np.where(missing, np.uint8(0), 255 if opacity is None else opacity)
     if opacity is not None:
-        canvas = Image.new("RGB", (pixels.shape[1], pixels.shape[0]), "white")
-        canvas.paste(Image.fromarray(pixels), mask=Image.fromarray(opacity))
-        pixels = np.asarray(canvas)
+        rows = pixels.reshape(-1, *pixels.shape[-2:])  # of all planes, in a stack
+        canvas = Image.new("RGB", rows.shape[1::-1], "white")
+        mask = Image.fromarray(opacity.reshape(rows.shape[:2]))
+        canvas.paste(Image.fromarray(rows), mask=mask)
+        pixels = np.asarray(canvas).reshape(pixels.shape)
     return pixels

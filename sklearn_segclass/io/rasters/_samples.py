@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.rasters._alpha import is_mask, split_alpha
@@ -18,6 +18,7 @@ from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._raster import Alpha, Calibration, Raster, Turn
 
 _SURVEY_SIDE, _SURVEY_GRID = 256, 5
+_SURVEY_DEPTH = 2  # planes
 # As in GDAL, floats match a no-data value that was rounded when it was written out.
 _NO_DATA_TOLERANCE = 4 * float(np.finfo(np.float32).eps)
 _END_OF_FLOATS = 1e38
@@ -29,7 +30,8 @@ class Samples(NamedTuple):
     Attributes
     ----------
     bands : ndarray of shape (H, W, n_bands)
-        In the file's own sample type; floats if it states a scale or an offset.
+        In the file's own sample type; floats if it states a scale or an offset. In a
+        stack, this and the other arrays have an axis for Z before the others.
     missing : bool ndarray of shape (H, W) or None
         The pixels that hold no data, if there are any.
     opacity : uint8 ndarray of shape (H, W) or None
@@ -70,10 +72,20 @@ class OpenImage:
             return self.raster.turn() if self._upright else Turn.of(1)
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """The height and width."""
+    def shape(self) -> Shape:
+        """The height and width; in a stack, the depth comes before them."""
         with decoding(self.name):
-            return self.turn.shape(self.raster.shape)
+            return self.turn.shape(self.raster.shape[:-1])
+
+    @property
+    def n_frames(self) -> int | None:
+        """The number of time points in the series that this is, or is a frame of."""
+        return self.raster.layout.n_frames if self.raster.layout else None
+
+    @property
+    def frame(self) -> int | None:
+        """Which time point of a series this is, if it is one."""
+        return self.raster.layout.frame if self.raster.layout else None
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -91,7 +103,7 @@ class OpenImage:
         """The number of bands, with that of transparency."""
         with decoding(self.name):
             palette = self._palette
-            return self.raster.shape[2] if palette is None else palette.shape[1]
+            return self.raster.shape[-1] if palette is None else palette.shape[1]
 
     @property
     def n_bands(self) -> int:
@@ -129,13 +141,17 @@ class OpenImage:
 
         On a map it is that on the ground at the image's centre, in metres.
         """
+        n_axes, size = len(self.shape), self.raster.pixel_size
         if self._pixel_size:
-            return self._pixel_size
+            return self._pixel_size.on_axes(n_axes, self.name, size)
         with decoding(self.name):
-            size = _size_on_the_ground(self.raster) or self.raster.pixel_size
+            size = _size_on_the_ground(self.raster) or size
         if size and self.turn.transposes:
             return PixelSize(size.width, size.height, size.unit)
-        return size or self._assumed_size
+        if size and len(size.sides) == n_axes:
+            return size
+        assumed = self._assumed_size
+        return assumed.on_axes(n_axes, self.name) if assumed else None
 
     @property
     def has_alpha(self) -> bool:
@@ -147,26 +163,26 @@ class OpenImage:
         return self
 
     def stored(self, window: Window) -> Array:
-        """Return a window's (h, w, n_samples) values as the file holds them."""
+        """Return a window's (*spatial, n_samples) values as the file holds them."""
         with decoding(self.name):
-            inner = self.turn.stored_window(window, self.raster.shape)
+            inner = self.turn.stored_window(window, self.raster.shape[:-1])
             return self.turn.apply(self.raster.read(inner))
 
     def missing(
         self, window: Window, stored: Array, bands: Sequence[int] | None = None
     ) -> Array | None:
-        """Return which (h, w) pixels hold no data, given a window's `stored` values.
+        """Return which pixels hold no data, given a window's `stored` values.
 
         Only the values in `bands` count, if those are given.
         """
         with decoding(self.name):
-            inner = self.turn.stored_window(window, self.raster.shape)
+            inner = self.turn.stored_window(window, self.raster.shape[:-1])
             masked = self.raster.read_missing(inner)
         signs: list[Any] = [] if masked is None else [self.turn.apply(masked)]
-        if bands is None or stored.shape[2] == 1:
-            bands = range(stored.shape[2])
+        if bands is None or stored.shape[-1] == 1:
+            bands = range(stored.shape[-1])
         if stored.dtype.kind == "f":
-            signs.append(~np.isfinite(_taken(stored, bands)).all(axis=2))
+            signs.append(~np.isfinite(_taken(stored, bands)).all(axis=-1))
         if self.raster.no_data is not None:
             signs += self._signs_of_no_data(stored, bands, self.raster.no_data)
         missing = np.logical_or.reduce(signs)
@@ -178,6 +194,11 @@ class OpenImage:
         return samples._replace(missing=samples.absent())
 
     def _read(self, window: Window | None) -> Samples:
+        if self.n_frames and self.frame is None:
+            raise ValueError(
+                f"{self.name} is a series of {self.n_frames} time points, and this "
+                "takes one at a time."
+            )
         if window is None:
             check_whole(self.shape, self.name, self.n_samples * self.dtype.itemsize)
             window = whole(self.shape)
@@ -230,7 +251,7 @@ class OpenImage:
     def _surveyed(self) -> Array:
         """Return (h, w, n_samples) values from all over the image."""
         parts = [self._values(self.stored(window)) for window in survey(self.shape)]
-        return np.concatenate(parts)
+        return np.concatenate([part.reshape(-1, *part.shape[-2:]) for part in parts])
 
     def _values(self, stored: Array) -> Array:
         """Look up a palette, or widen (h, w, n_samples) values of under 8 bits."""
@@ -270,25 +291,24 @@ class OpenImage:
             return np.less_equal(abs(band - value), _NO_DATA_TOLERANCE * abs(value))
 
 
-def survey(shape: tuple[int, int]) -> list[Window]:
+def survey(shape: Shape) -> list[Window]:
     """Return windows of one size, spread evenly, that stand for a whole image."""
     spans = []
-    for side in shape:
-        if side <= _SURVEY_SIDE * _SURVEY_GRID:
+    lengths = (_SURVEY_DEPTH, _SURVEY_SIDE, _SURVEY_SIDE)[-len(shape) :]
+    for side, length in zip(shape, lengths, strict=True):
+        if side <= length * _SURVEY_GRID:
             spans.append([slice(0, side)])
         else:
-            starts = np.linspace(0, side - _SURVEY_SIDE, _SURVEY_GRID, dtype=int)
-            spans.append(
-                [slice(start, start + _SURVEY_SIDE) for start in starts.tolist()]
-            )
+            starts = np.linspace(0, side - length, _SURVEY_GRID, dtype=int)
+            spans.append([slice(start, start + length) for start in starts.tolist()])
     return list(product(*spans))
 
 
 def _taken(values: Array, bands: Sequence[int]) -> Array:
-    """Return some bands of (h, w, n) values; as a view if they are the first ones."""
+    """Return some bands of (..., n) values; as a view if they are the first ones."""
     if tuple(bands) == tuple(range(len(bands))):
         return values[..., : len(bands)]
-    return values.take(bands, axis=2)
+    return values.take(bands, axis=-1)
 
 
 def _size_on_the_ground(raster: Raster) -> PixelSize | None:

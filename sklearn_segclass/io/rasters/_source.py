@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Shape
+from sklearn_segclass.io.rasters._axes import Picking, UsersAxes, check_axes
 from sklearn_segclass.io.rasters._band_names import check_bands
 from sklearn_segclass.io.rasters._former import FormerImage, read_former_tags
 from sklearn_segclass.io.rasters._levels import (
@@ -19,6 +20,7 @@ from sklearn_segclass.io.rasters._levels import (
     kind_of,
     unclipped,
 )
+from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._names import name_of
 from sklearn_segclass.io.rasters._opening import Data, held, opened
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
@@ -29,7 +31,11 @@ from sklearn_segclass.io.rasters._sidecars import files_of
 
 
 def read_image(
-    image: Any, *, upright: bool = True, bands: Sequence[int | str] | None = None
+    image: Any,
+    *,
+    upright: bool = True,
+    bands: Sequence[int | str] | None = None,
+    axes: str | None = None,
 ) -> Array:
     """Return an image as the steps that work on colour see it.
 
@@ -42,11 +48,14 @@ def read_image(
     bands : sequence of int or str, or None, default=None
         Which bands, from 0 or by name, are red, green and blue. Needed for more than
         three.
+    axes : str or None, default=None
+        One letter for each axis, as in "ZYX" or "TCYX", where the image does not name
+        them: T is time, Z depth and C channels.
 
     Returns
     -------
     uint8 ndarray of shape (H, W, 3)
-        RGB, with white behind transparent pixels.
+        RGB, with white behind transparent pixels. Any axes T and Z come first.
 
     Examples
     --------
@@ -54,11 +63,16 @@ def read_image(
     >>> read_image([[0.0, 1.0]]).tolist()
     [[[0, 0, 0], [255, 255, 255]]]
     """
-    return np.array(Source.of(image, reading=Reading(upright, bands)).rgb(), order="C")
+    source = Source.of(image, reading=Reading(upright, bands, axes=axes))
+    return np.array(source.rgb(), order="C")
 
 
 def read_samples(
-    image: Any, *, upright: bool = True, bands: Sequence[int | str] | None = None
+    image: Any,
+    *,
+    upright: bool = True,
+    bands: Sequence[int | str] | None = None,
+    axes: str | None = None,
 ) -> Samples:
     """Return an image's measurements, and which pixels hold no data.
 
@@ -68,7 +82,8 @@ def read_samples(
     Returns
     -------
     Samples
-        A named tuple of ``bands``, ``missing`` and ``opacity``.
+        A named tuple of ``bands``, ``missing`` and ``opacity``. Any axes T and Z come
+        first in each, in that order.
 
     Examples
     --------
@@ -77,7 +92,7 @@ def read_samples(
     >>> samples.bands.shape, samples.missing.tolist()
     ((1, 2, 1), [[False, True]])
     """
-    return Source.of(image, reading=Reading(upright, bands)).read()
+    return Source.of(image, reading=Reading(upright, bands, axes=axes)).read()
 
 
 @dataclass(frozen=True)
@@ -92,12 +107,23 @@ class Reading:
     assumed_pixel_size: PixelSize | None = None  # for an image that states none
     expects_color: bool = False  # for a model of grey or RGB, which may get RGBA
     is_former: bool = False  # as for the models of formats 1 to 4
+    axes: str | None = None  # the user's
+    assumes_axes: bool = False  # they are only for an image that names none
+    frame: int | None = None  # the time point, in a series
 
     def __post_init__(self) -> None:
         if self.pixel_size is not None:
             object.__setattr__(self, "pixel_size", PixelSize.of(self.pixel_size))
         if self.bands is not None:
             object.__setattr__(self, "bands", check_bands(self.bands))
+        if self.axes is not None:
+            object.__setattr__(self, "axes", check_axes(self.axes))
+
+    def picking(self, name: str) -> Picking:
+        """Return the part of it that bears on the axes of the image with this name."""
+        if self.axes is None:
+            return Picking(None, self.frame)
+        return Picking(UsersAxes(self.axes, name, not self.assumes_axes), self.frame)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +140,8 @@ class Source:
     ) -> Self:
         """Check what can be checked without opening a file."""
         name = name_of(image, name)
-        return cls(held(image, name), name, reading or Reading())
+        reading = reading or Reading()
+        return cls(held(image, name, picking=reading.picking(name)), name, reading)
 
     def with_reading(self, **changes: Any) -> Self:
         """Return the same image, with some fields of its `reading` changed."""
@@ -126,8 +153,10 @@ class Source:
 
         They hold measurements or, if `shown`, what the 8-bit view is made from.
         """
-        reading = self.reading
-        with opened(self.data, self.name, is_former=reading.is_former) as raster:
+        reading, picking = self.reading, self.reading.picking(self.name)
+        with opened(
+            self.data, self.name, is_former=reading.is_former, picking=picking
+        ) as raster:
             if reading.is_former:
                 read_former_tags(raster)
             yield _kind_of_image(reading, shown)(
@@ -147,15 +176,27 @@ class Source:
         """
         return files_of(self.data, self.name) if isinstance(self.data, str) else []
 
-    def shape(self) -> tuple[int, int]:
-        """Return the height and width."""
+    def frames(self) -> list[Self]:
+        """Return each time point of a series; any other image is its only one."""
+        with self.open() as image:
+            n_frames = image.n_frames
+        if n_frames is None or self.reading.frame is not None:
+            return [self]
+        return [self.with_reading(frame=frame) for frame in range(n_frames)]
+
+    def shape(self) -> Shape:
+        """Return the height and width; in a stack, the depth comes before them."""
         with self.open() as image:
             return image.shape
 
     def read(self, shown: bool = False) -> Samples:
-        """Return all samples."""
+        """Return all samples. Those of a whole series have time as their first axis."""
         with self.open(shown) as image:
-            return image.read()
+            if image.n_frames is None or image.frame is not None:
+                return image.read()
+            n_bytes = image.n_samples * image.dtype.itemsize
+            check_whole((image.n_frames, *image.shape), self.name, n_bytes)
+        return _stacked([frame.read(shown) for frame in self.frames()])
 
     def rgb(self) -> Array:
         """Return the (H, W, 3) 8-bit view. It may share memory with the source."""
@@ -182,6 +223,20 @@ class Source:
         check_colors(samples, self.name, self.reading.fills_missing)
         pixels = visible_pixels(samples)
         return extent_of(pixels) if len(pixels) else None
+
+
+def _stacked(frames: list[Samples]) -> Samples:
+    bands, missing, opacity = zip(*frames, strict=True)
+
+    def stacked(maps: Sequence[Array | None], usual: np.generic) -> Array | None:
+        if all(own is None for own in maps):
+            return None
+        blank = np.broadcast_to(usual, bands[0].shape[:-1])
+        return np.stack([blank if own is None else own for own in maps])
+
+    return Samples(
+        np.stack(bands), stacked(missing, np.False_), stacked(opacity, np.uint8(255))
+    )
 
 
 def _kind_of_image(reading: Reading, shown: bool) -> type[OpenImage]:

@@ -4,7 +4,6 @@ import contextlib
 import math
 import re
 from functools import cached_property
-from itertools import product
 from typing import IO, Any
 
 import numpy as np
@@ -12,15 +11,18 @@ import tifffile
 from PIL import Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from sklearn_segclass._core.spool import Spool
+from sklearn_segclass._core.spool import Plane, scratch
 from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.windows import strips_of, whole
+from sklearn_segclass.io.rasters._axes import AS_STATED, Layout, Picking
 from sklearn_segclass.io.rasters._codecs import (
     is_lossy_jpeg2000,
     is_lossy_webp,
     screen_colors,
 )
-from sklearn_segclass.io.rasters._limits import MAX_BYTES, check_shape, check_whole
+from sklearn_segclass.io.rasters._limits import MAX_BYTES, check_whole
 from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
+from sklearn_segclass.io.rasters._tiff_pages import Pages, read_page, segment_of
 from sklearn_segclass.io.rasters._tiff_tags import (
     calibration,
     channel_names,
@@ -33,7 +35,6 @@ _COMPANION = re.compile(
     r"(?<![a-z])(label|macro|overview|preview|thumbnail)(?![a-z])", re.IGNORECASE
 )
 _SLIDE_PER_COMPANION = 16  # in pixels, at the least, for one that has no such name
-_STACKS = {"Z": "a stack in Z", "T": "a stack in time"}
 _COLOR_MODES = {
     PHOTOMETRIC.SEPARATED: "CMYK",
     PHOTOMETRIC.YCBCR: "YCbCr",
@@ -51,97 +52,113 @@ _JPEG2000, _UNTOLD = (33003, 33004, 33005, 34712), (22610, 34934, 50002, 52546)
 class TiffRaster(Raster):
     """The one full-size image in a TIFF file. It must stay open while this is used."""
 
-    def __init__(self, file: IO[bytes], name: str) -> None:
+    layout: Layout
+
+    def __init__(
+        self, file: IO[bytes], name: str, picking: Picking = AS_STATED
+    ) -> None:
         self._tiff, self._series = _main_series(file, name)
         page = self.page = self._series.keyframe
-        self._name, self._order = name, _axis_order(self._series, name)
-        height, width, *bands = (self._series.shape[axis] for axis in self._order)
-        self._stored_shape = height, width, math.prod(bands)
-        check_shape(self._stored_shape, name)
-        ends = [_end_of(page) for page in self._series if page is not None]
-        if max(ends) > self._tiff.filehandle.size:
+        self._name, self._pages = name, Pages(self._series)
+        self.layout = _layout_of(self._series, name, picking)
+        self._unpacked_planes: set[int] = set()
+        if self._pages.end() > self._tiff.filehandle.size:
             raise ValueError(f"{name} is damaged: it is cut off.")
         self.dtype = self._series.dtype.newbyteorder("=")
         if self.dtype.kind not in "biuf":
             raise ValueError(f"{name} holds {self.dtype}, not real numbers.")
-        self.shape = self._stored_shape
+        self.shape = self.layout.shape
         self._read_color_model(page)
-        self.pixel_size = pixel_size(self._tiff, self._series)
-        self.band_names = channel_names(self._tiff, self._series, self.shape[2])
-        self.calibration = calibration(self._tiff, self.shape[2])
+        self.pixel_size = pixel_size(self._tiff, self._series, self.layout.spatial)
+        self.band_names = channel_names(self._tiff, self._series, self.shape[-1])
+        self.calibration = calibration(self._tiff, self.shape[-1])
 
     def _read_color_model(self, page: Any) -> None:
         self._mode = _COLOR_MODES.get(page.photometric)
         if page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEG:
             self._mode = None  # the decoder converts it
-        if self._mode and self.shape[2] >= Image.getmodebands(self._mode):
-            self.shape, self.dtype = (*self.shape[:2], 3), np.dtype(np.uint8)
+        if self._mode and self.shape[-1] >= Image.getmodebands(self._mode):
+            self.shape, self.dtype = (*self.shape[:-1], 3), np.dtype(np.uint8)
             return
         self._mode = None
         self.white_is_zero = page.photometric == PHOTOMETRIC.MINISWHITE
         if self.dtype.kind == "u" and page.bitspersample in range(2, 16):
             self.full_scale = 2**page.bitspersample - 1
-        if page.photometric == PHOTOMETRIC.PALETTE and self.shape[2] == 1:
+        if page.photometric == PHOTOMETRIC.PALETTE and self.shape[-1] == 1:
             colors = page.colormap.T
             self.palette = (colors >> 8 if colors.max() > 255 else colors).astype("u1")
             self.has_lookup_table = True
-        if self.shape[2] == page.samplesperpixel:
+        if self.shape[-1] == page.samplesperpixel:
             for band, role in enumerate(page.extrasamples, -len(page.extrasamples)):
                 if role in _ALPHAS and self.alpha is Alpha.NO:
                     self.alpha, self.alpha_band = _ALPHAS[role], band
 
     def read(self, window: Window) -> Array:
-        if self._unpacked is not None:
-            values = self._unpacked[window]
-        else:
-            parts = [_read_window(page, window) for page in self._series.pages]
-            values = np.concatenate(parts, axis=2) if len(parts) > 1 else parts[0]
+        values = self._stored(window)
         if not self._mode:
             return values
         inks = values[..., : Image.getmodebands(self._mode)]
         inks = (inks >> 8 * (inks.itemsize - 1)).astype(np.uint8)
-        picture = Image.frombytes(self._mode, inks.shape[1::-1], inks.tobytes())
-        return screen_colors(picture, self.page.iccprofile)
+        size = inks.shape[-2], math.prod(inks.shape[:-2])
+        picture = Image.frombytes(self._mode, size, inks.tobytes())
+        return screen_colors(picture, self.page.iccprofile).reshape(*inks.shape[:-1], 3)
 
     def read_missing(self, window: Window) -> Array | None:
         if self._mask_page is None:
             return super().read_missing(window)
-        return _read_window(self._mask_page, window)[..., 0] == 0
+        return read_page(self._mask_page, window)[0, ..., 0] == 0
 
     def turn(self) -> Turn:
-        return Turn.of(self.page.tags.valueof("Orientation"))
+        orientation = self.page.tags.valueof("Orientation")
+        return Turn.of(orientation if self.layout.is_plain else 1)
 
     def is_lossy(self) -> bool:
         page = self.page
         if page.compression in _WEBP + _JPEG2000:
             is_lossy = is_lossy_webp if page.compression in _WEBP else is_lossy_jpeg2000
-            return is_lossy(_segment(page, int(np.argmax(page.databytecounts))))
+            return is_lossy(segment_of(page, int(np.argmax(page.databytecounts))))
         has_tolerance = "MAX_Z_ERROR" in str(page.tags.valueof("GDAL_METADATA"))
         return page.compression in _JPEG + _UNTOLD or has_tolerance
 
     @cached_property
     def _mask_page(self) -> Any:
-        if len(self._series) > 1:
+        if len(self._series) > 1 or not self.layout.is_plain:
             return None
         for page in self._tiff.pages:
-            if getattr(page, "is_mask", False) and page.shape == self.shape[:2]:
+            if getattr(page, "is_mask", False) and page.shape == self.shape[:-1]:
                 return page
         return None
 
-    @cached_property
-    def _unpacked(self) -> Array | Spool | None:
-        """The whole image, unless its windows can be decoded on their own.
+    def _stored(self, window: Window) -> Array:
+        if self._held is not None:
+            return self.layout.arranged(self._held[self.layout.key(window)])
+        if self._unpacked is None:
+            return self._decoded(window)
+        self._unpack(self._unpacked, window)
+        return self._unpacked[window]
 
-        Compressed strips span the image, so each would be decoded for every window
-        along it. They are unpacked once, into a temporary file.
+    def _decoded(self, window: Window) -> Array:
+        return self.layout.arranged(self._pages[self.layout.key(window)])
+
+    @cached_property
+    def _held(self) -> Array | None:
+        """All stored values, if they are one small plane or can only be read whole."""
+        series, shape = self._series, self.layout.shape[:-1]
+        is_small = self.layout.is_plain and series.nbytes <= _HELD_BYTES
+        if self._pages.has_blocks and not is_small:
+            return None
+        check_whole(shape, self._name, series.nbytes // math.prod(shape))
+        values = series.asarray(maxworkers=1).reshape(self.layout.lengths)
+        return np.asarray(values, self._pages.dtype)
+
+    @cached_property
+    def _unpacked(self) -> Plane | None:
+        """Room for the decoded image, unless its windows can be decoded on their own.
+
+        Compressed strips span a plane, so each would be decoded for every window along
+        it. They are unpacked once, into a temporary file.
         """
-        page, shape, dtype = self.page, self._stored_shape, self._series.dtype
-        n_samples = len(self._series) * page.samplesperpixel
-        has_plain_pages = (page.imagelength, page.imagewidth, n_samples) == shape
-        if math.prod(shape) * dtype.itemsize <= _HELD_BYTES or not has_plain_pages:
-            check_whole(shape, self._name, shape[2] * dtype.itemsize)
-            values = self._series.asarray(maxworkers=1).transpose(self._order)
-            return values.reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+        page, dtype = self.page, self._pages.dtype
         if page.is_final:
             return None
         if math.prod(page.chunks) * dtype.itemsize > MAX_BYTES:
@@ -149,16 +166,21 @@ class TiffRaster(Raster):
                 f"{self._name} is stored in pieces past the limit of {MAX_BYTES:,} "
                 "bytes. Save it in tiles."
             )
-        if page.is_tiled:
-            return None
-        spool = Spool(shape, dtype.newbyteorder("="))
-        strip_bytes = page.rowsperstrip * shape[1] * shape[2] * dtype.itemsize
-        step = page.rowsperstrip * max(_HELD_BYTES // 4 // strip_bytes, 1)
-        for top in range(0, shape[0], step):
-            rows = slice(top, min(top + step, shape[0])), slice(0, shape[1])
-            parts = [_read_window(page, rows) for page in self._series.pages]
-            spool[rows] = np.concatenate(parts, axis=2)
-        return spool
+        return None if page.is_tiled else scratch(self.layout.shape, dtype)
+
+    def _unpack(self, room: Plane, window: Window) -> None:
+        """Decode those planes of a window that no earlier one has touched."""
+        *_, height, width, n_samples = self.layout.shape
+        n_pixels = _HELD_BYTES // 4 // (n_samples * room.dtype.itemsize)
+        strips = strips_of(whole((height, width)), n_pixels, self.page.rowsperstrip)
+        is_stack = len(window) == 3
+        for z in range(window[0].start, window[0].stop) if is_stack else [0]:
+            if z in self._unpacked_planes:
+                continue
+            for strip in strips:
+                block = (slice(z, z + 1), *strip) if is_stack else strip
+                room[block] = self._decoded(block)
+            self._unpacked_planes.add(z)
 
 
 def _main_series(file: IO[bytes], name: str) -> tuple[tifffile.TiffFile, Any]:
@@ -202,14 +224,6 @@ def _accompanies(series: Any, slide: Any) -> bool:
     return bool(is_small and slide.is_pyramidal and not series.is_pyramidal)
 
 
-def _end_of(page: Any) -> int:
-    """Return where a page's pixels end. tifffile may pad those that a file lacks."""
-    # Some writers count a short last strip as a full one.
-    if page.keyframe.is_contiguous:
-        return int(page.dataoffsets[0] + page.keyframe.nbytes)
-    return int(np.add(page.dataoffsets, page.databytecounts).max(initial=0))
-
-
 def camera_raw(name: str) -> str:
     """Return the message for a file of undeveloped sensor data."""
     return f"{name} is a camera raw file. Develop it to TIFF or JPEG first."
@@ -222,59 +236,14 @@ def _several_images(name: str, what: str) -> str:
     )
 
 
-def _axis_order(series: Any, name: str) -> list[int]:
-    """Return the positions of the rows, the columns and the bands among the axes."""
-    axes, shape = series.axes, series.shape
+def _layout_of(series: Any, name: str, picking: Picking) -> Layout:
+    axes, shape = series.axes.replace("E", "C"), tuple(series.shape)
     # Told nothing, tifffile stores an (H, W, bands) array as H narrow pages.
-    if axes == "QYX" and shape[2] <= _MOST_UNNAMED_BANDS and shape[2] < min(shape[:2]):
-        return [0, 1, 2]
-    for axis, length in zip(axes, shape, strict=True):
-        if axis not in "YXSCE" and length > 1:
-            what = _STACKS.get(axis, "a multi-page file, or a stack,")
-            raise ValueError(_several_images(name, f"{what} of {length}"))
-    rows, columns = axes.index("Y"), axes.index("X")
-    return [rows, columns, *(i for i in range(len(axes)) if i not in (rows, columns))]
-
-
-def _segment(page: Any, index: int) -> bytes:
-    file = page.parent.filehandle
-    file.seek(page.dataoffsets[index])
-    data: bytes = file.read(page.databytecounts[index])
-    return data
-
-
-def _read_window(page: Any, window: Window) -> Array:
-    """Decode the tiles or strips of one page that a window touches."""
-    key, (rows, columns) = page.keyframe, window
-    n_planes, _, height, width, n_samples = key.shaped
-    out = np.full(
-        (rows.stop - rows.start, columns.stop - columns.start, n_planes, n_samples),
-        key.nodata,
-        key.dtype,
-    )
-    if key.is_final:  # plain rows, perhaps all in one strip
-        file, stored = page.parent.filehandle, page.parent.byteorder + key.dtype.char
-        for plane, y in product(range(n_planes), range(len(out))):
-            first = (plane * height + rows.start + y) * width + columns.start
-            file.seek(page.dataoffsets[0] + first * n_samples * out.itemsize)
-            line = file.read_array(stored, out.shape[1] * n_samples)
-            out[y, :, plane] = line.reshape(-1, n_samples)
-        return out.reshape(*out.shape[:2], -1)
-    tall, wide = (
-        (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, width)
-    )
-    for plane, i, j in product(
-        range(n_planes),
-        range(rows.start // tall, -(-rows.stop // tall)),
-        range(columns.start // wide, -(-columns.stop // wide)),
-    ):
-        index = (plane * -(-height // tall) + i) * -(-width // wide) + j
-        if not page.databytecounts[index]:  # a sparse file leaves out empty tiles
-            continue
-        tables = {"jpegtables": page.jpegtables, "jpegheader": key.jpegheader}
-        piece = key.decode(_segment(page, index), index, **tables)[0][0]
-        top, left = i * tall - rows.start, j * wide - columns.start
-        target = out[max(top, 0) : top + tall, max(left, 0) : left + wide, plane]
-        piece = piece[max(-top, 0) :, max(-left, 0) :]
-        target[:] = piece[: target.shape[0], : target.shape[1]]
-    return out.reshape(*out.shape[:2], -1)
+    is_narrow = shape[-1] <= min(_MOST_UNNAMED_BANDS, min(shape[:2]) // 2)
+    usual = "YXC" if axes == "QYX" and is_narrow else ""
+    layout = Layout.of(axes, shape, name, picking, usual)
+    if not layout.is_plain and any(page is None for page in series):
+        raise ValueError(
+            f"{name} lacks some of its planes. If they are in other files, join those."
+        )
+    return layout

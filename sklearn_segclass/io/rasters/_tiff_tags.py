@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from sklearn_segclass.io.rasters._band_names import BandNames, true_names
 from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES
-from sklearn_segclass.io.rasters._pixel_size import MICRONS, PixelSize, microns_in
+from sklearn_segclass.io.rasters._pixel_size import MICRONS, PixelSize, in_microns
 from sklearn_segclass.io.rasters._raster import Calibration
 
 SOFTWARE = "segclass"  # whose resolution is always the size of the pixels
@@ -17,7 +17,6 @@ GDAL_METADATA, GDAL_NODATA = 42112, 42113
 _GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _CENTIMETRE = 3
 _FINEST_PRINT = 5  # µm; only instruments state less
-_NO_LENGTHS = ("", "pixel", "pixels", "reference frame")
 _STRAIGHT_LINE = 0  # among ImageJ's functions from stored values to true ones
 # Bio-Formats labels planes by their position, and ImageJ by the file that they were in.
 _PLANE_LABEL = re.compile(
@@ -40,12 +39,15 @@ def tags_for_gdal(page: Any) -> list[tuple[Any, ...]]:
     return copies
 
 
-def pixel_size(tiff: Any, series: Any) -> PixelSize | None:
-    """Return the size that OME, Aperio, ImageJ or an instrument's resolution gives."""
+def pixel_size(tiff: Any, series: Any, axes: str) -> PixelSize | None:
+    """Return the size that OME, Aperio, ImageJ or an instrument's resolution gives.
+
+    It lacks the depth if the file states none, or if Z is not among the `axes`.
+    """
     for read in (_from_ome, _from_aperio, _from_imagej, _from_resolution):
         with contextlib.suppress(*_BROKEN):
-            size = read(tiff, series)
-            if size and all(0 < side < math.inf for side in size[:2]):
+            size = read(tiff, series, axes)
+            if size and all(0 < side < math.inf for side in size.sides):
                 return size
     return None
 
@@ -59,6 +61,8 @@ def channel_names(tiff: Any, series: Any, n_bands: int) -> BandNames | None:
             names = [channel.get("Name") for channel in channels]
         elif "C" in series.axes:
             labels = [text.split("\n")[0] for text in tiff.imagej_metadata["Labels"]]
+            if labels == labels[:n_bands] * (len(labels) // n_bands):  # on each plane
+                labels = labels[:n_bands]
             names = [None if _PLANE_LABEL.search(text) else text for text in labels]
     return true_names(names) if len(names) == n_bands else None
 
@@ -79,15 +83,17 @@ def _ome_pixels(tiff: Any, series: Any) -> Any:
     return images[position]
 
 
-def _from_ome(tiff: Any, series: Any) -> PixelSize | None:
+def _from_ome(tiff: Any, series: Any, axes: str) -> PixelSize | None:
     pixels = _ome_pixels(tiff, series)
-    return _in_microns(
-        [float(pixels.attrib[f"PhysicalSize{axis}"]) for axis in "YX"],
-        [pixels.get(f"PhysicalSize{axis}Unit", MICRONS) for axis in "YX"],
+    if "PhysicalSizeZ" not in pixels.attrib:
+        axes = "YX"
+    return in_microns(
+        [float(pixels.attrib[f"PhysicalSize{axis}"]) for axis in axes],
+        [pixels.get(f"PhysicalSize{axis}Unit", MICRONS) for axis in axes],
     )
 
 
-def _from_aperio(tiff: Any, series: Any) -> PixelSize | None:
+def _from_aperio(tiff: Any, series: Any, axes: str) -> PixelSize | None:
     text = series.keyframe.description
     found = re.search(r"\|\s*MPP\s*=\s*([\d.,]+)", text)
     if not found or not text.startswith("Aperio"):
@@ -96,30 +102,24 @@ def _from_aperio(tiff: Any, series: Any) -> PixelSize | None:
     return PixelSize(side, side, MICRONS)
 
 
-def _from_imagej(tiff: Any, series: Any) -> PixelSize | None:
+def _from_imagej(tiff: Any, series: Any, axes: str) -> PixelSize | None:
     notes = tiff.imagej_metadata
     across, down = series.keyframe.resolution
-    units = [notes.get("yunit", notes["unit"]), notes["unit"]]
+    sides = {"Y": 1 / down, "X": 1 / across}
+    if "spacing" in notes or "Z" in series.axes:  # ImageJ leaves out a spacing of 1
+        sides["Z"] = abs(float(notes.get("spacing", 1)))
+    known = [axis for axis in axes if axis in sides]
+    units = [notes.get(f"{axis.lower()}unit", notes["unit"]) for axis in known]
     units = [unit.encode("latin-1").decode("unicode_escape") for unit in units]
-    size = _in_microns([1 / down, 1 / across], units)
+    size = in_microns([sides[axis] for axis in known], units)
     # ImageJ takes over the dots per inch of a picture that it opens.
-    is_dpi = units[1].startswith("inch") and float(across).is_integer()
+    is_dpi = units[-1].startswith("inch") and float(across).is_integer()
     return None if size and is_dpi and size.width >= _FINEST_PRINT else size
 
 
-def _from_resolution(tiff: Any, series: Any) -> PixelSize | None:
+def _from_resolution(tiff: Any, series: Any, axes: str) -> PixelSize | None:
     page = series.keyframe
     across, down = page.resolution
     size = PixelSize(1e4 / down, 1e4 / across, MICRONS)
     is_measured = size.width < _FINEST_PRINT or page.software == SOFTWARE
     return size if page.resolutionunit == _CENTIMETRE and is_measured else None
-
-
-def _in_microns(sides: list[float], units: list[str]) -> PixelSize | None:
-    """Convert a height and a width, or else keep the one unit that they share."""
-    down, across = map(microns_in, units)
-    if down and across:
-        return PixelSize(sides[0] * down, sides[1] * across, MICRONS)
-    if units[0] != units[1] or units[0] in _NO_LENGTHS:
-        return None
-    return PixelSize(sides[0], sides[1], units[0])

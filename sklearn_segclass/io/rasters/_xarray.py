@@ -4,16 +4,26 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_segclass.io.rasters._axes import UNNAMED
 from sklearn_segclass.io.rasters._band_names import true_names
+from sklearn_segclass.io.rasters._pixel_size import (
+    MICRONS,
+    PixelSize,
+    in_microns,
+    microns_in,
+)
 from sklearn_segclass.io.rasters._raster import ArrayRaster, Calibration
 
-_BAND_DIMENSIONS = frozenset([
-    "band", "bands", "c", "channel", "channels", "rgb", "s", "variable", "wavelength",
-])  # fmt: skip
-_PLANE_DIMENSIONS = frozenset([
-    "col", "column", "lat", "latitude", "lon", "longitude", "row", "x", "y",
-])  # fmt: skip
-_STACK_DIMENSIONS = frozenset(["t", "time", "z"])
+_NAMES_OF_AXES = {
+    "T": ("frame", "t", "time"),
+    "Z": ("depth", "plane", "pln", "slice", "z"),
+    "Y": ("lat", "latitude", "row", "y"),
+    "X": ("col", "column", "lon", "longitude", "x"),
+    "C": ("band", "bands", "c", "channel", "channels", "variable", "wavelength"),
+    "S": ("rgb", "s"),
+}
+_AXES = {name: axis for axis, names in _NAMES_OF_AXES.items() for name in names}
+_UNEVEN = 0.01  # of a step; coordinates that stray further give no spacing
 
 
 def is_data_array(value: Any) -> bool:
@@ -22,14 +32,36 @@ def is_data_array(value: Any) -> bool:
 
 
 class LabelledRaster(ArrayRaster):
-    """Coordinates name the bands, and attributes are those of CF and rioxarray."""
+    """Coordinates name the bands and give the spacing; attributes are those of CF."""
 
-    def __init__(self, values: Any, name: str, kinds: str) -> None:
-        values = _with_bands_last(values, name)
-        super().__init__(values, name, kinds)
-        n_bands, attributes = self.shape[2], values.attrs
-        if values.ndim == 3 and values.dims[2] in values.coords:
-            self.band_names = true_names(values[values.dims[2]].values.tolist())
+    def stated_axes(self) -> str:
+        """Tell the axes by their names, and any that remain by their order."""
+        lengths = self.values.shape
+        axes = [_AXES.get(str(name).lower(), UNNAMED) for name in self.values.dims]
+        known = {axis for axis, n in zip(axes, lengths, strict=True) if n > 1}
+        plane = [i for i, axis in enumerate(axes) if axis in "YX"]
+        if len(plane) != 2:
+            plane = [i for i, axis in enumerate(axes) if axis in "YX" + UNNAMED]
+        if len(plane) != 2:
+            if "Z" in known or "T" in known:
+                return "".join(axes)
+            return "YX" if len(axes) == 2 else UNNAMED * len(axes)
+        if not {"Z", "Y", "X"} <= known:  # a plane is taken as it lies
+            axes[plane[0]], axes[plane[1]] = "Y", "X"
+        stated = "".join(axes)
+        is_bands = not known & set("TZCS")
+        return stated.replace(UNNAMED, "C") if is_bands else stated
+
+    def describe(self) -> None:
+        super().describe()
+        values, n_bands = self.values, self.shape[-1]
+        attributes = values.attrs
+        dimensions = dict(zip(self.layout.axes, values.dims, strict=True))
+        self.pixel_size = _spacing(values, [dimensions[a] for a in self.layout.spatial])
+        self.band_names = None
+        along = dimensions.get("C", dimensions.get("S"))
+        if along in values.coords and values.sizes[along] == n_bands:
+            self.band_names = true_names(values[along].values.tolist())
         long_names = np.ravel(attributes.get("long_name", ())).tolist()
         if 1 < len(long_names) == n_bands and not self.band_names:
             self.band_names = true_names(long_names)
@@ -46,20 +78,20 @@ class LabelledRaster(ArrayRaster):
             self.no_data = per_band("_FillValue", None)
 
 
-def _with_bands_last(values: Any, name: str) -> Any:
-    """Order a DataArray by the names of its dimensions, as far as they tell."""
-    names = {dimension: str(dimension).lower() for dimension in values.dims}
-    others = [d for d in values.dims if names[d] not in _PLANE_DIMENSIONS]
-    if values.ndim - len(others) != 2:
-        others = [d for d in others if names[d] in _BAND_DIMENSIONS | _STACK_DIMENSIONS]
-    for dimension in others:
-        is_stack = names[dimension] in _STACK_DIMENSIONS
-        length = values.sizes[dimension]
-        if length == 1 and (is_stack or values.ndim > 3):
-            values = values.squeeze(dimension)
-        elif is_stack:
-            raise ValueError(
-                f"{name} is a stack of {length} images along {dimension!r}. Pass each "
-                "as an image of its own or, if they are bands, rename it to 'band'."
-            )
-    return values.transpose(..., *(d for d in others if d in values.dims))
+def _spacing(values: Any, dimensions: list[Any]) -> PixelSize | None:
+    """Return the steps of even coordinates. Those of a stack need state no unit."""
+    if "spatial_ref" in values.coords:  # a map's units need not be those on the ground
+        return None
+    sides, units = [], []
+    for dimension in dimensions:
+        if dimension not in values.coords or values[dimension].dtype.kind not in "iuf":
+            return None
+        steps = np.diff(values[dimension].values.astype(float))
+        if not len(steps) or np.ptp(steps) > _UNEVEN * abs(steps.mean()):
+            return None
+        sides.append(abs(float(steps.mean())))
+        units.append(values[dimension].attrs.get("units", ""))
+    if len(sides) == 3 and not any(units) and set(sides) != {1}:
+        units = [MICRONS] * 3
+    is_length = all(microns_in(str(unit)) for unit in units)
+    return in_microns(sides, units) if is_length else None

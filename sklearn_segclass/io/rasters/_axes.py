@@ -1,0 +1,137 @@
+"""What the axes of stored values mean, and the way from them to space and bands."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from sklearn_segclass._core.typing import Array, Shape, Window
+from sklearn_segclass.io.rasters._limits import check_extent
+
+UNNAMED = "Q"
+_BANDS = "CS"  # channels, and the samples of a colour
+_KNOWN = "TZYX" + _BANDS
+
+# Given the axes that a container states and their lengths, it may name them otherwise.
+Naming = Callable[[str, Shape], str | None]
+
+
+def check_axes(axes: Any) -> str:
+    """Return a user's axes in capitals."""
+    letters = axes.upper() if isinstance(axes, str) else ""
+    is_once_each = len(set(letters)) == len(letters)
+    if not is_once_each or not set("YX") <= set(letters) <= set(_KNOWN):
+        raise ValueError(
+            "axes must have one letter for each axis: Y and X, and any of T for time, "
+            f"Z for depth and C for channels, as in 'ZYX' or 'TCYX'; got {axes!r}."
+        )
+    return letters
+
+
+@dataclass(frozen=True)
+class UsersAxes:
+    """The `Naming` by a user's axes.
+
+    A file that names its axes keeps them if it has another number of them, or if the
+    user's only stand in.
+    """
+
+    axes: str
+    name: str
+    overrules: bool = True
+
+    def __call__(self, stated: str, shape: Shape) -> str | None:
+        axes, is_named = self.axes, UNNAMED not in stated
+        if stated.endswith("S") and axes[-1] not in _BANDS:
+            axes += "S"  # the colours of each page go without saying
+        if len(axes) == len(shape) and (self.overrules or not is_named):
+            return axes
+        if is_named:
+            return None
+        raise ValueError(
+            f"{self.name} has shape {shape}, but axes={self.axes!r} names "
+            f"{len(self.axes)} axes. Give one letter for each, with axes or --axes."
+        )
+
+
+class Picking(NamedTuple):
+    """How a container's axes are named, and which of its time points is read."""
+
+    naming: Naming | None = None
+    frame: int | None = None
+
+
+AS_STATED = Picking()
+
+
+class Layout(NamedTuple):
+    """Stored axes, with their lengths. A Z or a T of length 1 counts for nothing."""
+
+    axes: str
+    lengths: Shape
+    frame: int | None = None
+
+    @classmethod
+    def of(
+        cls, stated: str, lengths: Shape, name: str, picking: Picking, usual: str = ""
+    ) -> Self:
+        """Name the axes: as picked, or else the `usual` way, or else as `stated`."""
+        stated = "".join(axis if axis in _KNOWN else UNNAMED for axis in stated)
+        picked = picking.naming(stated, lengths) if picking.naming else None
+        layout = cls(picked or usual or stated, lengths, picking.frame)
+        if 0 in lengths:
+            raise ValueError(f"{name} is empty: its shape is {lengths}.")
+        if layout.length(UNNAMED) > 1 or not set("YX") <= set(layout.axes):
+            raise ValueError(_asking_for_axes(name, lengths))
+        check_extent(layout.shape, layout.length("T"), name)
+        if not 0 <= (picking.frame or 0) < layout.length("T"):
+            raise ValueError(f"{name} has no frame {picking.frame}.")
+        return layout
+
+    @property
+    def spatial(self) -> str:
+        """The axes of a window."""
+        return "ZYX" if self.length("Z") > 1 else "YX"
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each spatial axis, and then the number of samples."""
+        return *map(self.length, self.spatial), self.length(_BANDS)
+
+    @property
+    def n_frames(self) -> int | None:
+        """The number of time points, if there are several."""
+        return self.length("T") if self.length("T") > 1 else None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one plane, at one time."""
+        return self.length("TZ") == 1
+
+    def length(self, axes: str) -> int:
+        """Return the product of the lengths of those among `axes` that there are."""
+        pairs = zip(self.axes, self.lengths, strict=True)
+        return math.prod(length for axis, length in pairs if axis in axes)
+
+    def key(self, window: Window) -> Window:
+        """Return where a spatial window of the frame lies on all the stored axes."""
+        spans = dict(zip(self.spatial, window, strict=True))
+        spans["T"] = slice(self.frame or 0, (self.frame or 0) + 1)
+        pairs = zip(self.axes, self.lengths, strict=True)
+        return tuple(spans.get(axis, slice(0, length)) for axis, length in pairs)
+
+    def arranged(self, part: Array) -> Array:
+        """Return what lies at a `key` as (*spatial, n_samples) values."""
+        first = [self.axes.index(axis) for axis in self.spatial]
+        others = [index for index in range(part.ndim) if index not in first]
+        values = part.transpose(first + others)
+        return values.reshape(*values.shape[: len(first)], self.length(_BANDS))
+
+
+def _asking_for_axes(name: str, shape: Shape) -> str:
+    example = {3: "ZYX", 4: "ZCYX"}.get(len(shape), "TZCYX")
+    return (
+        f"{name} is a multi-page file or a stack of shape {shape}, which does not say "
+        f"what its axes are. Name them, as in axes={example!r} or the command's "
+        f"--axes {example}: Z is depth, T time and C channels."
+    )

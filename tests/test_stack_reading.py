@@ -1,0 +1,198 @@
+"""Stacks and series: their axes, their spacing, and their masks."""
+
+import pickle
+from itertools import permutations
+
+import numpy as np
+import pytest
+import tifffile
+import xarray
+from numpy.testing import assert_array_equal
+
+from sklearn_segclass import read_image, read_mask, read_samples
+from sklearn_segclass._core.spool import Spool
+from sklearn_segclass.io import PixelSize, Reading, Source
+from sklearn_segclass.io.masks._objects import open_objects
+from sklearn_segclass.io.masks._targets import MaskRules
+
+SERIES = np.random.default_rng(0).integers(0, 4096, (2, 5, 40, 36, 3), np.uint16)
+STACK = SERIES[0, ..., 0]
+BLOCK = slice(1, 4), slice(7, 35), slice(15, 33)
+
+
+def in_order(axes, values=SERIES, own="TZYXC"):
+    return values.transpose([own.index(axis) for axis in axes])
+
+
+def source_of(image, **reading):
+    return Source.of(image, reading=Reading(**reading))
+
+
+def size_of(image, **reading):
+    with source_of(image, **reading).open() as opened:
+        return opened.pixel_size
+
+
+def assert_is_the_series(source):
+    frames = source.frames()
+    assert len(frames) == 2
+    for frame, expected in zip(frames, SERIES, strict=True):
+        with pickle.loads(pickle.dumps(frame)).open() as image:
+            assert (image.shape, image.n_frames) == ((5, 40, 36), 2)
+            assert_array_equal(image.read(BLOCK).bands, expected[BLOCK])
+            assert_array_equal(image.read().bands, expected)
+
+
+@pytest.mark.parametrize("axes", ["TZYXC", "CTZYX", "XYZCT"])
+def test_array_is_read_by_its_axes(axes):
+    assert_is_the_series(source_of(in_order(axes), axes=axes))
+    assert_array_equal(read_samples(in_order(axes), axes=axes).bands, SERIES)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"byteorder": ">"},
+        {"truncate": True},  # one page for all, as ImageJ writes beyond 4 GB
+        {"truncate": True, "byteorder": ">"},
+        {"compression": "zlib", "rowsperstrip": 9},
+    ],
+)
+def test_hyperstack_of_imagej(tmp_path, options):
+    notes = {"axes": "TZCYX", "spacing": 2.0, "unit": "um"}
+    tifffile.imwrite(
+        tmp_path / "a.tif", in_order("TZCYX"), imagej=True, resolution=(4, 2),
+        metadata=notes, **options,
+    )  # fmt: skip
+    assert_is_the_series(source_of(tmp_path / "a.tif"))
+    assert size_of(tmp_path / "a.tif") == (2, 0.5, 0.25, "µm")
+
+
+@pytest.mark.parametrize("outer", map("".join, permutations("TZC")))
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib", "tile": (16, 16)}])
+def test_ome_tiff_in_any_order(tmp_path, outer, options):
+    notes = {"axes": outer + "YX", "PhysicalSizeZ": 500, "PhysicalSizeZUnit": "nm"}
+    notes |= {"PhysicalSizeY": 0.2, "PhysicalSizeX": 0.1}
+    path = tmp_path / "a.ome.tif"
+    values = in_order(outer + "YX")
+    tifffile.imwrite(path, values, photometric="minisblack", metadata=notes, **options)
+    assert_is_the_series(source_of(path))
+    assert size_of(path) == (0.5, 0.2, 0.1, "µm")
+
+
+@pytest.mark.parametrize("axes", ["TZYXC", "TCZYX"])
+@pytest.mark.parametrize("photometric", [None, "minisblack"])
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_unnamed_pages_ask_for_their_axes(tmp_path, axes, photometric, compression):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(
+        path, in_order(axes), photometric=photometric, compression=compression
+    )
+    with pytest.raises(ValueError, match=r"a\.tif .* axes=.* --axes"):
+        read_samples(path)
+    assert_is_the_series(source_of(path, axes=axes))
+
+
+def test_narrow_stack_is_not_taken_for_bands(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((35, 50, 30), np.uint8))
+    with pytest.raises(ValueError, match="--axes ZYX"):
+        read_samples(tmp_path / "a.tif")
+
+
+def test_axes_of_length_one_give_a_plane():
+    source = source_of(STACK[None, :1], axes="TZYX", pixel_size=(3, 2, 1))
+    assert source.frames() == [source]
+    assert source.read().bands.shape == (40, 36, 1)
+    with source.open() as image:
+        assert image.pixel_size == (2, 1, "µm")
+
+
+def test_file_with_another_number_of_axes_keeps_its_own(tmp_path):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, in_order("TZCYX"), imagej=True)
+    assert_is_the_series(source_of(path, axes="ZYX"))
+    tifffile.imwrite(path, np.zeros((8, 9, 3), np.uint8))
+    assert source_of(path, axes="ZYX").shape() == (8, 9)
+    with pytest.raises(ValueError, match="names 3 axes"):
+        source_of(SERIES, axes="ZYX")
+
+
+@pytest.mark.parametrize("axes", ["ZY", "ZZYX", "QYX", 3])
+def test_bad_axes(axes):
+    with pytest.raises(ValueError, match="one letter for each axis"):
+        read_samples(STACK, axes=axes)
+
+
+def test_stack_is_shown_in_colour():
+    values = (STACK >> 4).astype(np.uint8)
+    assert_array_equal(read_image(values, axes="ZYX")[..., 1], values)
+
+
+def test_users_size_keeps_the_depth_of_the_file(tmp_path):
+    notes = {"axes": "ZYX", "spacing": 2000, "unit": "nm"}
+    tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, metadata=notes)
+    assert size_of(tmp_path / "a.tif", pixel_size=0.5).sides == (2, 0.5, 0.5)
+    assert size_of(STACK, axes="ZYX", pixel_size=0.5).sides == (0.5, 0.5, 0.5)
+    assert size_of(STACK, axes="ZYX", pixel_size="3,2,1 nm") == (3, 2, 1, "nm")
+    with pytest.raises(ValueError, match="three lengths"):
+        size_of(STACK, axes="ZYX", pixel_size=(2, 1))
+    size = PixelSize(2, 1, "µm", depth=3)
+    assert pickle.loads(pickle.dumps(size)) == PixelSize.of(tuple(size)) == size
+
+
+def test_xarray_names_axes_and_spacing():
+    coords = {"z": np.arange(5) * 2.0, "y": np.arange(40) * 0.5, "x": np.arange(36) / 4}
+    coords["channel"] = ["dapi", "gfp", "actin"]
+    dims = "channel", "time", "x", "y", "z"
+    values = xarray.DataArray(in_order("CTXYZ"), coords, dims)
+    assert_is_the_series(source_of(values))
+    with source_of(values).open() as image:
+        assert image.band_names == ("dapi", "gfp", "actin")
+        assert image.pixel_size == (2, 0.5, 0.25, "µm")
+
+
+@pytest.mark.parametrize("shape", [(2, 5, 40, 36), (3, 1, 40, 36), (1, 4, 40, 36)])
+@pytest.mark.parametrize(
+    "options", [None, {}, {"imagej": True}, {"ome": True, "compression": "zlib"}]
+)
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_mask_takes_the_axes_of_its_image(tmp_path, shape, options):
+    classes = np.random.default_rng(0).integers(0, 3, shape, np.uint8)
+    mask = classes.squeeze()
+    if options is not None:
+        tifffile.imwrite(tmp_path / "mask.tif", mask, **options)
+        mask = tmp_path / "mask.tif"
+    frames = source_of(np.zeros((2, *shape)), axes="CTZYX").frames()
+    for frame, expected in zip(frames, classes, strict=True):
+        found = MaskRules().read(mask, frame, frame.shape())
+        assert_array_equal(found, expected.squeeze())
+
+
+def test_mask_of_one_plane_is_refused_on_a_stack():
+    image = source_of(STACK, axes="ZYX")
+    with pytest.raises(ValueError, match="on the axes ZYX"):
+        MaskRules().read(STACK[0], image, image.shape())
+
+
+def test_mask_alone(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", STACK)
+    assert_array_equal(read_mask(tmp_path / "a.tif"), STACK)
+    assert_array_equal(read_mask(STACK), STACK)
+    assert_array_equal(read_mask(SERIES[..., 0], axes="TZYX"), SERIES[..., 0])
+
+
+def test_parts_of_a_stack_join_across_tiles():
+    mask = np.zeros((20, 300, 30), np.uint8)
+    mask[2:19, 250:270, 3] = mask[0, 0, 0] = 1
+    with open_objects(mask, source_of(mask, axes="ZYX")) as read:
+        numbers = read(tuple(slice(0, side) for side in mask.shape))
+    assert np.bincount(numbers.ravel())[1:].tolist() == [1, 17 * 20]
+
+
+def test_spool_holds_a_stack():
+    spool, expected = Spool(SERIES.shape[1:], np.uint16), np.zeros_like(SERIES[0])
+    spool[BLOCK] = expected[BLOCK] = SERIES[0][BLOCK]
+    assert_array_equal(spool[slice(0, 5), slice(0, 40)], expected)
+    assert_array_equal(spool[BLOCK], expected[BLOCK])
