@@ -69,7 +69,7 @@ def test_hyperstack_of_imagej(tmp_path, options):
     assert size_of(tmp_path / "a.tif") == (2, 0.5, 0.25, "µm")
 
 
-@pytest.mark.parametrize("outer", map("".join, permutations("TZC")))
+@pytest.mark.parametrize("outer", list(map("".join, permutations("TZC"))))
 @pytest.mark.parametrize("options", [{}, {"compression": "zlib", "tile": (16, 16)}])
 def test_ome_tiff_in_any_order(tmp_path, outer, options):
     notes = {"axes": outer + "YX", "PhysicalSizeZ": 500, "PhysicalSizeZUnit": "nm"}

@@ -5,7 +5,6 @@ import dataclasses
 import errno
 import hashlib
 import io
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor

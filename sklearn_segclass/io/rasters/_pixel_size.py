@@ -16,6 +16,7 @@ _MICRONS_IN = {
     "centimetre": 1e4, "dm": 1e5, "m": 1e6, "meter": 1e6, "metre": 1e6, "km": 1e9,
     "in": 25_400, "inch": 25_400, "inches": 25_400, "ft": 304_800,
 }  # fmt: skip
+_PARTS = "height", "width", "unit", "depth"
 _NO_LENGTHS = ("", "pixel", "pixels", "reference frame")
 _NUMBER = r"([\d.]+(?:[eE][-+]?\d+)?)"
 _FURTHER = rf"(?:\s*[,x]\s*{_NUMBER})?"
@@ -90,6 +91,11 @@ class PixelSize(tuple[Any, ...]):
     def unit(self) -> str:
         """The unit of the sides."""
         return str(self[-1])
+
+    def _replace(self, **changes: Any) -> Self:
+        """Return the size with some parts changed, as a named tuple does."""
+        parts = {name: getattr(self, name) for name in _PARTS}
+        return type(self)(**parts | changes)
 
     def in_metres(self) -> tuple[float, ...] | None:
         """Return the `sides` in metres, unless the unit is not known."""
