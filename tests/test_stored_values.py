@@ -184,8 +184,8 @@ def test_a_data_array_as_rioxarray_gives_it():
     bands, missing, _ = read_samples(image.assign_attrs(notes), bands="Actin")
     assert_array_equal(bands[..., 0], RGB[..., 1] * ~TOP / 2)
     assert_array_equal(missing, TOP)
-    with pytest.raises(ValueError, match="stack of 3 images along 'time'"):
-        read_samples(image.rename(band="time"))
+    series = read_samples(image.rename(band="time")).bands
+    assert series.shape == (3, *GREY.shape, 1)
 
 
 def test_a_masked_dask_array_keeps_its_mask():
@@ -240,7 +240,7 @@ def test_the_users_pixel_size_holds(given, size, path):
 
 
 @pytest.mark.parametrize(
-    "given", [0, -1, np.nan, True, "mm", "1 parsec", (1, 2, 3), (), "0,5 mm", "1.2.3"]
+    "given", [0, -1, np.nan, True, "mm", "1 parsec", (1,) * 4, (), "0,5 mm", "1.2.3"]
 )
 def test_a_bad_pixel_size_is_refused(given):
     with pytest.raises(ValueError, match="pixel_size"):

@@ -124,17 +124,16 @@ def test_overviews_and_masks_are_not_pages(path):
 
 
 @pytest.mark.parametrize("flavour", ["imagej", "ome"])
-def test_channels_are_bands_and_stacks_are_refused(flavour, path):
+def test_channels_are_bands_and_stacks_are_not(flavour, path):
     planes, options = (
         np.moveaxis(RGB, 2, 0),
         {flavour: True, "photometric": "minisblack"},
     )
     tifffile.imwrite(path, planes, metadata={"axes": "CYX"}, **options)
     assert_array_equal(read_image(path), RGB)
-    for axes, name in (("ZYX", "stack in Z"), ("TYX", "stack in time")):
+    for axes in ("ZYX", "TYX"):
         tifffile.imwrite(path, planes, metadata={"axes": axes}, **options)
-        with pytest.raises(ValueError, match=f"a.tif is a {name} of 3 images"):
-            read_samples(path)
+        assert_array_equal(read_samples(path).bands, planes[..., None])
 
 
 def test_bands_that_tifffile_was_told_nothing_about(path):
