@@ -1,5 +1,7 @@
 """Arithmetic on angles, which are in degrees throughout the package."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -30,18 +32,35 @@ def direction(cosines: Array, sines: Array) -> Array:
     return np.where(angles < FULL_TURN, angles, 0)
 
 
-def angle_mask(circular_features: ArrayLike | None, n_features: int) -> Array:
-    """Turn column indices, a boolean mask or None into a (n_features,) mask."""
+def angle_mask(
+    circular_features: ArrayLike | None,
+    n_features: int,
+    feature_names: Iterable[str] | None = None,
+) -> Array:
+    """Turn column indices or names, booleans or None into a (n_features,) mask."""
     mask = np.zeros(n_features, bool)
-    if circular_features is not None and np.size(circular_features):
-        try:
-            mask[np.asarray(circular_features)] = True
-        except IndexError:
-            raise ValueError(
-                f"circular_features must index the {n_features} columns of X; "
-                f"got {circular_features!r}."
-            ) from None
+    if circular_features is None or not np.size(circular_features):
+        return mask
+    columns = [
+        _column_named(column, feature_names) if isinstance(column, str) else column
+        for column in np.ravel(np.asarray(circular_features, object))
+    ]
+    try:
+        mask[np.array(columns)] = True
+    except IndexError:
+        raise ValueError(
+            f"circular_features must index the {n_features} columns of X; "
+            f"got {circular_features!r}."
+        ) from None
     return mask
+
+
+def _column_named(name: str, feature_names: Iterable[str] | None) -> int:
+    names = [] if feature_names is None else list(feature_names)
+    if name not in names:
+        found = f"the columns {names}" if names else "no column names"
+        raise ValueError(f"circular_features names {name!r}, but X has {found}.")
+    return names.index(name)
 
 
 def embed_angles(X: Array, is_angle: Array, radius: float = 1.0) -> Array:

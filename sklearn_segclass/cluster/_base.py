@@ -1,10 +1,11 @@
-"""What the clusterers share: validation, weights as repetition, and `predict`."""
+"""What the clusterers share: validation, weights as repetition, and their answers."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClusterMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import Tags
 
 from sklearn_segclass._core import state
 from sklearn_segclass._core.angles import angle_mask, wrap_columns
@@ -17,7 +18,11 @@ from sklearn_segclass._core.validation import (
     check_weights,
     magnitude,
 )
-from sklearn_segclass.cluster._distances import Metric, move_empty_centers
+from sklearn_segclass.cluster._distances import (
+    Metric,
+    all_distances,
+    move_empty_centers,
+)
 from sklearn_segclass.cluster._screening import assign, nearest_labels
 
 
@@ -29,7 +34,9 @@ class Partition(NamedTuple):
     distances: Array  # (n_rows,): to the row's own centre
 
 
-class CenterClusterer(ClusterMixin, Estimator):
+class CenterClusterer(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator
+):
     """A clusterer that describes each cluster by one centre.
 
     Subclasses give `_find_centers` or, if they find the labels too, `_partition`.
@@ -80,6 +87,15 @@ class CenterClusterer(ClusterMixin, Estimator):
         table, metric = self._validate(X, reset=False)
         return nearest_labels(table, self.cluster_centers_, metric)
 
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the distance from each row to each centre.
+
+        It is the L1 distance for :class:`L1KMeans`, and else the Euclidean one.
+        """
+        table, metric = self._validate(X, reset=False)
+        distances = all_distances(table, self.cluster_centers_, metric).T
+        return np.sqrt(distances, out=distances) if metric.squared else distances
+
     def score(
         self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> float:
@@ -98,8 +114,18 @@ class CenterClusterer(ClusterMixin, Estimator):
                     f"Centres of shape {centers.shape} do not fit X, of {table.shape}."
                 )
             check_magnitude(magnitude(centers), table.dtype, "the centres", False)
-        is_angle = angle_mask(self.circular_features, table.shape[1])
+        names = getattr(self, "feature_names_in_", None)
+        is_angle = angle_mask(self.circular_features, table.shape[1], names)
         return wrap_columns(table, is_angle), Metric(is_angle, self._squared_distances)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
 
 
 def partition_by(centers: Array, rows: Array, metric: Metric) -> Partition:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import check_array, check_random_state
 
 from sklearn_segclass._core import state
 from sklearn_segclass._core.angles import embed_angles, recover_angles, wrap_columns
@@ -34,7 +33,7 @@ _REGROUP_AT = 2  # the iteration by which most rows have found their cluster
 _SEEDING_ROWS = 20_000  # k-means++ looks at no more rows than this
 
 
-class L1KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CenterClusterer):
+class L1KMeans(CenterClusterer):
     """K-medians: k-means with the L1 distance, which outliers cannot drag.
 
     Memory is linear in the rows, and no cluster ends up empty.
@@ -50,7 +49,7 @@ default="k-means++"
         ``(X, n_clusters, random_state)``.
     center : {"median", "mean"}, default="median"
         Only the median minimises the L1 error.
-    circular_features : array-like of int or bool, default=None
+    circular_features : array-like of int, str or bool, default=None
         Columns that hold angles in degrees.
     n_init : int, default=1
         Random starts, of which the best is kept.
@@ -113,15 +112,6 @@ default="k-means++"
         self.tol = tol
         self.random_state = random_state
 
-    def transform(self, X: ArrayLike) -> Array:
-        """Return the L1 distance from each row to each centre."""
-        table, metric = self._validate(X, reset=False)
-        return all_distances(table, self.cluster_centers_, metric).T
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_clusters_
-
     def _partition(self, rows: Array, weights: Array, metric: Metric) -> Partition:
         check_count(self.n_clusters, "n_clusters", optional=True)
         check_count(self.n_init, "n_init")
@@ -174,11 +164,6 @@ default="k-means++"
                 rng.choice(len(rows), n_clusters, False, weights / weights.sum())
             ]
         return _plus_plus(rows, weights, metric, n_clusters, rng)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
 
 def _check_centers(init: ArrayLike, n_clusters: int | None, n_features: int) -> Array:

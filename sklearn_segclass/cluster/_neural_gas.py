@@ -3,20 +3,32 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
 from sklearn.utils import check_random_state
 
+from sklearn_segclass._core import state
 from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.rows import distinct_rows, group_means
 from sklearn_segclass._core.typing import Array, Seed
-from sklearn_segclass._core.validation import check_count, check_number, for_kernel
-from sklearn_segclass.cluster._base import CenterClusterer, partition_by
+from sklearn_segclass._core.validation import (
+    check_count,
+    check_number,
+    check_weights,
+    for_kernel,
+)
+from sklearn_segclass.cluster._base import CenterClusterer, Partition, partition_by
 from sklearn_segclass.cluster._distances import (
     Metric,
+    all_distances,
     argmin,
     as_columns,
     column_distances,
 )
+from sklearn_segclass.cluster._screening import assign
 
 _AUTO_STEPS = (300, 1000)  # the fewest and the most, for each cluster
 _COARSE_STEPS = 60  # for each cluster
@@ -61,6 +73,8 @@ class NeuralGas(CenterClusterer):
     n_clusters_ : int
     inertia_ : float
         The weighted sum of squared distances to the nearest centre.
+    cluster_weights_ : ndarray of shape (n_clusters,)
+        The weight of all rows that each centre has been given.
 
     References
     ----------
@@ -78,6 +92,8 @@ class NeuralGas(CenterClusterer):
     >>> sorted(gas.cluster_centers_.round().ravel().tolist())
     [1.0, 21.0]
     """
+
+    saved = state.table(cluster_weights_=state.optional(state.numbers("clusters")))
 
     def __init__(
         self,
@@ -97,6 +113,43 @@ class NeuralGas(CenterClusterer):
         self.initial_range = initial_range
         self.final_range = final_range
         self.random_state = random_state
+
+    def partial_fit(
+        self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from one more batch of rows, which `labels_` and `inertia_` describe.
+
+        Each centre stands in for the rows that it has been given, so earlier batches
+        are not forgotten, and the batches need not be shuffled.
+        """
+        if not hasattr(self, "cluster_centers_"):
+            return self.fit(X, sample_weight=sample_weight)
+        table, metric = self._validate(X, reset=False)
+        batch_weights = check_weights(sample_weight, len(table))
+        old = self.cluster_centers_
+        # A file of an earlier release has no weights.
+        old_weights = getattr(self, "cluster_weights_", np.bincount(self.labels_))
+        rows, weights, _ = distinct_rows(
+            np.vstack([old, table.astype(old.dtype)]),
+            np.concatenate([old_weights, batch_weights]),
+        )
+
+        # A new run can find clusters that the earlier batches lacked.
+        fresh = _in_order_of(old, self._find_centers(rows, weights, metric), metric)
+        starts = [old, fresh] if len(fresh) == len(old) else [fresh]
+        updates = [_to_means(start, rows, weights, metric) for start in starts]
+        centers, labels, _ = min(updates, key=lambda found: weights @ found.distances)
+
+        self.cluster_centers_, self.n_clusters_ = centers, len(centers)
+        self.cluster_weights_ = np.bincount(labels, weights, len(centers))
+        self.labels_, distances = assign(table, centers, metric)
+        self.inertia_ = float(batch_weights @ distances)
+        return self
+
+    def _partition(self, rows: Array, weights: Array, metric: Metric) -> Partition:
+        found = super()._partition(rows, weights, metric)
+        self.cluster_weights_ = np.bincount(found.labels, weights, len(found.centers))
+        return found
 
     def _find_centers(self, rows: Array, weights: Array, metric: Metric) -> Array:
         check_count(self.n_clusters, "n_clusters")
@@ -141,6 +194,19 @@ def inertia_by_count(
         return float((weights * partition_by(centers, rows, metric).distances).sum())
 
     return inertia
+
+
+def _in_order_of(old: Array, new: Array, metric: Metric) -> Array:
+    """Sort (n, n_features) centres, so that each takes the number of a near old one."""
+    _, matched = linear_sum_assignment(all_distances(new, old, metric))
+    return np.vstack([new[matched], np.delete(new, matched, axis=0)])
+
+
+def _to_means(centers: Array, rows: Array, weights: Array, metric: Metric) -> Partition:
+    """Move each centre to the mean of the (n_rows, n_features) rows nearest to it."""
+    labels = partition_by(centers, rows, metric).labels
+    means, _ = group_means(rows, labels, weights, len(centers))
+    return partition_by(means, rows, metric)
 
 
 def _check_schedules(gas: NeuralGas) -> None:

@@ -32,7 +32,7 @@ class VarianceSplitInit(CenterClusterer):
         default gives about 15 clusters on a photo's HSV block features.
     max_clusters : int, default=64
         Where `max_error` gives up, as it has to on noise.
-    circular_features : array-like of int or bool, default=None
+    circular_features : array-like of int, str or bool, default=None
         Columns that hold angles in degrees.
 
     Attributes

@@ -1,6 +1,7 @@
-"""sRGB to CIELab."""
+"""sRGB to CIELab, and back."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.typing import Array
@@ -55,6 +56,39 @@ def rgb_to_lab(rgb: Array) -> Array:
     lab = np.empty(rgb.shape, np.float32)
     _convert(rgb.ravel(), np.empty((3, _STRETCH), np.float32), lab.ravel())
     return lab
+
+
+def lab_to_rgb(lab: ArrayLike) -> Array:
+    """Convert CIELab under D65 to 8-bit sRGB, which undoes :func:`rgb_to_lab`.
+
+    Parameters
+    ----------
+    lab : array-like of shape (..., 3)
+        Colours, or an image.
+
+    Returns
+    -------
+    uint8 ndarray of shape (..., 3)
+        A colour that sRGB cannot show is clipped.
+
+    Examples
+    --------
+    >>> from sklearn_segclass import lab_to_rgb
+    >>> lab_to_rgb([53.24, 80.09, 67.2]).tolist()
+    [255, 0, 0]
+    """
+    colors = np.asarray(lab, np.float32)
+    if colors.shape[-1:] != (3,) or not np.isfinite(colors).all():
+        raise ValueError(f"Expected finite colours, (..., 3); got {colors.shape}.")
+    lightness, a, b = np.moveaxis(colors, -1, 0)
+    y = (lightness + 16) / 116
+    roots = np.stack([y + a / 500, y, y - b / 200], axis=-1)
+    cubes = roots * roots * roots
+    xyz = np.where(cubes > 0.008856, cubes, (roots - 16 / 116) / 7.787)
+    linear = (xyz @ np.linalg.inv(_MATRIX).T).clip(0, 1)
+    curved = 1.055 * linear ** (1 / 2.4) - 0.055
+    levels = np.where(linear > 0.0031308, curved, 12.92 * linear)
+    return np.rint(255 * levels).astype(np.uint8)
 
 
 @inline_kernel

@@ -8,6 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from sklearn_segclass._core import state
 from sklearn_segclass._core.nested import fixed_seed
@@ -26,6 +30,7 @@ from sklearn_segclass.labeling.regions._svm import (
 _N_FOLDS = 5
 _LEAST_SHARE = 0.02  # so that no feature is trusted or dropped altogether
 _FACTORS = np.array(list(product((1, 0.1, 10), (1, 0.25, 4))))  # on C and on gamma
+_LOG_TEMPERATURES = (-5, 3)
 
 _Solver = Callable[[Array, Array, Array, float], Machines]
 
@@ -52,13 +57,16 @@ class OneVsAllSegmentClassifier(RowClassifier):
     weigh_features : bool, default=False
         Stretch each input by how well it alone parts the classes. With few samples,
         the many features that tell nothing would otherwise drown the few that do.
+    probability : bool, default=False
+        Also learn :meth:`predict_proba`, which takes five more fits. It changes no
+        prediction.
     solver : {"auto", "exact", "approximate"}, default="auto"
         "exact" is libsvm. "approximate" uses kernels on `n_landmarks` rows and the
         squared hinge loss, on a weighted sample of at most 100,000 rows. "auto" is
         exact up to 5,000 distinct rows.
     n_landmarks : int, default=600
         The support vectors of the approximate solver.
-    circular_features : array-like of int or bool, default=None
+    circular_features : array-like of int, str or bool, default=None
         Columns that hold angles in degrees; they enter as cosine and sine.
     random_state : int, RandomState or None, default=None
         Seeds the landmarks.
@@ -72,6 +80,8 @@ class OneVsAllSegmentClassifier(RowClassifier):
     dual_coef_ : ndarray of shape (n_vectors, n_classes)
     mean_, scale_ : ndarray of shape (n_inputs,)
         Inputs are standardised as ``(x - mean_) * scale_``.
+    temperature_ : float
+        With `probability`: what the scores are divided by before their softmax.
 
     References
     ----------
@@ -84,6 +94,9 @@ class OneVsAllSegmentClassifier(RowClassifier):
     C. Williams and M. Seeger, "Using the Nyström method to speed up kernel machines",
     NIPS 2000: the approximate solver.
 
+    C. Guo, G. Pleiss, Y. Sun and K. Weinberger, "On calibration of modern neural
+    networks", ICML 2017: the temperature.
+
     Examples
     --------
     >>> from sklearn_segclass import OneVsAllSegmentClassifier
@@ -94,7 +107,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
     ['sky', 'other', 'sea']
     """
 
-    former_defaults = MappingProxyType({"weigh_features": False})
+    former_defaults = MappingProxyType({"weigh_features": False, "probability": False})
     saved = state.table(
         C_=state.numbers("classes"),
         gamma_=state.numbers("classes"),
@@ -103,6 +116,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
         dual_coef_=state.numbers("vectors", "classes"),
         mean_=state.numbers("inputs"),
         scale_=state.numbers("inputs"),
+        temperature_=state.optional(state.number()),
     )
 
     def __init__(
@@ -113,6 +127,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
         other_class: Any = None,
         search: bool = False,
         weigh_features: bool = False,
+        probability: bool = False,
         solver: str = "auto",
         n_landmarks: int = 600,
         circular_features: ArrayLike | None = None,
@@ -123,6 +138,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
         self.other_class = other_class
         self.search = search
         self.weigh_features = weigh_features
+        self.probability = probability
         self.solver = solver
         self.n_landmarks = n_landmarks
         self.circular_features = circular_features
@@ -159,15 +175,14 @@ class OneVsAllSegmentClassifier(RowClassifier):
             )
         self.C_, self.gamma_ = grid[choice].T
 
-        coefficients, self.intercept_ = np.zeros(signs.shape), np.zeros(len(choice))
-        for gamma in np.unique(self.gamma_):
-            own = np.flatnonzero((self.gamma_ == gamma) & self._has_machine())
-            if len(own):
-                found = solve(rows, signs[:, own], costs[:, own] * self.C_[own], gamma)
-                coefficients[np.ix_(found.support, own)] = found.coefficients
-                self.intercept_[own] = found.intercepts
-        support = coefficients.any(axis=1)
-        self.support_vectors_, self.dual_coef_ = rows[support], coefficients[support]
+        support, self.dual_coef_, self.intercept_ = self._train(
+            solve, rows, signs, costs
+        )
+        self.support_vectors_ = rows[support]
+        vars(self).pop("temperature_", None)
+        if self.probability:
+            scores = self._held_out_scores(solve, rows, signs, costs)
+            self.temperature_ = _temperature(scores, signs > 0, weights)
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:
@@ -180,14 +195,61 @@ class OneVsAllSegmentClassifier(RowClassifier):
             return (scores[:, 1] - scores[:, 0]) / self._has_machine().sum()
         return scores
 
+    @available_if(lambda self: self.probability)
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return each class's probability. The highest is that of :meth:`predict`.
+
+        They are a softmax of the scores, as sharp as five held-out folds bear out.
+        """
+        check_is_fitted(self, "temperature_")
+        shares: Array = softmax(self._scores(self._rows(X)) / self.temperature_, axis=1)
+        return shares
+
+    def _train(
+        self, solve: _Solver, rows: Array, signs: Array, costs: Array
+    ) -> Machines:
+        """Train each class's machine, with its own `C_` and `gamma_`."""
+        coefficients, intercepts = np.zeros(signs.shape), np.zeros(signs.shape[1])
+        for gamma in np.unique(self.gamma_):
+            own = np.flatnonzero((self.gamma_ == gamma) & self._has_machine())
+            if len(own):
+                found = solve(rows, signs[:, own], costs[:, own] * self.C_[own], gamma)
+                coefficients[np.ix_(found.support, own)] = found.coefficients
+                intercepts[own] = found.intercepts
+        support = np.flatnonzero(coefficients.any(axis=1))
+        return Machines(support, coefficients[support], intercepts)
+
+    def _held_out_scores(
+        self, solve: _Solver, rows: Array, signs: Array, costs: Array
+    ) -> Array:
+        """Return (n_rows, n_classes) scores, each by machines that lacked that row."""
+        scores = np.zeros(signs.shape)
+        if len(rows) == 1:
+            return scores
+        folds = _stratified_folds(signs.argmax(axis=1))
+        for fold in np.unique(folds):
+            train, test = folds != fold, folds == fold
+            found = self._train(solve, rows[train], signs[train], costs[train])
+            sums = self._sums(
+                rows[test], rows[train][found.support], found.coefficients
+            )
+            scores[test] = sums + found.intercepts
+        return scores
+
     def _scores(self, rows: Array) -> Array:
         """Return the (n_rows, n_classes) scores of (n_rows, n_inputs) embedded rows."""
         rows = (rows - self.mean_) * self.scale_
-        scores = np.tile(self.intercept_, (len(rows), 1))
-        for gamma in np.unique(self.gamma_):
-            own = self.dual_coef_ * (self.gamma_ == gamma)
-            scores += kernel_sums(rows, self.support_vectors_, gamma, own)
+        scores: Array = self._sums(rows, self.support_vectors_, self.dual_coef_)
+        scores += self.intercept_
         return scores
+
+    def _sums(self, rows: Array, vectors: Array, coefficients: Array) -> Array:
+        """Return the (n_rows, n_classes) kernel sums of standardised rows."""
+        sums = np.zeros((len(rows), len(self.gamma_)))
+        for gamma in np.unique(self.gamma_):
+            own = coefficients * (self.gamma_ == gamma)
+            sums += kernel_sums(rows, vectors, gamma, own)
+        return sums
 
     def _has_machine(self) -> Array:
         """Return (n_classes,) booleans, true for all but `other_class`."""
@@ -220,6 +282,22 @@ def _relevance(rows: Array, codes: Array, weights: Array) -> Array:
     ratios = between / (1 - between + _LEAST_SHARE) + _LEAST_SHARE
     factors: Array = np.sqrt(ratios / ratios.mean())
     return factors
+
+
+def _temperature(scores: Array, is_true: Array, weights: Array) -> float:
+    """Return the divisor of (n_rows, n_classes) scores that gives the least log loss.
+
+    As in Platt's method, the targets leave some doubt, so that a few rows that are all
+    right do not make for certainty.
+    """
+    doubt = 1 / (len(scores) + 2)
+    targets = weights[:, None] * ((1 - doubt) * is_true + doubt / scores.shape[1])
+
+    def loss(log_temperature: float) -> float:
+        logs = log_softmax(scores / np.exp(log_temperature), axis=1)
+        return float(-(targets * logs).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=_LOG_TEMPERATURES).x))
 
 
 def _balanced(signs: Array, weights: Array) -> Array:
