@@ -11,6 +11,7 @@ from .labeling import (
     OneVsAllSegmentClassifier,
     PixelLabeler,
     SegmentLabeler,
+    spatial_folds,
 )
 from .objects import ObjectSegmenter, measure_objects, separate_objects
 from .persistence import load_model, save_model
@@ -89,5 +90,6 @@ __all__ = [
     "segment",
     "segment_objects",
     "separate_objects",
+    "spatial_folds",
     "train_labeler",
 ]  # fmt: skip
