@@ -113,9 +113,8 @@ def test_a_kept_fit_is_not_shared_between_models():
 def test_an_array_changed_in_place_is_worked_on_again():
     photo, before = coffee()[:300, :300].copy(), coffee()[:300, :300]
     plain = sc.make_region_segmenter().set_params(rescale__max_pixels=10_000)
-    model = clone(plain).set_params(
-        **{f"{n}__cache": sc.Cache() for n in plain.named_steps}
-    )
+    model = sc.make_region_segmenter(cache=sc.Cache())
+    model.set_params(rescale__max_pixels=10_000)
     model.predict([photo])
     photo[:] = astronaut()[:300, :300]
     assert_array_equal(model.predict([photo])[0], plain.predict([photo])[0])
@@ -183,7 +182,8 @@ def test_unlike_values_have_unlike_fingerprints():
         0, 0.0, False, None, "0", b"0", [0], (0,), [[0]], [0, 0], {0: 0}, {"0": 0},
         zeros, zeros.reshape(2, 2), zeros.view(np.int8), zeros + 1, np.array(0),
         np.ma.masked_array(zeros, [0, 0, 0, 1]), ["a", "b"], ["ab"], [[], [0]],
-        partial(max, 0), partial(max, 1), partial(min, 0), sc.L1KMeans(2), sc.L1KMeans(3),
+        partial(max, 0), partial(max, 1), partial(min, 0),
+        sc.L1KMeans(2), sc.L1KMeans(3),
     ]  # fmt: skip
     digests = {fingerprint(value) for value in values}
     assert None not in digests

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sklearn_segclass._core.jit import kernel
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.grid.enlarge import nearest_cells
 
 
-def shrink_by_area(image: Array, shape: tuple[int, int]) -> Array:
+def shrink_by_area(image: Array, shape: Shape) -> Array:
     """Give each new pixel the mean of the area that it covers in (h, w, 3) bytes."""
     out = np.empty((*shape, 3), np.uint8)
     line = np.empty(image[0].size, np.float32)

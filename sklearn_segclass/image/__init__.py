@@ -1,6 +1,6 @@
 """The record that travels between the steps, and the steps' base classes."""
 
-from sklearn_segclass.image._batch import Batch
+from sklearn_segclass.image._batch import Batch, TimeSeries
 from sklearn_segclass.image._cache import Cache, remembered
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._step import ImageStep, reading_of
@@ -15,6 +15,7 @@ __all__ = [
     "MergeTree",
     "Segmentation",
     "Stage",
+    "TimeSeries",
     "reading_of",
     "remembered",
 ]

@@ -1,5 +1,6 @@
 """The image that a record was made of, and the guard against its changing."""
 
+import math
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -29,6 +30,11 @@ class Original:
 
     def __init__(self, source: Source, shown: OpenImage) -> None:
         measured = shown.as_measured()
+        if measured.n_frames and source.reading.frame is None:
+            raise ValueError(
+                f"{source.name} is a time series, and a record holds only one frame. "
+                "A step's transform gives a record for each."
+            )
         self.source = source
         self.shape = measured.shape
         self.n_bands = measured.n_bands
@@ -36,7 +42,7 @@ class Original:
         self.pixel_size = measured.pixel_size
         self.place = measured.place
         self.is_calibrated = measured.is_calibrated
-        self.is_photo = shown.n_bands <= MOST_COLOR_BANDS
+        self.is_photo = shown.n_bands <= MOST_COLOR_BANDS and len(self.shape) == 2
         self.has_one_view = measured is shown
         self._stamp = stamp_of(source.files())
         self._checksums: dict[bool, tuple[object, ...]] = {}
@@ -47,7 +53,7 @@ class Original:
         Those are cheap to keep, and their owners reuse them without a thought. All
         else is left unread.
         """
-        n_pixels = self.shape[0] * self.shape[1]
+        n_pixels = math.prod(self.shape)
         n_bytes = n_pixels * shown.n_samples * shown.dtype.itemsize
         if n_pixels > MAX_PIXELS or n_bytes > MAX_BYTES:
             return None

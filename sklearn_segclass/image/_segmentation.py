@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from sklearn.utils import check_scalar
 
 from sklearn_segclass._core.angles import angle_mask
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_count, sealed
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.grid.geometry import position_sums
@@ -75,6 +75,9 @@ class Segmentation:
     Regions are labelled 1..n. Label 0 is outside them all: a pixel without data, or
     the background of :meth:`with_objects`.
 
+    The record of a stack has the axes (Z, Y, X) wherever others have (H, W). It has no
+    colours, boundaries or blocks.
+
     A photo, or an array in memory, is copied. A file of more than three bands is read
     only when its pixels are needed; if it has changed by then, that is an error.
 
@@ -115,8 +118,8 @@ class Segmentation:
         vars(self).update(_regions=regions)
 
     def __repr__(self) -> str:
-        height, width = self.shape
-        return f"<Segmentation of {height}x{width} pixels in {self.n_regions} regions>"
+        size = "x".join(map(str, self.shape))
+        return f"<Segmentation of {size} pixels in {self.n_regions} regions>"
 
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
@@ -149,12 +152,12 @@ class Segmentation:
         return self.source.name
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def shape(self) -> Shape:
         """The height and width of the image passed, and so of :attr:`labels`."""
         return self._pixels.original.shape
 
     @property
-    def working_shape(self) -> tuple[int, int]:
+    def working_shape(self) -> Shape:
         """The height and width at which the steps work."""
         return self._pixels.shape
 
@@ -205,6 +208,7 @@ class Segmentation:
     @property
     def image(self) -> Array:
         """The uint8 (h, w, 3) colours at working size; an error if there are none."""
+        self._require_plane()
         return sealed(self._pixels.image)
 
     @property
@@ -299,11 +303,14 @@ class Segmentation:
     @property
     def areas(self) -> Array:
         """Each region's number of working pixels."""
-        return position_sums(self.working_labels, self.n_regions)[:, 0].astype(int)
+        labels = self.working_labels
+        rows = labels.reshape(-1, labels.shape[-1])
+        return position_sums(rows, self.n_regions)[:, 0].astype(int)
 
     @property
     def adjacency(self) -> csr_array:
         """The symmetric sparse array of boundary lengths, in working pixels."""
+        self._require_plane()
         pairs, edge_of_crack = find_edges(find_cracks(self.working_labels))
         is_inside = pairs[:, 0] >= 0
         pairs, lengths = pairs[is_inside], np.bincount(edge_of_crack)[is_inside]
@@ -375,8 +382,9 @@ class Segmentation:
         """Return the same regions, without the finer ones that they came from."""
         return self._with(self._alike(self.n_regions, self.working_labels))
 
-    def shrunk(self, shape: tuple[int, int]) -> Self:
+    def shrunk(self, shape: Shape) -> Self:
         """Average all bands down to a smaller working size, keeping the regions."""
+        self._require_plane()
         height, width = shape
         for side, most in zip(shape, self.working_shape, strict=True):
             check_scalar(side, "Each side", Integral, min_val=1, max_val=most)
@@ -442,6 +450,7 @@ class Segmentation:
         What is outside stays so, and a block is the part of its square that is not.
         """
         check_count(size, "size")
+        self._require_plane()
         labels = grid_labels(self.working_shape, size)
         grid = _Regions(int(labels[-1, -1]), labels, is_connected=True)
         if self.has_outside:
@@ -518,6 +527,10 @@ class Segmentation:
             if pixels.shape == self.working_shape:
                 regions = regions._replace(block_size=self.block_size)
         return self._with(regions, _pixels=pixels, _notes={})
+
+    def _require_plane(self) -> None:
+        if len(self.shape) == 3:
+            raise ValueError(f"{self.name} is a stack, and this needs a flat image.")
 
     def _blank(self) -> Array | None:
         """Return the missing working pixels, unless they have been filled in white."""

@@ -18,9 +18,9 @@ from sklearn_segclass.image._batch import (
     Batch,
     Item,
     as_record,
-    check_images,
     check_mask_sizes,
     is_table,
+    refuse_stacks,
 )
 from sklearn_segclass.image._cache import Cache, remembered
 from sklearn_segclass.image._fingerprint import step_key
@@ -40,6 +40,7 @@ _LEARNT_FROM_X = (
     "levels_",
     "band_names_",
     "assumed_pixel_size_",
+    "assumed_axes_",
     "former_reading_",
     "_files",
 )
@@ -56,8 +57,9 @@ class ImageStep(Estimator):
 
     A subclass overrides :meth:`check_parameters` and :meth:`learn`, and builds its
     other methods from :meth:`check_batch` and :meth:`map_records`. If it has the
-    parameters `image_shape`, `n_jobs`, `upright`, `bands` or `pixel_size`, they take
-    effect here.
+    parameters `image_shape`, `n_jobs`, `cache`, `upright`, `bands`, `pixel_size` or
+    `axes`, they take effect here. It sees each frame of a time series as an image, and
+    no stack unless it sets `takes_stacks`.
 
     Attributes
     ----------
@@ -71,6 +73,8 @@ class ImageStep(Estimator):
     assumed_pixel_size_ : tuple
         The `pixel_size`, if it overruled no image in `fit`, but only stood in. Then a
         later image that states its own keeps that, until the parameter is changed.
+    assumed_axes_ : str
+        The same for `axes`.
     """
 
     image_shape: tuple[int, ...] | None = None
@@ -89,6 +93,9 @@ class ImageStep(Estimator):
         band_names_=state.optional(state.names("named bands")),
         assumed_pixel_size_=state.optional(
             state.Saved("a pixel size", lambda x, _: bool(PixelSize.of(x)))
+        ),
+        assumed_axes_=state.optional(
+            state.Saved("a text", lambda x, _: isinstance(x, str))
         ),
         former_reading_=state.optional(state.Saved("True", lambda x, _: x is True)),
         levels_=state.optional(
@@ -185,6 +192,8 @@ class ImageStep(Estimator):
             size = PixelSize.of(self.pixel_size)
             if not any(_states_other_size(source, size) for source in batch.sources):
                 self.assumed_pixel_size_ = tuple(size)
+        if self.axes is not None and not any(map(_states_other_axes, batch.sources)):
+            self.assumed_axes_ = self.axes
         if is_memoized():
             self._files = FileWatch(self._inputs(batch, y))
         if y is not None:
@@ -229,14 +238,16 @@ class ImageStep(Estimator):
     def _batch_of(self, X: Any, reset: bool) -> Batch:
         self.check_parameters()
         if not is_table(X):
-            items = check_images(X, reading_of(self))
-            return Batch(self._by_band_names(items, reset), strips=False)
+            batch = Batch.of(X, reading_of(self))
+            if not self.takes_stacks:
+                refuse_stacks(batch, type(self).__name__)
+            return batch._replace(items=self._by_band_names(batch.items, reset))
         table = validate_data(self, X, reset=reset)
         scale = table_range(table) if reset else None
         if scale:
             self.data_range_ = scale
         images = unflatten(table, self.image_shape, getattr(self, "data_range_", None))
-        return Batch(check_images(images, reading_of(self)), self.image_shape is None)
+        return Batch.of(images, reading_of(self), strips=self.image_shape is None)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -264,7 +275,15 @@ def reading_of(model: Any) -> Reading:
         pixel_size=None if is_assumed else size,
         assumed_pixel_size=size if is_assumed else None,
         is_former=hasattr(first, "former_reading_"),
+        axes=first.axes,
+        assumes_axes=first.axes == getattr(first, "assumed_axes_", ""),
     )
+
+
+def _states_other_axes(source: Source) -> bool:
+    as_stated = source.with_reading(assumes_axes=True, frame=None)
+    with source.open() as image, as_stated.open() as own:
+        return (image.shape, image.n_frames) != (own.shape, own.n_frames)
 
 
 def _states_other_size(source: Source, size: PixelSize) -> bool:

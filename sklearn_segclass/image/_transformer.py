@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image._batch import Batch, Item, object_array
+from sklearn_segclass.image._batch import Batch, Item, TimeSeries, object_array
 from sklearn_segclass.image._fingerprint import step_key
 from sklearn_segclass.image._kept import remembered_record
 from sklearn_segclass.image._segmentation import Segmentation
@@ -39,7 +39,10 @@ class ImageTransformer(TransformerMixin, IndexedStep, auto_wrap_output_keys=None
     """An image step that turns each record into a new one, in :meth:`transform_one`."""
 
     def transform(self, X: Any) -> Array:
-        """Return a record for each image, in a 1-D object array."""
+        """Return a record for each image, in a 1-D object array.
+
+        A time series gets a tuple, with the record of each frame.
+        """
         return self._indexed_like(X, self._transform_batch(self.check_batch(X)))
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
@@ -86,7 +89,7 @@ class ImageTransformer(TransformerMixin, IndexedStep, auto_wrap_output_keys=None
     def _transform_batch(self, batch: Batch) -> Array:
         records = self.map_items(self.item_transformer(), batch.items)
         if not batch.strips:
-            return object_array(records)
+            return object_array(batch.grouped(records, TimeSeries))
         return batch.collect(
             [r.image[..., 0] if r.is_bare else r.labels for r in records]
         )

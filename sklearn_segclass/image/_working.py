@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass.grid.shrink import shrink_bands, shrink_by_area, shrink_missing
 from sklearn_segclass.image._original import Original
 from sklearn_segclass.io import Reading, Samples, Source
@@ -32,7 +32,7 @@ class WorkingImage:
     def __init__(
         self,
         original: Original,
-        shape: tuple[int, int],
+        shape: Shape,
         held: Samples | None = None,
         colors: Array | None = None,
         is_filtered: bool = False,
@@ -138,7 +138,7 @@ class WorkingImage:
         """Put (h, w, 3) bytes in the place of all bands."""
         return WorkingImage(self.original, colors.shape[:2], None, colors, True)
 
-    def shrunk(self, shape: tuple[int, int]) -> "WorkingImage":
+    def shrunk(self, shape: Shape) -> "WorkingImage":
         """Return a smaller one, with the same bands."""
         check_whole(self.shape, self.original.source.name)
         if not self.has_color:

@@ -263,7 +263,7 @@ def _with_people(record: Segmentation, target: Any) -> Labelled:
     """Return each person's labels at working size, from 1, with 0 for unlabelled."""
     people: list[Array] = []
     shape = mergeable_colors(record).shape[:2]
-    for mask in each_map(target):
+    for mask in each_map(target, record.source):
         if not is_mask(mask):
             raise ValueError(f"{record.name} needs a label map in y, not one value.")
         values = MaskRules().read(mask, record.source, record.shape)
