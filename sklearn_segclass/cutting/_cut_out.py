@@ -9,6 +9,7 @@ from sklearn_segclass.cutting._chances import object_chances
 from sklearn_segclass.cutting._graph import AtomGraph
 from sklearn_segclass.cutting._hints import Hints
 from sklearn_segclass.cutting._outline import fit_outline, pyramid_of
+from sklearn_segclass.cutting._ties import Ties
 from sklearn_segclass.image import Cache, remembered
 from sklearn_segclass.io import Source
 
@@ -51,16 +52,16 @@ def cut_out(
     hints = Hints.read(box, strokes, source, pixels.shape[:2])
     window = hints.surroundings()
     part = pixels[window]
-    pyramid, graph = remembered(cache, lambda: _studied(part), "cut_out", part)
+    pyramid, graph, ties = remembered(cache, lambda: _studied(part), "cut_out", part)
 
     near = hints.within(window)
-    chances = object_chances(graph, near.scaled(graph.labels.shape))
+    chances = object_chances(graph, ties, near.scaled(graph.labels.shape))
     mask = np.zeros(hints.shape, bool)
     mask[window] = fit_outline(chances[graph.labels], pyramid, near)
     hints.impose(mask, True)
     return mask
 
 
-def _studied(photo: Array) -> tuple[list[Array], AtomGraph]:
-    pyramid = pyramid_of(photo)
-    return pyramid, AtomGraph.of(photo)
+def _studied(photo: Array) -> tuple[list[Array], AtomGraph, Ties]:
+    graph = AtomGraph.of(photo)
+    return pyramid_of(photo), graph, Ties.of(graph)

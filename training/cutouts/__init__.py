@@ -1,0 +1,1 @@
+"""The networks behind `cut_out`, and the cases that they learn from."""
