@@ -1,5 +1,6 @@
 """Filters, segmenters and region mergers."""
 
+from sklearn_segclass.segmentation._band_merger import BandRegionMerger
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._color_bins import ColorBinSegmenter
 from sklearn_segclass.segmentation._color_segmenter import ColorSegmenter
@@ -12,6 +13,7 @@ from sklearn_segclass.segmentation._vector_median import VectorMedianFilter
 from sklearn_segclass.segmentation.learned._merger import LearnedRegionMerger
 
 __all__ = [
+    "BandRegionMerger",
     "ColorBinSegmenter",
     "ColorSegmenter",
     "FisherRegionMerger",

@@ -30,6 +30,7 @@ import numpy as np
 
 from sklearn_segclass._core.jit import inline_kernel, kernel, record_type
 from sklearn_segclass._core.rows import mix
+from sklearn_segclass._core.sets import sets_joined_by
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image._tree import MergeTree
 
@@ -111,6 +112,15 @@ def new_graph(
     _attach_all(graph)
     renew_all(graph)
     return graph
+
+
+def bridges(pairs: Array, n_regions: int) -> Array:
+    """Return the (n, 2) further pairs that chain up the islands of a graph.
+
+    The engine ends at one region, so it needs them. A merger prices them at infinity.
+    """
+    firsts = np.unique(sets_joined_by(pairs, n_regions), return_index=True)[1]
+    return np.column_stack([firsts[:-1], firsts[1:]]).astype(np.int32)
 
 
 def renew_all(graph: Graph) -> None:

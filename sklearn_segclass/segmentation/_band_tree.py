@@ -1,0 +1,76 @@
+"""The order in which leaves merge, by the mean and the spread of their channels."""
+
+import math
+
+import numpy as np
+
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.image import MergeTree
+from sklearn_segclass.segmentation._band_graph import LeafGraph
+from sklearn_segclass.segmentation._band_leaves import FIRST_CHANNEL
+from sklearn_segclass.segmentation._engine import (
+    AREA,
+    Graph,
+    Renewal,
+    bridges,
+    contract,
+    ends,
+    has_edges,
+    needs_cost,
+    new_graph,
+    next_edge,
+    set_cost,
+)
+
+_RENEWAL = Renewal(few_neighbours=0, growth=1.5)
+_SPREAD_WEIGHT = 2.0
+_LEAST_DISTANCE = 1e-9  # so that in a flat area, the small regions go first
+
+
+def merge_leaves(leaves: LeafGraph, min_size: float) -> MergeTree:
+    """Return the tree over one or more leaves, whose sums are used up.
+
+    Merges of a region under `min_size` have negative heights. Those between islands,
+    which do not touch, have infinite ones.
+    """
+    pairs = np.vstack([leaves.pairs, bridges(leaves.pairs, len(leaves.sums))])
+    lengths = np.zeros((len(pairs), 1), np.float32)
+    lengths[: len(leaves.lengths), 0] = leaves.lengths
+    graph = new_graph(pairs, leaves.sums, lengths, _RENEWAL)
+    _merge_all(graph, float(min_size))
+    return graph.tree()
+
+
+@inline_kernel
+def _cost(sums: Array, a: int, b: int, length: float) -> float:
+    """Return the cost that :class:`BandRegionMerger` states, for a common boundary."""
+    p, q = sums[np.uint32(a)], sums[np.uint32(b)]
+    share_p, share_q, squares = 1 / p[AREA], 1 / q[AREA], len(p) - 1
+    variance_p, variance_q = p[squares] * share_p, q[squares] * share_q
+    distance = _LEAST_DISTANCE
+    for c in range(FIRST_CHANNEL, squares):
+        mean_p, mean_q = p[c] * share_p, q[c] * share_q
+        distance += (mean_p - mean_q) ** 2
+        variance_p -= mean_p**2
+        variance_q -= mean_q**2
+    spreads = math.sqrt(max(variance_p, 0.0)) - math.sqrt(max(variance_q, 0.0))
+    size = 1 / ((share_p + share_q) * math.sqrt(length))
+    return (distance + _SPREAD_WEIGHT * spreads**2) * size * math.sqrt(size)
+
+
+@kernel
+def _merge_all(graph: Graph, min_size: float) -> None:
+    sums = graph.region_sums
+    while has_edges(graph):
+        edge = next_edge(graph)
+        if not needs_cost(graph, edge):
+            contract(graph, edge)
+            continue
+        a, b = ends(graph, edge)
+        length, cost = np.float64(graph.edge_sums[edge, 0]), np.inf
+        if length > 0:
+            cost = _cost(sums, a, b, length)
+            if min(sums[a, AREA], sums[b, AREA]) < min_size:
+                cost = -1 / cost
+        set_cost(graph, edge, cost)
