@@ -5,6 +5,8 @@ from sklearn_segclass.features._blocks import HSVBlockFeatures
 from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.features._pooler import RegionPooler
 from sklearn_segclass.features._regions import RegionFeatures
+from sklearn_segclass.features._table import RegionTable
+from sklearn_segclass.features._transformer import RegionTransformer
 
 __all__ = [
     "Backbone",
@@ -12,4 +14,6 @@ __all__ = [
     "HSVBlockFeatures",
     "RegionFeatures",
     "RegionPooler",
+    "RegionTable",
+    "RegionTransformer",
 ]

@@ -1,17 +1,22 @@
 """Features of regions that need no colour: their bands' values, size and shape."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._background import Background
 from sklearn_segclass.features._bands import has_physical_values
 from sklearn_segclass.grid.geometry import covariances, outline_lengths
+from sklearn_segclass.grid.windows import tiles_of, whole, windows_of
 from sklearn_segclass.image import Segmentation
+from sklearn_segclass.io import Source
 
 _PREFIX = "band_"
 _MOST_IMAGES = 64  # from which the usual background is learnt
+_VALUES_AT_ONCE = 2**22
 
 
 def needs_bands(record: Segmentation) -> bool:
@@ -72,6 +77,35 @@ def describe_by_bands(
             columns[f"{_PREFIX}{name}_{statistic}"] = column
     columns |= _sizes_and_shapes(labels, n, _pixel_sides(record, unit_length))
     return record.with_features(np.column_stack([*columns.values()]), [*columns])
+
+
+def band_moments(source: Source, labels: Plane) -> dict[str, Array]:
+    """Return each band's mean and spread in regions 1..n, reading by windows.
+
+    They have the names that `describe_by_bands` gives them.
+    """
+    n = max(int(labels[window].max()) for window in windows_of(labels.shape))
+    with source.open() as image:
+        names = band_labels(image.band_names, image.n_bands)
+        counts, (means, scatters) = np.zeros(n + 1), np.zeros((2, len(names), n + 1))
+        side = math.isqrt(_VALUES_AT_ONCE // image.n_bands)
+        for window in tiles_of(whole(labels.shape), side, side):
+            bands, missing, _ = image.read(window)
+            is_measured = np.s_[:] if missing is None else ~missing
+            regions = labels[window][is_measured].ravel().astype(np.intp)
+            counts += np.bincount(regions, minlength=n + 1)
+            for k in range(len(names)):  # Welford's update, for many pixels at once
+                values = bands[..., k][is_measured].ravel().astype(float)
+                before = values - means[k].take(regions)
+                means[k] += np.bincount(regions, before, n + 1) / counts.clip(1)
+                after = values - means[k].take(regions)
+                scatters[k] += np.bincount(regions, before * after, n + 1)
+    spreads = np.sqrt(scatters.clip(0) / counts.clip(1))
+    columns = {}
+    for name, mean, spread in zip(names, means, spreads, strict=True):
+        columns[f"{_PREFIX}{name}_mean"] = mean[1:]
+        columns[f"{_PREFIX}{name}_std"] = spread[1:]
+    return columns
 
 
 def _check_band_count(record: Segmentation, n_bands: int) -> None:

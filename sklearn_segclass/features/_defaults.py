@@ -15,3 +15,10 @@ def described(record: Segmentation) -> tuple[Segmentation, Array]:
         return record, record.features
     describe = describe_by_bands if needs_bands(record) else describe_by_hsv
     return described(describe(record))
+
+
+def embedded_names(record: Segmentation) -> list[str]:
+    """Name the columns that `embed_angles` makes of the features."""
+    pairs = list(zip(record.feature_names, record.circular_features, strict=True))
+    names = [f"cos_{name}" if is_angle else name for name, is_angle in pairs]
+    return names + [f"sin_{name}" for name, is_angle in pairs if is_angle]

@@ -1,25 +1,114 @@
 """From outlines in pixels to features, with their classes and areas."""
 
-from collections.abc import Iterable, Iterator
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from sklearn_segclass._core.atomic import replacing
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo._place import Place
-from sklearn_segclass.io.geo._writing import Feature
-from sklearn_segclass.objects._outlines import Outline, moments_of
+from sklearn_segclass.io.geo._writing import (
+    Feature,
+    check_geopackage,
+    write_geojson,
+    write_geopackage,
+)
+from sklearn_segclass.objects._outlines import Outline, moments_of, object_outlines
 from sklearn_segclass.objects._scale import Scale
-from sklearn_segclass.results._jobs import Legend
+from sklearn_segclass.results._jobs import NUMBERS, Legend
 
 _BATCH = 4096  # outlines that are put on the map in one call
+_WRITERS = {".geojson": write_geojson, ".gpkg": write_geopackage}
+
+
+def write_polygons(
+    regions: Segmentation,
+    path: str | os.PathLike[str],
+    attributes: Mapping[str, ArrayLike] | None = None,
+) -> None:
+    """Write a polygon for each region, with its label, its area and its features.
+
+    The coordinates are the image's on the map or, if it has no place there, its pixels.
+
+    Parameters
+    ----------
+    regions : Segmentation
+        One image's record, as a step's ``transform`` gives it.
+    path : path
+        A ``.geojson`` file or, with the ``geo`` extra, a ``.gpkg`` file.
+    attributes : dict, DataFrame or None, default=None
+        Further columns, such as classes, each with one value for each region.
+
+    Examples
+    --------
+    >>> import json, pathlib, tempfile
+    >>> from sklearn_segclass import Segmentation, write_polygons
+    >>> regions = Segmentation([[9, 9, 200]], [[1, 1, 2]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "regions.geojson")
+    ...     write_polygons(regions, path, {"class": ["lake", "field"]})
+    ...     lake = json.loads(path.read_text())["features"][0]["properties"]
+    >>> lake["class"], lake["value"], lake["pixels"]
+    ('lake', 1, 2)
+    """
+    if not isinstance(regions, Segmentation):
+        raise TypeError(
+            "regions must be one image's Segmentation, as in transform([image])[0]; "
+            f"got {type(regions).__name__}."
+        )
+    suffix = Path(path).suffix.lower()
+    if suffix not in _WRITERS:
+        raise ValueError(f"{os.fspath(path)} must end in .geojson or .gpkg.")
+    if suffix == ".gpkg":
+        check_geopackage()
+    columns = {}
+    if regions.features is not None:
+        columns = dict(zip(regions.feature_names, regions.features.T, strict=True))
+    for name, column in ({} if attributes is None else attributes).items():
+        columns[str(name)] = np.asarray(column)
+        if np.shape(column) != (regions.n_regions,):
+            raise ValueError(
+                f"The attribute {name!r} has shape {np.shape(column)}, but there are "
+                f"{regions.n_regions} regions."
+            )
+    scale = polygon_scale(regions.source)
+    found = object_outlines(regions.labels)
+    features = features_of(found, NUMBERS, scale, attributes=columns)
+    with replacing(path) as file:
+        _WRITERS[suffix](file, features, scale.place and scale.place.crs, "{}")
+
+
+def polygon_scale(source: Source) -> Scale:
+    """Return an image's scale, unless it has a place that gives no coordinates."""
+    scale = Scale.of(source)
+    with source.open() as image:
+        if image.place and not scale.place:
+            raise ValueError(
+                "Polygons need an image that has been orthorectified, or that has at "
+                "least three control points."
+            )
+    return scale
 
 
 def features_of(
-    found: Iterable[Outline], legend: Legend, scale: Scale, values: Array | None = None
+    found: Iterable[Outline],
+    legend: Legend,
+    scale: Scale,
+    values: Array | None = None,
+    attributes: Mapping[str, Array] | None = None,
 ) -> Iterator[Feature]:
-    """Describe the outlines of classes; or of objects 1..n, of (n,) class `values`."""
+    """Describe the outlines of classes; or of objects 1..n, of (n,) class `values`.
+
+    The outlines of regions 1..n may have (n,) `attributes`.
+    """
     waiting = iter(found)
     for some in iter(lambda: list(islice(waiting, _BATCH)), []):
         n_pixels, centers, covariances = moments_of(some)
@@ -43,7 +132,14 @@ def features_of(
                 own["objectType"] = "annotation"
                 own["classification"] = {"name": name, "color": color}
                 own |= {} if values is None else {"name": str(number)}
+            for title, column in (attributes or {}).items():
+                own[title] = _plain(column.item(number - 1))
             yield Feature(shapes[i], own)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN and no infinity."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _on_map(shapes: list[list[list[Array]]], place: Place) -> list[list[list[Array]]]:
