@@ -1,7 +1,7 @@
 from . import metrics, plot
 from .choosing import train_labeler
 from .cluster import AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit
-from .color import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
+from .color import CMCQuantizer, delta_e_cmc, hue_distance, lab_to_rgb, rgb_to_lab
 from .cutting import cut_out
 from .features import FilterBank, HSVBlockFeatures, RegionFeatures, RegionPooler
 from .image import Cache, Segmentation
@@ -71,6 +71,7 @@ __all__ = [
     "cut_out",
     "delta_e_cmc",
     "hue_distance",
+    "lab_to_rgb",
     "label_scene",
     "load_model",
     "make_block_labeler",

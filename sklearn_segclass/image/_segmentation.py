@@ -492,7 +492,7 @@ class Segmentation:
             raise ValueError(f"features has shape {table.shape}, not {expected}.")
         if table.dtype.kind not in "biuf":
             table = table.astype(float)
-        is_angle = angle_mask(circular_features, len(names))
+        is_angle = angle_mask(circular_features, len(names), names)
         return self._with(
             self._regions, _features=_Features(table, tuple(names), is_angle)
         )

@@ -75,4 +75,6 @@ class RowClassifier(ClassifierMixin, Estimator):
 
     def _embed(self, table: Array) -> Array:
         """Turn (n_rows, n_features) into (n_rows, n_features + n_angles) inputs."""
-        return embed_angles(table, angle_mask(self.circular_features, table.shape[1]))
+        names = getattr(self, "feature_names_in_", None)
+        is_angle = angle_mask(self.circular_features, table.shape[1], names)
+        return embed_angles(table, is_angle)

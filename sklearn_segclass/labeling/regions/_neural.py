@@ -45,7 +45,7 @@ class NeuralSegmentClassifier(RowClassifier):
         or more. "auto" is 0.2; with that many inputs it rises to 0.8 as the table
         shrinks from 150 rows for each input to 10. Like the trees of a forest, the
         network then cannot lean on a few inputs that fit some scribbles by chance.
-    circular_features : array-like of int or bool, default=None
+    circular_features : array-like of int, str or bool, default=None
         Columns that hold angles in degrees; they enter as cosine and sine.
     random_state : int, RandomState or None, default=None
         Seeds the start, the draws and the dropout.
