@@ -3,7 +3,14 @@ from .choosing import train_labeler
 from .cluster import AdaptiveWard, L1KMeans, NeuralGas, VarianceSplitInit
 from .color import CMCQuantizer, delta_e_cmc, hue_distance, lab_to_rgb, rgb_to_lab
 from .cutting import cut_out
-from .features import FilterBank, HSVBlockFeatures, RegionFeatures, RegionPooler
+from .features import (
+    FilterBank,
+    HSVBlockFeatures,
+    RegionFeatures,
+    RegionPooler,
+    RegionTable,
+    RegionTransformer,
+)
 from .image import Cache, Segmentation
 from .io import Polygons, read_image, read_mask, read_samples
 from .labeling import (
@@ -18,6 +25,7 @@ from .persistence import load_model, save_model
 from .pipelines import (
     SCENE_CLASSES,
     label_scene,
+    make_band_segmenter,
     make_block_labeler,
     make_color_segmenter,
     make_object_segmenter,
@@ -27,7 +35,9 @@ from .pipelines import (
     segment,
     segment_objects,
 )
+from .results import write_polygons
 from .segmentation import (
+    BandRegionMerger,
     ColorBinSegmenter,
     ColorSegmenter,
     FisherRegionMerger,
@@ -43,6 +53,7 @@ __version__: str
 __all__ = [
     "SCENE_CLASSES",
     "AdaptiveWard",
+    "BandRegionMerger",
     "CMCQuantizer",
     "Cache",
     "ColorBinSegmenter",
@@ -62,6 +73,8 @@ __all__ = [
     "RegionClusterer",
     "RegionFeatures",
     "RegionPooler",
+    "RegionTable",
+    "RegionTransformer",
     "Rescale",
     "SegmentLabeler",
     "Segmentation",
@@ -74,6 +87,7 @@ __all__ = [
     "lab_to_rgb",
     "label_scene",
     "load_model",
+    "make_band_segmenter",
     "make_block_labeler",
     "make_color_segmenter",
     "make_object_segmenter",
@@ -93,4 +107,5 @@ __all__ = [
     "separate_objects",
     "spatial_folds",
     "train_labeler",
+    "write_polygons",
 ]  # fmt: skip

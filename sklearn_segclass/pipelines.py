@@ -29,6 +29,7 @@ from sklearn_segclass.labeling import (
 from sklearn_segclass.objects import ObjectSegmenter
 from sklearn_segclass.persistence import load_model
 from sklearn_segclass.segmentation import (
+    BandRegionMerger,
     ColorBinSegmenter,
     ColorSegmenter,
     FisherRegionMerger,
@@ -153,6 +154,34 @@ def make_region_segmenter(
             min_size=64, backbone_pixels=49_000, thumbnail_pixels=160 * 160
         ),
     )
+
+
+def make_band_segmenter(
+    *, n_jobs: int | None = None, cache: Cache | None = None
+) -> Pipeline:
+    """Return the segmenter for scenes and micrographs: any bands, at full size.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        Images, or the tiles of one, to work on at once.
+    cache : Cache or None, default=None
+        Keeps what was worked out, for searches and other repeated calls.
+
+    Returns
+    -------
+    Pipeline
+        With the one step ``merge``, a :class:`BandRegionMerger`. It needs no `fit`.
+
+    Examples
+    --------
+    >>> from skimage.data import coins
+    >>> from sklearn_segclass import make_band_segmenter
+    >>> model = make_band_segmenter().set_params(merge__n_regions=50)
+    >>> model.transform([coins()])[0]
+    <Segmentation of 303x384 pixels in 50 regions>
+    """
+    return _pipeline(n_jobs, cache, merge=BandRegionMerger())
 
 
 def make_scene_labeler(

@@ -19,7 +19,13 @@ PUBLIC = {
     if inspect.isclass(value := getattr(module, name)) or inspect.isfunction(value)
 }
 PASS_THEIR_OPTIONS_ON = {"class_mean_accuracy", "mean_iou"}
-NO_PUBLISHED_METHOD = {"FunctionSegmenter", "RegionPooler", "Rescale"}
+NO_PUBLISHED_METHOD = {
+    "FunctionSegmenter",
+    "RegionPooler",
+    "RegionTable",
+    "RegionTransformer",
+    "Rescale",
+}
 ALGORITHMS = [
     *sorted({cls.__name__ for cls in ESTIMATORS} - NO_PUBLISHED_METHOD),
     *("delta_e_cmc", "rgb_to_lab", "separate_objects"),

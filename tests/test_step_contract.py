@@ -14,6 +14,7 @@ from sklearn_segclass import (
     HSVBlockFeatures,
     ObjectSegmenter,
     PixelLabeler,
+    RegionTable,
     Rescale,
     Segmentation,
 )
@@ -22,6 +23,7 @@ from sklearn_segclass.grid.windows import whole
 from tests.helpers import ESTIMATORS, is_numbered
 
 STEPS = [cls for cls in ESTIMATORS if "image_shape" in cls().get_params()]
+STEPS.remove(RegionTable)  # its rows are regions, and not images
 # The same stages, on less data.
 QUICKER = {PixelLabeler: {"max_samples": 1500}, ObjectSegmenter: {"n_steps": 4}}
 

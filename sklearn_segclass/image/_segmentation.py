@@ -444,6 +444,26 @@ class Segmentation:
         labels, n = connected_components(values)
         return self._with(_Regions(n, labels, is_connected=True))
 
+    def with_connected(self, labels: Array) -> Self:
+        """Take over int32 labels that number connected regions 1..n, and 0 outside.
+
+        It is for large maps: they are neither copied nor checked, but for their shape.
+        """
+        check_mask_shape(labels.shape, self.working_shape, self.name)
+        regions = _Regions(int(labels.max()), labels, is_connected=True)
+        return self._with(regions._replace(has_outside=not labels.min()))
+
+    def to_frame(self) -> Any:
+        """Return the :attr:`features` as a pandas DataFrame, indexed by label."""
+        import pandas as pd
+
+        if self.features is None:
+            raise ValueError(
+                f"The regions of {self.name} have no features. Use RegionFeatures."
+            )
+        labels = pd.RangeIndex(1, self.n_regions + 1, name="region")
+        return pd.DataFrame(self.features, labels, self.feature_names, copy=True)
+
     def with_blocks(self, size: int) -> Self:
         """Return a grid of square blocks, row by row; partial ones count.
 
