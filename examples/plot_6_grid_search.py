@@ -1,9 +1,10 @@
 """
-A grid search over a segmenter
-==============================
+A grid search without any masks
+===============================
 
-Which Fisher threshold brings Pujol and Chen's segmenter nearest to the learned one? The
-targets here are that model's output; yours would be segmentations that you drew.
+Which threshold suits these photos? Without masks, a segmenter scores by minus its
+description length: regions should be even within, and few. The cache builds each
+photo's merge tree once, so that a further threshold only cuts it again.
 """
 
 import matplotlib.pyplot as plt
@@ -11,25 +12,17 @@ from skimage import data
 from sklearn.datasets import load_sample_images
 from sklearn.model_selection import GridSearchCV
 
-from sklearn_segclass import make_color_segmenter, segment
-from sklearn_segclass.plot import plot_regions
+from sklearn_segclass import Cache, make_region_segmenter
+from sklearn_segclass.plot import plot_candidates
 
 photos = [
-    *load_sample_images().images,
     data.coffee(),
     data.chelsea(),
     data.rocket(),
     data.astronaut(),
+    *load_sample_images().images,
 ]
-photos = [photo[::2, ::2] for photo in photos]
-thresholds = [1, 2, 4, 8, 16, 32, 64]
-search = GridSearchCV(make_color_segmenter(), {"merge__threshold": thresholds}, cv=3)
-search.fit(photos, [segment(photo) for photo in photos])
-
-_, (left, right) = plt.subplots(1, 2, figsize=(10, 3.5), layout="constrained")
-left.semilogx(thresholds, search.cv_results_["mean_test_score"], "o-")
-left.set(xlabel="threshold", ylabel="covering")
-plot_regions(search.transform(photos[:1])[0], ax=right).set_title(
-    str(search.best_params_)
-)
+grid = {"merge__threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8]}
+search = GridSearchCV(make_region_segmenter(cache=Cache()), grid, cv=3).fit(photos)
+plot_candidates(search, photos[0])
 plt.show()

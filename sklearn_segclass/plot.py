@@ -1,26 +1,35 @@
 """Pictures of regions, classes and a pipeline's stages. Needs the ``plot`` extra."""
 
-from collections.abc import Mapping, Sequence
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.image import Segmentation, reading_of
 from sklearn_segclass.image._drawing import class_colors, mean_colors, outlined, tinted
+from sklearn_segclass.image._step import steps_of
 from sklearn_segclass.io import Samples, Source, read_mask
 from sklearn_segclass.io.masks._targets import check_mask_shape
+from sklearn_segclass.metrics._report import ClassNames, names_by_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-__all__ = ["plot_classes", "plot_regions", "plot_stages"]
+__all__ = ["plot_candidates", "plot_classes", "plot_regions", "plot_stages"]
 
-_Names = Sequence[str] | Mapping[Any, str] | None
 _GAP = 0.03  # between stages, as a share of their width
+_MOST_COLUMNS, _PANEL_INCHES, _TITLE_LINE_INCHES = 4, 3.0, 0.2
+_TITLE_LETTERS = 44
+_PIXELS_PER_LINE = 300  # so that an outline still shows in a small panel
 
 
 def plot_regions(
@@ -58,7 +67,11 @@ def plot_regions(
 
 
 def plot_classes(
-    image: Any, mask: ArrayLike, class_names: _Names = None, *, ax: "Axes | None" = None
+    image: Any,
+    mask: ArrayLike,
+    class_names: ClassNames = None,
+    *,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Tint an image by its classes, with a legend of those that occur.
 
@@ -108,6 +121,98 @@ def plot_stages(pipeline: Pipeline, image: Any, *, ax: "Axes | None" = None) -> 
     return ax
 
 
+def plot_candidates(
+    search: Any,
+    image: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    max_candidates: int = 8,
+) -> "Figure":
+    """Draw what each candidate of a search makes of one image, with its score.
+
+    They stand in the search's order, and the best has a bold title.
+
+    Parameters
+    ----------
+    search : GridSearchCV or RandomizedSearchCV
+        A fitted search over a segmenter or a labeler.
+    image : image
+    X, y : sequence or None, default=None
+        The images and masks to fit each candidate to. A search keeps only its best
+        model, so a labeler needs them. Without them, candidates are not fitted.
+    max_candidates : int, default=8
+        If there are more, the best are drawn. One that failed never is.
+
+    Returns
+    -------
+    Figure
+    """
+    import matplotlib.pyplot as plt
+
+    check_is_fitted(search)
+    check_count(max_candidates, "max_candidates")
+    scores, candidates = _mean_scores(search), search.cv_results_["params"]
+    ranking = np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]
+    if not len(ranking):
+        raise ValueError("No candidate of this search has a score.")
+    shown = np.sort(ranking[:max_candidates])
+    panels = [_result(_candidate(search, candidates[i], X, y), image) for i in shown]
+
+    n_rows = math.ceil(len(shown) / _MOST_COLUMNS)
+    n_columns = math.ceil(len(shown) / n_rows)
+    height, width = panels[0][0].shape[:2]
+    row_inches = _PANEL_INCHES * min(height / width, 2)
+    row_inches += _TITLE_LINE_INCHES * (2 + max(map(len, candidates)))
+    size = n_columns * _PANEL_INCHES, n_rows * row_inches
+    figure = plt.figure(figsize=size, layout="constrained")
+    for place, (i, (picture, legend)) in enumerate(zip(shown, panels, strict=True), 1):
+        ax = _show(picture, figure.add_subplot(n_rows, n_columns, place), legend)
+        lines = [_shortened(f"{name}={x}") for name, x in candidates[i].items()]
+        ax.set_title(
+            "\n".join([*lines, f"score {scores[i]:.3f}"]),
+            fontsize="small",
+            fontweight="bold" if i == ranking[0] else "normal",
+            parse_math=False,
+        )
+    return figure
+
+
+def _mean_scores(search: Any) -> Array:
+    """Return the (n_candidates,) scores; of several, those that choose the best."""
+    results = search.cv_results_
+    first = next(name for name in results if name.startswith("mean_test_"))
+    return np.asarray(results.get(f"mean_test_{search.refit}", results[first]))
+
+
+def _candidate(search: Any, parameters: dict[str, Any], X: Any, y: Any) -> Any:
+    model = clone(search.estimator).set_params(**clone(parameters, safe=False))
+    if X is not None:
+        return model.fit(X, y)
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise ValueError("These candidates must be fitted: pass X and y.") from None
+    return model
+
+
+def _result(model: Any, image: Any) -> tuple[Array, dict[str, Array] | None]:
+    """Return the picture of a model's answer, and a labeler's legend."""
+    source = Source.of(image, reading=reading_of(model))
+    picture, (found,) = _picture(Segmentation(source)), model.predict([source])
+    last = steps_of(model)[-1]
+    if hasattr(last, "classes_"):
+        return _class_picture(picture, found, last.class_names)
+    width = 1 + max(found.shape) // _PIXELS_PER_LINE
+    return outlined(picture, found, width=width), None
+
+
+def _shortened(line: str) -> str:
+    """Keep the end of a line that is too long for a panel."""
+    line = " ".join(line.split())
+    return line if len(line) <= _TITLE_LETTERS else "…" + line[1 - _TITLE_LETTERS :]
+
+
 def _stages(
     pipeline: Pipeline, image: Any
 ) -> tuple[list[tuple[str, Array]], dict[str, Array] | None]:
@@ -147,12 +252,11 @@ def _filled(record: Segmentation) -> Array:
 
 
 def _class_picture(
-    image: Array, mask: Array, names: _Names
+    image: Array, mask: Array, names: ClassNames
 ) -> tuple[Array, dict[str, Array]]:
     """Tint an (h, w, 3) image by an (h, w) mask; also return each name's colour."""
     check_mask_shape(mask.shape, image.shape[:2], "the image")
-    if not isinstance(names, Mapping):
-        names = dict(enumerate(() if names is None else names))
+    names = names_by_value(names)
     values, codes = np.unique(mask, return_inverse=True)
     present = values.tolist()
     named = {**names, **{v: str(v) for v in present if v not in names}}

@@ -11,6 +11,7 @@ from sklearn_segclass import FunctionSegmenter, PixelLabeler, SegmentLabeler, me
 from tests.helpers import label_maps, save
 
 MEASURES = [n.removesuffix("_scorer") for n in metrics.__all__ if n.endswith("_scorer")]
+MEASURES.remove("description_length")  # it compares with no truth
 BY_GREY = FunctionSegmenter(lambda image: image[..., 0])
 
 

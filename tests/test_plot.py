@@ -2,6 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_segclass import (
@@ -11,8 +12,14 @@ from sklearn_segclass import (
     Segmentation,
     make_block_labeler,
     make_color_segmenter,
+    make_region_segmenter,
 )
-from sklearn_segclass.plot import plot_classes, plot_regions, plot_stages
+from sklearn_segclass.plot import (
+    plot_candidates,
+    plot_classes,
+    plot_regions,
+    plot_stages,
+)
 from tests.helpers import landscape
 
 SKY = np.array([120, 200, 255])
@@ -96,3 +103,21 @@ def test_objects_in_a_scene_are_drawn_on_its_first_bands(fill, ax):
         [51] * 3,
         [255, 51, 51],
     ]
+
+
+def test_the_best_candidates_are_drawn_in_the_order_of_the_search(ax, landscapes):
+    grid = {"merge__n_regions": [1, 2, 3]}
+    search = GridSearchCV(make_region_segmenter(), grid, cv=2).fit(*landscapes)
+    axes = plot_candidates(search, landscapes[0][0], max_candidates=2).axes
+    assert [own.get_title().split()[0][-1] for own in axes] == ["2", "3"]
+    assert [own.title.get_fontweight() for own in axes] == ["normal", "bold"]
+    assert (axes[0].images[0].get_array() != axes[1].images[0].get_array()).any()
+
+
+def test_a_labelers_candidates_are_fitted(ax, landscapes):
+    X, y = (own[:2] for own in landscapes)
+    search = GridSearchCV(make_block_labeler(), {"label__balance": [0]}, cv=2).fit(X, y)
+    with pytest.raises(ValueError, match="pass X and y"):
+        plot_candidates(search, X[0])
+    (panel,) = plot_candidates(search, X[0], X, y).axes
+    assert len(panel.get_legend().texts) == 3

@@ -11,7 +11,6 @@ from sklearn_segclass._core.rows import group_rows
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.image import Batch, reading_of
-from sklearn_segclass.image._batch import check_images
 from sklearn_segclass.labeling._hold_out import _pieces
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._patches import Patches, find_patches
@@ -105,7 +104,11 @@ def spatial_folds(
     check_count(n_splits, "n_splits", least=2)
     check_count(block_size, "block_size", optional=True)
     check_count(gap, "gap", least=0, optional=True)
-    batch = Batch(check_images([image], reading_of(model)), strips=False)
+    batch = Batch.of([image], reading_of(model))
+    if batch.n_frames:
+        raise ValueError(
+            f"{batch.sources[0].name} is a time series. Pass one of its frames."
+        )
     rules = rules_of(model).settled([mask], batch.sources)
     data = LabelledImages(batch.sources, [mask], rules)
     counts = data.count_classes()
@@ -155,7 +158,7 @@ def _blocks(corners: Array, of_piece: Array, block_size: int) -> Array:
     last = np.zeros_like(first)
     np.minimum.at(first, of_piece, corners)
     np.maximum.at(last, of_piece, corners)
-    is_small = (last - first < block_size).all(axis=1, keepdims=True)
+    is_small = (last - first).max(axis=1, keepdims=True) < block_size
     centres = (first + last) // 2
     places = np.where(is_small[of_piece], centres[of_piece], corners)
     return group_rows((places - corners.min(axis=0)) // block_size).of_row

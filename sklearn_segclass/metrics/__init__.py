@@ -13,6 +13,11 @@ from sklearn_segclass.metrics._classes import (
     mean_recall_of,
     pixel_accuracy,
 )
+from sklearn_segclass.metrics._description import (
+    DescriptionLengthScorer,
+    description_length,
+)
+from sklearn_segclass.metrics._importance import band_importance
 from sklearn_segclass.metrics._objects import (
     ObjectCounts,
     ObjectScorer,
@@ -35,6 +40,7 @@ from sklearn_segclass.metrics._scorer import Scorer
 covering_scorer = Scorer("covering", covering_of)
 probabilistic_rand_index_scorer = Scorer("probabilistic_rand_index", rand_index_of)
 variation_of_information_scorer = Scorer("variation_of_information", variation_of, -1)
+description_length_scorer = DescriptionLengthScorer()
 pixel_accuracy_scorer = Scorer("pixel_accuracy", accuracy_of)
 class_mean_accuracy_scorer = Scorer("class_mean_accuracy", mean_recall_of)
 mean_iou_scorer = Scorer("mean_iou", mean_iou_of)
@@ -44,6 +50,7 @@ object_recall_scorer = ObjectScorer("object_recall", ObjectCounts.recall)
 count_error_scorer = ObjectScorer("count_error", ObjectCounts.count_error, -1)
 
 __all__ = [
+    "band_importance",
     "class_iou",
     "class_mean_accuracy",
     "class_mean_accuracy_scorer",
@@ -54,6 +61,8 @@ __all__ = [
     "count_error_scorer",
     "covering",
     "covering_scorer",
+    "description_length",
+    "description_length_scorer",
     "mean_iou",
     "mean_iou_scorer",
     "object_f1",

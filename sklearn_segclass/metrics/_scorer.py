@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image import Batch, reading_of
+from sklearn_segclass.image import Batch, ImageStep, reading_of
 from sklearn_segclass.image._batch import check_images, is_table
 from sklearn_segclass.image._step import steps_of
 from sklearn_segclass.io import Source
@@ -39,23 +39,32 @@ class Scorer:
             Prediction.on(source, labels, blank)
             for source, labels in zip(sources, maps, strict=True)
         )
-        comparisons = tabulate(targets, predictions, sample_weight, rules)
+        comparisons = tabulate(batch, targets, predictions, sample_weight, rules)
         return self.sign * self.measure(comparisons)
 
 
 def predicted_maps(estimator: Any, X: Any) -> tuple[Batch, list[Array]]:
-    """Return the images as the estimator reads them, and its (H, W) map of each."""
+    """Return the images as the estimator reads them, and its map of each item."""
     reading = reading_of(estimator)
     if isinstance(X, Iterator):  # it is needed twice
         X = check_images(X, reading)
     predicted = estimator.predict(X)
     if not is_table(X):
-        return Batch(check_images(X, reading), strips=False), list(predicted)
+        batch = Batch.of(X, reading)
+        return batch, batch.divided(predicted)
     # Rows have no file or orientation, so stand-ins carry just their names.
     stand_ins = check_images([np.zeros((1, 1))] * len(predicted), reading)
     is_strips = predicted.ndim == 2
     maps = predicted[:, None] if is_strips else predicted
     return Batch(stand_ins, is_strips), list(maps)
+
+
+def batch_as_read(model: Any, X: Any) -> Batch:
+    """Return the images with the bands, and in the shape, that a model gives them."""
+    first = steps_of(model)[0]
+    if isinstance(first, ImageStep):
+        return first.check_batch(X)
+    return Batch.of(X, reading_of(model))
 
 
 def rules_of(model: Any) -> MaskRules:

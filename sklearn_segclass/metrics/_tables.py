@@ -1,26 +1,28 @@
 """From true and predicted maps to contingency tables, which all measures read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_weights
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Batch, Segmentation
-from sklearn_segclass.image._batch import check_images, is_table
+from sklearn_segclass.image._batch import is_table
 from sklearn_segclass.io import Reading, Source, read_mask
+from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone, picking_on
 from sklearn_segclass.io.masks._masks import mask_windows, open_mask
 from sklearn_segclass.io.masks._targets import (
     MaskRules,
+    check_mask_shape,
     each_map,
     is_mask,
-    one_per_image,
     single_class,
 )
+from sklearn_segclass.io.rasters._axes import UNNAMED, Picking
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._names import is_file
 
@@ -34,7 +36,7 @@ class Comparison(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """An image's predicted (H, W) map, and which of its pixels hold no data."""
+    """An image's predicted map, and which of its pixels hold no data."""
 
     labels: Array
     no_data: Array | None
@@ -43,9 +45,10 @@ class Prediction(NamedTuple):
     @classmethod
     def on(cls, image: Source, labels: Any, blank: Any) -> Self:
         """Take a map of an image. A clear pixel lacks data if the map has `blank`."""
-        labels = read_mask(labels, name=f"the prediction for {image.name}")
-        is_blank = is_one_of(labels, [blank])
         with image.open() as opened:
+            axes = "ZYX" if len(opened.shape) == 3 else None
+            labels = read_mask(labels, name=_name_for(image.name), axes=axes)
+            is_blank = is_one_of(labels, [blank])
             is_photo = opened.dtype == np.uint8 and opened.raster.no_data is None
             # A stand-in has another shape; and a photo need not be decoded again.
             if opened.shape != labels.shape or (is_photo and not is_blank.any()):
@@ -59,19 +62,6 @@ class Prediction(NamedTuple):
                     no_data[window] |= (samples.opacity == 0) & is_blank[window]
         return cls(labels, no_data, image)
 
-    @classmethod
-    def alone(cls, predicted: Any, name: str, blanks: Sequence[Any]) -> Self:
-        """Take a map without its image. Its no-data value and `blanks` mark gaps."""
-        if isinstance(predicted, Segmentation):
-            return cls(predicted.labels, predicted.missing, predicted.source)
-        # It has no file or orientation, so a stand-in carries just its name.
-        image, name = Source.of([[0]], name), f"the prediction for {name}"
-        with open_mask(predicted, name, upright=True) as mask:
-            check_whole(mask.shape, mask.name)
-            labels, no_data = mask.read(whole(mask.shape))
-        is_blank = is_one_of(labels, blanks)
-        return cls(labels, is_blank if no_data is None else is_blank | no_data, image)
-
 
 def labelled_overlaps(
     target: Any,
@@ -80,7 +70,7 @@ def labelled_overlaps(
     rules: MaskRules,
     left_out: Array | None = None,
 ) -> Overlaps:
-    """Count each true value's labelled pixels in each region of the (H, W) `labels`.
+    """Count each true value's labelled pixels in each region of the map `labels`.
 
     `target` is a mask, or one value for the whole image.
     """
@@ -114,19 +104,15 @@ def compare(
     if len(y_pred) == 0:
         raise ValueError("The batch is empty: y_pred holds 0 images.")
     if images is None:
+        stand_ins = [_stand_in(own, f"image {i}") for i, own in enumerate(y_pred)]
+        batch = batch_for(stand_ins, y_pred)
         # A labeler writes this where there is no data. But 0 is too often an answer.
         blanks = [rules.unlabelled] if are_classes and rules.ignore_label != 0 else []
-        predictions = (
-            Prediction.alone(labels, f"image {i}", blanks)
-            for i, labels in enumerate(y_pred)
-        )
+        predictions = _without_images(batch, y_pred, blanks)
     else:
-        predictions = (
-            Prediction.on(source, labels, rules.unlabelled)
-            for source, labels in zip(sources_for(images, y_pred), y_pred, strict=True)
-        )
-    targets = one_per_image(y_true, len(y_pred))
-    return tabulate(targets, predictions, sample_weight, rules)
+        batch = batch_for(images, y_pred)
+        predictions = _on_images(batch, y_pred, rules.unlabelled)
+    return tabulate(batch, batch.targets(y_true), predictions, sample_weight, rules)
 
 
 def is_one_map(maps: Any) -> bool:
@@ -134,27 +120,87 @@ def is_one_map(maps: Any) -> bool:
     return is_table(maps) or is_file(maps) or isinstance(maps, Segmentation)
 
 
-def sources_for(images: Any, maps: Sequence[Any]) -> list[Source]:
+def batch_for(images: Any, maps: Sequence[Any]) -> Batch:
     """Check that there is an image for each map."""
-    sources = Batch(check_images(images, Reading()), strips=False).sources
-    if len(sources) != len(maps):
-        raise ValueError(f"There are {len(sources)} images for {len(maps)} maps.")
-    return sources
+    batch = Batch.of(images, Reading())
+    if len(batch.samples) != len(maps):
+        raise ValueError(f"There are {len(batch.samples)} images for {len(maps)} maps.")
+    return batch
+
+
+def read_maps(
+    batch: Batch, maps: Sequence[Any]
+) -> Iterator[tuple[Array, Array | None]]:
+    """Yield each item's map, and where the map itself says that it has no data."""
+    for source, own in zip(batch.sources, batch.repeated(maps), strict=True):
+        if isinstance(own, Segmentation):
+            yield own.labels, _missing_in(own)
+            continue
+        name = _name_for(source.name)
+        with open_mask(own, name, True, picking=picking_on(source, name)) as mask:
+            check_whole(mask.shape, mask.name)
+            yield mask.read(whole(mask.shape))
+
+
+def _missing_in(record: Segmentation) -> Array | None:
+    """Return the pixels without data, at the size of the image passed."""
+    if record.missing is None or record.working_shape == record.shape:
+        return record.missing
+    return record.source.read().missing
+
+
+def _on_images(batch: Batch, maps: Sequence[Any], blank: Any) -> Iterator[Prediction]:
+    for source, (labels, _) in zip(batch.sources, read_maps(batch, maps), strict=True):
+        check_mask_shape(labels.shape, source.shape(), source.name, "its prediction")
+        yield Prediction.on(source, labels, blank)
+
+
+def _without_images(
+    batch: Batch, maps: Sequence[Any], blanks: Sequence[Any]
+) -> Iterator[Prediction]:
+    """Take a map's no-data value and the `blanks` for pixels without data."""
+    found = zip(batch.sources, read_maps(batch, maps), strict=True)
+    for source, (labels, no_data) in found:
+        gaps = is_one_of(labels, blanks)
+        yield Prediction(labels, gaps if no_data is None else gaps | no_data, source)
+
+
+def _stand_in(predicted: Any, name: str) -> Source:
+    """Return a blank image with a map's axes, on which its truth can be read."""
+    if isinstance(predicted, Segmentation):
+        return predicted.source
+    picking = Picking(_axes_of_map)
+    with open_mask(predicted, _name_for(name), True, picking=picking) as mask:
+        shape = (mask.image.n_frames or 1, *(1, *mask.shape)[-3:])
+    if shape[:2] == (1, 1):
+        return Source.of([[0]], name)
+    return Source.of(np.broadcast_to(np.uint8(0), shape), name, Reading(axes="TZYX"))
+
+
+def _axes_of_map(stated: str, shape: Shape) -> str | None:
+    """Four bare axes, of which the last cannot be colours, are a series of stacks."""
+    is_series = stated == 4 * UNNAMED and shape[-1] > MOST_SAMPLES
+    return "TZYX" if is_series else alone(stated, shape)
+
+
+def _name_for(image_name: str) -> str:
+    return f"the prediction for {image_name}"
 
 
 def tabulate(
+    batch: Batch,
     targets: Sequence[Any],
     predictions: Iterable[Prediction],
     sample_weight: ArrayLike | None,
     rules: MaskRules,
 ) -> list[Comparison]:
     """Compare each image's truths with its prediction, where there are both."""
-    weights, comparisons = check_weights(sample_weight, len(targets)), []
+    weights, comparisons = weights_of(batch, sample_weight), []
     for target, prediction, weight in zip(targets, predictions, weights, strict=True):
         labels, no_data, image = prediction
         tables = [
             labelled_overlaps(truth, labels, image, rules, no_data)
-            for truth in each_map(target)
+            for truth in each_map(target, image)
         ]
         tables = [table for table in tables if len(table.counts)]
         if weight and tables:
@@ -164,6 +210,11 @@ def tabulate(
             "y_true has not one labelled pixel that holds data, so there is no score."
         )
     return comparisons
+
+
+def weights_of(batch: Batch, sample_weight: ArrayLike | None) -> list[float]:
+    """Return a weight for each item; each frame has that of its series."""
+    return batch.repeated(check_weights(sample_weight, len(batch.samples)).tolist())
 
 
 def is_one_of(values: Array, labels: Sequence[Any]) -> Array:

@@ -179,7 +179,7 @@ class OneVsAllSegmentClassifier(RowClassifier):
             solve, rows, signs, costs
         )
         self.support_vectors_ = rows[support]
-        vars(self).pop("temperature_", None)
+        self.__dict__.pop("temperature_", None)
         if self.probability:
             scores = self._held_out_scores(solve, rows, signs, costs)
             self.temperature_ = _temperature(scores, signs > 0, weights)

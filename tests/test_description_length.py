@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+
+import sklearn_segclass as sc
+from sklearn_segclass.metrics import description_length, description_length_scorer
+from tests.helpers import landscape
+
+IMAGE, MASK = landscape(0)
+
+
+def test_it_equals_its_formula():
+    bands = (IMAGE - IMAGE.mean(axis=(0, 1))) / IMAGE.std(axis=(0, 1))
+    shares = np.bincount(MASK.ravel()) / MASK.size
+    fits = [np.log((bands[k == MASK].var(axis=0) + 0.1) / 1.1) / 2 for k in range(3)]
+    n_pairs = sum(np.count_nonzero(np.diff(MASK, axis=axis)) for axis in (0, 1))
+    cost = 0.07 * (shares @ np.log(shares)) ** 2 + 0.003 * n_pairs / MASK.size**0.5
+    expected = shares @ np.mean(fits, axis=1) + 2 * cost
+    assert description_length(IMAGE, MASK, grain=2) == pytest.approx(expected)
+
+
+def test_the_true_regions_beat_finer_coarser_and_misplaced_ones():
+    pixels = np.arange(MASK.size).reshape(MASK.shape)
+    others = [0 * MASK, MASK > 0, MASK + 3 * (pixels % 80 > 40), pixels, MASK[::-1]]
+    best = description_length(IMAGE, MASK)
+    assert all(best < description_length([IMAGE], [other]) for other in others)
+
+
+def test_size_units_and_flat_bands_change_nothing():
+    expected = description_length(IMAGE, MASK)
+    large = [own.repeat(20, axis=0).repeat(20, axis=1) for own in (IMAGE, MASK)]
+    assert description_length([large[0]], [large[1]]) == pytest.approx(expected, 1e-3)
+    scene = np.dstack([IMAGE * [1e-9, 1, 1e200] - 7e-9, np.full((60, 80, 2), 0.1)])
+    assert description_length(scene, MASK) == pytest.approx(expected)
+
+
+def test_pixels_without_data_are_left_out():
+    scene = np.pad(IMAGE * 1.0, ((0, 30), (0, 0), (0, 0)), constant_values=np.nan)
+    labels = np.pad(MASK, ((0, 30), (0, 0)), constant_values=9)
+    found = description_length([scene, scene * np.nan], [labels] * 2)
+    assert found == pytest.approx(description_length(IMAGE, MASK))
+    with pytest.raises(ValueError, match="Not one pixel holds data"):
+        description_length(scene * np.nan, labels)
+
+
+def test_a_map_of_another_size_is_refused():
+    with pytest.raises(ValueError, match="its label map has shape"):
+        description_length(IMAGE, MASK[1:])
+
+
+@pytest.mark.parametrize(("grain", "expected"), [(1, 3), (100, 1)])
+def test_a_search_needs_no_truth(landscapes, grain, expected):
+    scores = []
+    for cache in (None, sc.Cache()):
+        search = GridSearchCV(
+            sc.make_region_segmenter(cache=cache),
+            {"merge__n_regions": [2, 1, 3]},
+            scoring=description_length_scorer.with_grain(grain),
+            cv=2,
+        ).fit(landscapes[0][:2])
+        assert search.best_params_ == {"merge__n_regions": expected}
+        scores.append(search.cv_results_["mean_test_score"].tolist())
+    assert scores[0] == scores[1]
+
+
+def test_a_functions_arguments_are_searched_by_the_segmenters_own_score():
+    def stripes(image, width):
+        return np.indices(image.shape[:2])[1] // width
+
+    image = np.uint8(stripes(IMAGE, 20) * 80)
+    grid = {"kw_args__width": [5, 20, 80]}
+    search = GridSearchCV(sc.FunctionSegmenter(stripes), grid, cv=2).fit([image] * 2)
+    assert search.best_params_ == {"kw_args__width": 20}
+    assert search.score(iter([image])) == -description_length(image, image)
