@@ -274,7 +274,7 @@ def test_distances_and_measures_at_odd_sizes(monkeypatch, shape):
     monkeypatch.setattr(_strips, "_STRIP_PIXELS", 100)
     mask = np.random.default_rng(0).random(shape) < 0.85
     mask[0, 0] = False
-    assert_allclose(distances(mask), distance_transform_edt(mask), rtol=1e-6)
+    assert_allclose(distances(mask, np.ones(2)), distance_transform_edt(mask), 1e-6)
     objects = separate_objects(mask, neck=0, min_size=1)
     assert objects.max() == patches_of(mask, np.ones((3, 3)))[1]
     assert measure_objects(objects, mask, ring=2)["area"].sum() == mask.sum()

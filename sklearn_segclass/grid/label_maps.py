@@ -4,6 +4,7 @@ A label map is a C-ordered int32 array with regions 1..n, and perhaps 0 outside 
 arrays that have an entry for each region, region ``i + 1`` has index ``i``.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +39,18 @@ class Overlaps(NamedTuple):
 
 
 def connected_components(values: Array) -> tuple[Array, int]:
-    """Label the 4-connected areas of equal value in an (h, w) map; count them."""
+    """Label the areas of equal value in a plane or a volume; count them.
+
+    Pixels are connected by their sides, and voxels by their faces.
+    """
+    values = for_kernel(values, np.int32)
     labels = np.empty(values.shape, np.int32)
     parent = np.empty(values.size, np.int32)
-    contacts = np.empty(values.shape[1], np.uint32)
-    return labels, _label(for_kernel(values, np.int32), parent, contacts, labels)
+    contacts = np.empty(values.shape[-1], np.uint32)
+    planes, out = (
+        x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:]) for x in (values, labels)
+    )
+    return labels, _label(planes, parent, contacts, out)
 
 
 def color_codes(image: Array) -> Array:
@@ -85,7 +93,7 @@ def find_edges(cracks: Cracks) -> Edges:
 
 
 def overlaps(first: Array, second: Array) -> Overlaps:
-    """Return the sparse contingency table of two (h, w) maps of integers or text."""
+    """Return the sparse contingency table of two maps of integers or text."""
     (names_1, codes_1), (names_2, codes_2) = _encode(first), _encode(second)
     runs, lengths = np.empty((first.size, 2), np.int32), np.empty(first.size, np.int32)
     n_runs = _list_runs(codes_1, codes_2, runs, lengths)
@@ -99,7 +107,7 @@ def overlaps(first: Array, second: Array) -> Overlaps:
 
 
 def renumber(values: Array) -> tuple[Array, int]:
-    """Number the values of an (h, w) map 1..n, rising; return the map and n."""
+    """Number the values of a map 1..n, rising; return the map and n."""
     codes = _encode(values)[1]
     groups = group_rows(codes[:, None])
     ranks = np.argsort(np.argsort(codes[groups.first_row])).astype(np.int32)
@@ -123,7 +131,7 @@ def paint(labels: Array, values: Array) -> Array:
 
 
 def _encode(values: Array) -> tuple[Array | None, Array]:
-    """Return (h * w,) int32 codes of a map, and their values if those differ."""
+    """Return the flat int32 codes of a map, and their values if those differ."""
     if np.can_cast(values.dtype, np.int32) or (
         values.dtype.kind in "iu" and -(2**31) <= values.min() <= values.max() < 2**31
     ):
@@ -134,29 +142,35 @@ def _encode(values: Array) -> tuple[Array | None, Array]:
 
 @kernel
 def _label(values: Array, parent: Array, contacts: Array, labels: Array) -> int:
-    """Number each run along a row of (h, w) values, and unite the runs that touch.
+    """Number each run along a row of (d, h, w) values, and unite the runs that touch.
 
-    `parent` has room for h * w runs, and `contacts` for w columns.
+    `parent` has room for d * h * w runs, and `contacts` for w columns.
     """
-    height, width = values.shape
+    depth, height, width = values.shape
     run = -1
-    for y in range(height):
-        row, runs = values[y], labels[y]
-        above, runs_above = values[max(y - 1, 0)], labels[max(y - 1, 0)]
-        previous, last_pair, n_contacts = ~row[0], -1, 0
-        for x in range(width):  # no branch here, as none could be predicted
-            run += row[x] != previous
-            runs[x] = parent[np.uint32(run)] = run
-            pair = run + runs_above[x]  # rises whenever either run ends
-            contacts[np.uint32(n_contacts)] = x
-            n_contacts += (row[x] == above[x]) & (pair != last_pair)
-            previous, last_pair = row[x], pair
-        for i in range(n_contacts):
-            unite(parent, runs[contacts[i]], runs_above[contacts[i]])
+    for z in range(depth):
+        for y in range(height):
+            row, runs = values[z, y], labels[z, y]
+            above, runs_above = values[z, max(y - 1, 0)], labels[z, max(y - 1, 0)]
+            previous, last_pair, n_contacts = ~row[0], -1, 0
+            for x in range(width):  # no branch here, as none could be predicted
+                run += row[x] != previous
+                runs[x] = parent[np.uint32(run)] = run
+                pair = run + runs_above[x]  # rises whenever either run ends
+                contacts[np.uint32(n_contacts)] = x
+                n_contacts += (row[x] == above[x]) & (pair != last_pair)
+                previous, last_pair = row[x], pair
+            for i in range(n_contacts):
+                unite(parent, runs[contacts[i]], runs_above[contacts[i]])
+            for x in range(width if z else 0):
+                if row[x] == values[z - 1, y, x]:
+                    unite(parent, runs[x], labels[z - 1, y, x])
     n_components = number_sets(parent[: run + 1])
-    for y in range(height):
-        for x in range(width):
-            labels[y, x] = parent[np.uint32(labels[y, x])] + 1
+    for z in range(depth):
+        for y in range(height):
+            runs = labels[z, y]
+            for x in range(width):
+                runs[x] = parent[np.uint32(runs[x])] + 1
     return n_components
 
 

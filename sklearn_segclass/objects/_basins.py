@@ -9,7 +9,7 @@ from sklearn_segclass._core.sets import number_sets, unite
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.objects._strips import number_parts, padded, strips
+from sklearn_segclass.objects._strips import flat_steps, number_parts, padded, strips
 
 
 class Necks(NamedTuple):
@@ -24,10 +24,10 @@ def find_basins(depth: Plane) -> tuple[Plane, int]:
 
     def number(window: Window) -> Array:
         values = for_kernel(padded(depth, window, 1))
-        height, width = len(values) - 2, depth.shape[1]
-        sets = np.arange(height * width + 1, dtype=np.int32)
-        _climb(values, sets)
-        return sets[1:].reshape(height, width)
+        sets = np.arange(values[1:-1].size + 1, dtype=np.int32)
+        _climb(values.ravel(), flat_steps(values.shape)[::3].copy(), sets)
+        own = (slice(1, -1),) * (values.ndim - 1)
+        return sets[1:].reshape(values[1:-1].shape)[:, *own]
 
     return number_parts(number, depth)
 
@@ -37,9 +37,9 @@ def find_necks(basins: Plane, depth: Plane) -> Necks:
     found = []
     for strip in strips(basins):
         numbers = padded(basins, strip, 1)
-        width = numbers.shape[1]
+        steps = flat_steps(numbers.shape)
         numbers, values = numbers.ravel(), padded(depth, strip, 1).ravel()
-        for step in (1, width - 1, width, width + 1):
+        for step in steps[steps > 0]:
             here = np.flatnonzero(numbers[:-step] != numbers[step:])
             here = here[(numbers[here] > 0) & (numbers[here + step] > 0)]
             pairs = np.sort(np.column_stack([numbers[here], numbers[here + step]]))
@@ -60,24 +60,24 @@ def _deepest(pairs: Array, saddles: Array) -> Necks:
 
 
 @kernel
-def _climb(depth: Array, sets: Array) -> None:
-    """Unite each pixel of padded depths with the deepest around it; number the sets.
+def _climb(depth: Array, lines: Array, sets: Array) -> None:
+    """Unite each pixel of flat, padded depths with the deepest around it; number them.
 
-    Of equal ones it takes the first, so that a ridge is one basin. Set 0 is the
-    background, and pixel i is node i + 1.
+    `lines` are the steps to each line of three pixels around it. Of equal ones it takes
+    the first, so that a ridge is one basin. Set 0 is the background, and the nodes from
+    1 on are the pixels between the first and the last row or plane.
     """
-    height, width = depth.shape[0] - 2, depth.shape[1] - 2
-    for y in range(height):
-        for x in range(width):
-            node = y * width + x + 1
-            if depth[y + 1, x + 1] == 0:
-                sets[node] = 0
-                continue
-            deepest, to_y, to_x = np.float32(0), y, x
-            for i in range(3):
-                for j in range(3):
-                    if depth[y + i, x + j] > deepest:
-                        deepest, to_y, to_x = depth[y + i, x + j], y + i - 1, x + j - 1
-            if 0 <= to_y < height:
-                unite(sets, node, to_y * width + to_x + 1)
+    skipped = (len(depth) - len(sets) + 1) // 2 - 1
+    for node in range(1, len(sets)):
+        here = node + skipped
+        if depth[here] == 0:
+            sets[node] = 0
+            continue
+        deepest, step = np.float32(0), 0
+        for line in lines:
+            for j in range(3):
+                if depth[np.uint64(here + line + j)] > deepest:
+                    deepest, step = depth[np.uint64(here + line + j)], line + j
+        if 0 < node + step < len(sets):
+            unite(sets, node, node + step)
     number_sets(sets)

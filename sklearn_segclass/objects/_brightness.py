@@ -14,29 +14,34 @@ from sklearn_segclass.grid.windows import grown, tiles_of, whole, within
 from sklearn_segclass.io.rasters._samples import OpenImage
 
 _TILE = 1024
+_BLOCK, _RING_BLOCK = (4, 1024, 1024), (16, 512, 512)  # the margins of rings need depth
 _COUNT, _FIRST, _SUM, _SQUARES, _LEAST, _MOST = range(6)  # what is kept of an object
 
 
 def brightness_columns(
-    objects: Plane, n_objects: int, image: OpenImage | None, ring: float
+    objects: Plane, n_objects: int, image: OpenImage | None, ring: float, sides: Array
 ) -> dict[str, Array]:
-    """Return the columns on bands and rings, for (H, W) objects 1..n."""
+    """Return the columns on bands and rings, for objects 1..n.
+
+    The ring's width is in the same unit as the `sides` of a pixel.
+    """
     n_bands = image.n_bands if image else 0
     inner = np.zeros((n_bands, n_objects + 1, 6))
     outer = np.zeros((n_bands if ring else 0, n_objects + 1, 6))
     ring_areas = np.zeros(n_objects + 1, np.int64)
-    for tile in tiles_of(whole(objects.shape), _TILE, _TILE):
-        window = grown(tile, math.ceil(ring), objects.shape)
-        around = objects[window]
+    is_volume = len(objects.shape) == 3
+    block = _RING_BLOCK if ring else _BLOCK
+    margins = [math.ceil(ring / side) for side in sides]
+    for tile in tiles_of(whole(objects.shape), *block if is_volume else (_TILE, _TILE)):
+        window = grown(tile, margins, objects.shape)
+        around = objects[window].astype(np.int32, copy=False)
         if not around.any():
             continue
         numbers = around[within(tile, window)]
         zones = [(numbers, inner)]
         if ring:
-            rings = (
-                skimage.segmentation.expand_labels(around, ring)[within(tile, window)]
-                - numbers
-            )
+            widened = skimage.segmentation.expand_labels(around, ring, sides)
+            rings = widened[within(tile, window)] - numbers
             np.add.at(ring_areas, rings.ravel(), 1)
             zones.append((rings, outer))
         if image:
@@ -46,7 +51,7 @@ def brightness_columns(
 
     columns = dict(_columns(inner, image)) if image else {}
     if ring:
-        columns["ring_area"] = ring_areas[1:]
+        columns["ring_volume" if is_volume else "ring_area"] = ring_areas[1:]
     if ring and image:
         columns |= {f"ring_{title}": own for title, own in _columns(outer, image)}
     if image:  # whatever its name, a band's mean is also there under its number
@@ -81,7 +86,7 @@ def _columns(tallies: Array, image: OpenImage) -> Iterator[tuple[str, Array]]:
 
 
 def _tally(owners: Array, bands: Array, tallies: Array) -> None:
-    """Add (h, w, n_bands) values to the tallies of their (h, w) owners."""
+    """Add (..., n_bands) values to the tallies of their owners."""
     owners = for_kernel(owners, np.int32).ravel()
     for k, tally in enumerate(tallies):
         _add_values(owners, for_kernel(bands[..., k], np.float64).ravel(), tally)

@@ -1,6 +1,6 @@
 """Which objects of an image count, and their measures, at any size of image."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import check_count, check_number
-from sklearn_segclass.io import Source
+from sklearn_segclass.io import PixelSize, Source
 from sklearn_segclass.objects._measuring import WIDEST_RING, columns_of, with_all_bands
 from sklearn_segclass.objects._scale import Scale
 from sklearn_segclass.objects._separating import NECK, separate
@@ -36,12 +36,22 @@ class Counting:
 class Objects(NamedTuple):
     """The objects of an image."""
 
-    numbers: Plane  # (H, W) int32: 0 outside, and the objects 1..n
+    numbers: Plane  # int32: 0 outside, and the objects 1..n
     values: Array  # (n,) the class of each
 
 
-def objects_of_classes(mask: Plane, values: Iterable[int], rules: Counting) -> Objects:
-    """Separate the objects of some of a mask's classes; number them class by class."""
+def objects_of_classes(
+    mask: Plane,
+    values: Iterable[int],
+    rules: Counting,
+    sides: Sequence[float] | None = None,
+) -> Objects:
+    """Separate the objects of some of a mask's classes; number them class by class.
+
+    `sides` are those of a pixel, in any unit, if they are known.
+    """
+    size = None if sides is None else PixelSize.of_sides(sides, "")
+    scale = Scale(mask.shape, pixel_size=size)
     numbers = zeros_like(mask, np.int32)
     found: list[int] = []
     for value in values:
@@ -51,7 +61,9 @@ def objects_of_classes(mask: Plane, values: Iterable[int], rules: Counting) -> O
 
         if not any(is_inside(strip).any() for strip in strips(mask)):
             continue
-        own, n_objects = separate(is_inside, mask, rules.neck, rules.min_size)
+        own, n_objects = separate(
+            is_inside, mask, rules.neck, rules.min_size, scale.proportions
+        )
         for strip in strips(mask):
             part = own[strip]
             numbers[strip] = np.where(part > 0, part + len(found), numbers[strip])

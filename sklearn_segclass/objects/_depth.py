@@ -1,4 +1,4 @@
-"""How deep each pixel lies within its patch, for planes of any size.
+"""How deep each pixel lies within its patch, for planes and volumes of any size.
 
 References
 ----------
@@ -12,72 +12,117 @@ import numpy as np
 
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.spool import Plane
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.grid.windows import grown, within
+from sklearn_segclass.grid.windows import grown
 from sklearn_segclass.objects._strips import strips, zeros_like
 
 _SMOOTHING = 0.12  # against rough edges, as a share of a patch's radius
 _LEAST_SIGMA, _MOST_SIGMA, _REACH = 0.4, 2, 5  # in pixels
 
 
-def smooth_depth(patches: Plane, n_patches: int) -> Plane:
-    """Return the distance to the background, blurred within each patch on its own."""
-    depth = distances(patches)
+def smooth_depth(patches: Plane, n_patches: int, sides: Array) -> Plane:
+    """Return the distance to the background, blurred within each patch on its own.
+
+    `sides` are those of a pixel, of which the last is 1.
+    """
+    depth = distances(patches, sides)
     radii = np.zeros(n_patches + 1, np.float32)
     for strip in strips(patches):
         np.maximum.at(radii, patches[strip].ravel(), depth[strip].ravel())
     sigmas = np.clip(_SMOOTHING * radii, _LEAST_SIGMA, _MOST_SIGMA)
-    weights = np.exp(-((np.arange(-_REACH, _REACH + 1) / sigmas[:, None]) ** 2) / 2)
-    weights /= weights.sum(axis=1, keepdims=True)
-    weights = np.where(weights < 1e-6, 0, weights).astype(np.float32)
+    weights = [_bells(sigmas / side) for side in sides.tolist()]
 
     smooth = zeros_like(patches, np.float32)
     for strip in strips(patches):
-        window = grown(strip, _REACH, patches.shape)
-        rows = within(strip, window)[0]
-        n_below = window[0].stop - strip[0].stop
-        beyond = (_REACH - rows.start, _REACH - n_below), (_REACH, _REACH)
-        numbers = np.pad(patches[window], beyond, "edge")
-        values = np.pad(depth[window], beyond, "edge")
-        blurred = np.zeros((rows.stop - rows.start, patches.shape[1]), np.float32)
-        _blur(for_kernel(numbers), for_kernel(values), weights, blurred)
-        smooth[strip] = blurred
+        numbers, values = _with_reach(patches, strip), _with_reach(depth, strip)
+        if numbers.ndim == 3:
+            numbers, values = _blurred_between_planes(numbers, values, weights[0])
+        smooth[strip] = _blurred_within_planes(numbers, values, *weights[-2:])
     return smooth
 
 
-def distances(patches: Plane) -> Plane:
-    """Return each pixel's exact distance to the nearest 0.
+def distances(patches: Plane, sides: Array) -> Plane:
+    """Return each pixel's exact distance to the nearest 0, given the pixels' sides.
 
-    One sweep down and one up find the nearest in each column. Each row is then solved
-    on its own.
+    One sweep down and one up find the nearest along the first axis. The lines along
+    each other axis are then solved on their own.
     """
-    width, far = patches.shape[1], sum(patches.shape)
+    far, step = np.float32(sides @ patches.shape), np.float32(sides[0])
     depth = zeros_like(patches, np.float32)
-    run = np.full(width, far, np.float32)
+    run = np.full(math.prod(patches.shape[1:]), far)
     for strip in strips(patches):
-        values = np.where(patches[strip] > 0, np.float32(far), np.float32(0))
-        _sweep(values, run, True)
+        values = np.multiply(patches[strip] > 0, far, order="C")
+        _sweep(values.reshape(len(values), -1), run, step, True)
         depth[strip] = values
     run[:] = far
-    apexes, starts = np.empty(width, np.int64), np.empty(width)
     for strip in reversed(strips(patches)):
         values = depth[strip].copy()
-        _sweep(values, run, False)
-        solved = np.empty_like(values)
-        _solve_rows(values, apexes, starts, solved)
-        depth[strip] = solved
+        _sweep(values.reshape(len(values), -1), run, step, False)
+        for axis in range(1, values.ndim):
+            lines = _solved(values.swapaxes(axis, -1), float(sides[axis]))
+            values = lines.swapaxes(axis, -1)
+        depth[strip] = values
     return depth
 
 
+def _solved(heights: Array, side: float) -> Array:
+    """Let distances also run along the last axis, whose pixels are `side` long."""
+    width = heights.shape[-1]
+    rows = for_kernel(heights if side == 1 else heights / side).reshape(-1, width)
+    solved = np.empty_like(rows)
+    _solve_rows(rows, np.empty(width, np.int64), np.empty(width), solved)
+    solved *= side
+    return solved.reshape(heights.shape)
+
+
+def _bells(sigmas: Array) -> Array:
+    """Return the (n, 2 * _REACH + 1) weights of a Gaussian blur for (n,) sigmas."""
+    weights = np.exp(-((np.arange(-_REACH, _REACH + 1) / sigmas[:, None]) ** 2) / 2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return np.where(weights < 1e-6, 0, weights).astype(np.float32)
+
+
+def _with_reach(plane: Plane, strip: Window) -> Array:
+    """Return a strip with `_REACH` more pixels all round; the border is repeated."""
+    window = grown(strip, _REACH, plane.shape)
+    beyond = [
+        (_REACH - (inner.start - outer.start), _REACH - (outer.stop - inner.stop))
+        for inner, outer in zip(strip, window, strict=True)
+    ]
+    return for_kernel(np.pad(plane[window], beyond, "edge"))
+
+
+def _blurred_between_planes(
+    numbers: Array, depth: Array, weights: Array
+) -> tuple[Array, Array]:
+    """Blur along the first of three axes, and drop the margins of that one."""
+    inner = numbers[_REACH:-_REACH]
+    blurred = np.zeros(inner.shape, np.float32)
+    patches, values, out = (x.reshape(len(x), -1) for x in (numbers, depth, blurred))
+    _blur_columns(patches, values, weights, out)
+    return inner, blurred
+
+
+def _blurred_within_planes(
+    numbers: Array, depth: Array, down: Array, across: Array
+) -> Array:
+    """Blur along the last two axes, and drop their margins."""
+    *planes, height, width = numbers.shape
+    blurred = np.zeros((*planes, height - 2 * _REACH, width - 2 * _REACH), np.float32)
+    for z in np.ndindex(*planes):
+        _blur(numbers[z], depth[z], down, across, blurred[z])
+    return blurred
+
+
 @kernel
-def _sweep(values: Array, run: Array, is_down: bool) -> None:
-    """Let no value of (h, w) be over 1 more than that in the (w,) row before."""
+def _sweep(values: Array, run: Array, step: np.float32, is_down: bool) -> None:
+    """Let no value of (h, w) be over a `step` more than that in the (w,) row before."""
     height, width = values.shape
     for i in range(height):
         line = values[i if is_down else height - 1 - i]
         for x in range(width):
-            run[x] = min(run[x] + 1, line[x])
+            run[x] = min(run[x] + step, line[x])
             line[x] = run[x]
 
 
@@ -110,18 +155,35 @@ def _solve_rows(heights: Array, apexes: Array, starts: Array, solved: Array) -> 
 
 
 @kernel
-def _blur(patches: Array, depth: Array, weights: Array, blurred: Array) -> None:
-    """Blur padded depths into (h, w), each patch by its row of weights."""
+def _blur_columns(patches: Array, depth: Array, weights: Array, blurred: Array) -> None:
+    """Blur depths with a margin of rows into (h, w), each patch by its own weights."""
+    for y in range(blurred.shape[0]):
+        for x in range(blurred.shape[1]):
+            k = patches[y + _REACH, x]
+            if k == 0:
+                continue
+            total = np.float32(0)
+            for i in range(2 * _REACH + 1):
+                is_own = np.float32(patches[y + i, x] == k)
+                total += weights[k, i] * depth[y + i, x] * is_own
+            blurred[y, x] = total
+
+
+@kernel
+def _blur(
+    patches: Array, depth: Array, down: Array, across: Array, blurred: Array
+) -> None:
+    """Blur padded depths into (h, w), each patch by its rows of weights."""
     for y in range(blurred.shape[0]):
         for x in range(blurred.shape[1]):
             k = patches[y + _REACH, x + _REACH]
             if k == 0:
                 continue
-            own, total = weights[k], np.float32(0)
+            own, total = across[k], np.float32(0)
             for i in range(2 * _REACH + 1):
                 numbers, values = patches[y + i, x:], depth[y + i, x:]
                 line = np.float32(0)
                 for j in range(2 * _REACH + 1):
                     line += own[j] * values[j] * np.float32(numbers[j] == k)
-                total += own[i] * line
+                total += down[k, i] * line
             blurred[y, x] = total

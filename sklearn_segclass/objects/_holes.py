@@ -4,6 +4,7 @@ import numpy as np
 
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.objects._boundaries import perimeters
 from sklearn_segclass.objects._shapes import Shapes
 from sklearn_segclass.objects._strips import Read, number_patches, strips, zeros_like
 
@@ -15,7 +16,8 @@ def solid_patches(is_inside: Read, like: Plane) -> tuple[Plane, int]:
     """Number the patches of a mask 1..n, with their flaws filled; count them.
 
     All holes of a round patch are flaws. In a clump, they are the gaps between its
-    objects, unless they are tiny. A hole with another patch in it is no flaw.
+    objects, unless they are tiny. In a volume such gaps are open to the outside, so all
+    holes are flaws. But a hole with another patch in it is never one.
     """
     patches, n_patches = number_patches(is_inside, like, corners=True)
     gaps, n_gaps = number_patches(lambda w: ~is_inside(w), like, corners=False)
@@ -26,22 +28,25 @@ def solid_patches(is_inside: Read, like: Plane) -> tuple[Plane, int]:
         return patches, n_patches
     owners[_above(Shapes.of(patches, n_patches).first, gaps)] = 0
 
-    solid = Shapes.of(_filled(patches, gaps, owners), n_patches)
-    is_round = np.r_[False, 4 * np.pi * solid.area > _ROUND * solid.perimeter**2]
+    solid = _filled(patches, gaps, owners)
+    if len(like.shape) == 3:
+        return solid, n_patches
+    areas, lengths = Shapes.of(solid, n_patches).area, perimeters(solid, n_patches)
+    is_round = np.r_[False, 4 * np.pi * areas > _ROUND * lengths**2]
     is_flaw = is_round[owners] | np.r_[False, gap_shapes.area <= _PINHOLE]
     return _filled(patches, gaps, owners * is_flaw), n_patches
 
 
 def _above(pixels: Array, plane: Plane) -> Array:
-    """Return what lies just above (n, 2) pixels, given from the top; 0 if nothing.
+    """Return what lies just above (n, n_axes) pixels, given from the top; or 0.
 
     Above its first pixel lies what surrounds a part.
     """
-    rows, columns = pixels[:, 0] - 1, pixels[:, 1]
+    rows, others = pixels[:, 0] - 1, pixels[:, 1:]
     values = np.zeros(len(pixels), np.int32)
     for strip in strips(plane):
         own = slice(*rows.searchsorted([strip[0].start, strip[0].stop]))
-        values[own] = plane[strip][rows[own] - strip[0].start, columns[own]]
+        values[own] = plane[strip][rows[own] - strip[0].start, *others[own].T]
     return values
 
 

@@ -1,6 +1,8 @@
-"""Which basins are one object, and which necks are cut."""
+"""Which basins are one object, and which necks are cut.
 
-import math
+In a volume, read ball for disc, ellipsoid for ellipse, and volume for area.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +11,13 @@ from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.sets import find_root, number_sets, unite
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.objects._basins import Necks
-from sklearn_segclass.objects._shapes import Shapes, ellipse_area
+from sklearn_segclass.objects._shapes import Shapes, ball_area, ellipse_area
 
 _NARROW = 0.6  # of the widest neck that is cut, if only one side is a blob
 _MOST_DISCS = 2.7  # the area of a blob, in discs of its own width
 _MOST_MISFIT, _CLEAN_MISFIT = 0.1, 0.03  # as shares of a blob's area
+# A ball that others press on from all sides is a poor ellipsoid, but has a clear neck.
+_PRESSED_MISFIT, _PRESSED_NECK = 0.3, 0.85
 _LEAST_GAIN = 1.5  # the factor by which a cut must lower the misfit
 _LEAST_RADIUS, _SMALLEST_PAIR = 1.5, 20  # pixels
 
@@ -22,19 +26,35 @@ class _Part(NamedTuple):
     """One basin, or several that are joined."""
 
     area: float
-    y: float  # the centre
-    x: float
-    yy: float  # the covariance
-    xx: float
-    xy: float
     radius: float  # of the largest disc within it
+    z: float  # the centre
+    y: float
+    x: float
+    zz: float  # the covariance; a plane has 1 here, and no other term of z
+    zy: float
+    zx: float
+    yy: float
+    yx: float
+    xx: float
+    n_axes: float
 
 
-def join_basins(shapes: Shapes, radii: Array, necks: Necks, neck: float) -> Array:
+def join_basins(
+    shapes: Shapes, radii: Array, necks: Necks, neck: float, sides: Array
+) -> Array:
     """Join n basins until all are apart; return each one's object, after a 0."""
-    spreads = shapes.covariance[:, [0, 1, 0], [0, 1, 1]]
-    parts = np.zeros((len(radii) + 1, len(_Part._fields)))
-    parts[1:] = np.column_stack([shapes.area, shapes.center, spreads, radii])
+    n_basins, n_axes = shapes.center.shape
+    centers, spreads = np.zeros((n_basins, 3)), np.tile(np.eye(3), (n_basins, 1, 1))
+    centers[:, -n_axes:] = shapes.center * sides
+    spreads[:, -n_axes:, -n_axes:] = shapes.spreads(sides)
+    columns = (
+        shapes.area * sides.prod(),
+        radii,
+        centers,
+        spreads[:, *np.triu_indices(3)],
+    )
+    parts = np.full((n_basins + 1, len(_Part._fields)), float(n_axes))
+    parts[1:, :-1] = np.column_stack(columns)
     sets = np.arange(len(parts), dtype=np.int32)
     _join(parts, necks.pairs.copy(), necks.saddles.astype(float), float(neck), sets)
     return sets
@@ -42,47 +62,69 @@ def join_basins(shapes: Shapes, radii: Array, necks: Necks, neck: float) -> Arra
 
 @inline_kernel
 def _part(row: Array) -> _Part:
-    return _Part(row[0], row[1], row[2], row[3], row[4], row[5], row[6])
+    center = row[2], row[3], row[4]
+    spread = row[5], row[6], row[7], row[8], row[9], row[10]
+    return _Part(row[0], row[1], *center, *spread, row[11])
 
 
 @inline_kernel
 def _joined(a: _Part, b: _Part) -> _Part:
     area = a.area + b.area
     p, q = a.area / area, b.area / area
-    down, right = b.y - a.y, b.x - a.x
+    deeper, down, right = b.z - a.z, b.y - a.y, b.x - a.x
     return _Part(
         area,
+        max(a.radius, b.radius),
+        a.z + q * deeper,
         a.y + q * down,
         a.x + q * right,
+        p * a.zz + q * b.zz + p * q * deeper * deeper,
+        p * a.zy + q * b.zy + p * q * deeper * down,
+        p * a.zx + q * b.zx + p * q * deeper * right,
         p * a.yy + q * b.yy + p * q * down * down,
+        p * a.yx + q * b.yx + p * q * down * right,
         p * a.xx + q * b.xx + p * q * right * right,
-        p * a.xy + q * b.xy + p * q * down * right,
-        max(a.radius, b.radius),
+        a.n_axes,
     )
 
 
 @inline_kernel
-def _misfit(part: _Part) -> float:
-    return float(ellipse_area(part.yy, part.xx, part.xy) - part.area)
+def _misfit(a: _Part) -> float:
+    determinant = (
+        a.zz * (a.yy * a.xx - a.yx * a.yx)
+        - a.zy * (a.zy * a.xx - a.yx * a.zx)
+        + a.zx * (a.zy * a.yx - a.yy * a.zx)
+    )
+    return float(ellipse_area(determinant, a.n_axes) - a.area)
+
+
+@inline_kernel
+def _n_discs(part: _Part) -> float:
+    return part.area / ball_area(part.radius + 0.5, part.n_axes)
 
 
 @inline_kernel
 def _is_blob(part: _Part, most_misfit: float) -> bool:
     """Tell whether a part is close to an ellipse, and not a long one."""
-    disc = math.pi * (part.radius + 0.5) ** 2
-    return part.area <= _MOST_DISCS * disc and _misfit(part) < most_misfit * part.area
+    is_short = _n_discs(part) <= _MOST_DISCS ** (part.n_axes - 1)
+    return bool(is_short and _misfit(part) < most_misfit * part.area)
 
 
 @inline_kernel
 def _are_apart(a: _Part, b: _Part, saddle: float, neck: float) -> bool:
     """Tell whether two parts, which meet at a depth of `saddle`, are two objects."""
     radius = min(a.radius, b.radius)
+    if radius < _LEAST_RADIUS or a.area + b.area < _SMALLEST_PAIR:
+        return False
+    smaller = a if a.area <= b.area else b
+    is_pressed = a.n_axes == 3 and _is_blob(smaller, _PRESSED_MISFIT)
+    is_pressed &= _n_discs(smaller) <= _MOST_DISCS
+    if is_pressed and saddle < _PRESSED_NECK * neck * radius:
+        return True
     n_blobs = int(_is_blob(a, _MOST_MISFIT)) + int(_is_blob(b, _MOST_MISFIT))
-    widest = (0.0, _NARROW * neck, neck)[n_blobs] * radius
-    if radius < _LEAST_RADIUS or a.area + b.area < _SMALLEST_PAIR or saddle >= widest:
+    if saddle >= (0.0, _NARROW * neck, neck)[n_blobs] * radius:
         return False
     # The misfit of a large clump would drown the gain from cutting one blob off.
-    smaller = a if a.area <= b.area else b
     if saddle < _NARROW * neck * radius and _is_blob(smaller, _CLEAN_MISFIT):
         return True
     return _misfit(_joined(a, b)) > _LEAST_GAIN * (_misfit(a) + _misfit(b))

@@ -1,11 +1,11 @@
 """From pixels to lengths and areas: under the microscope, or on the ground."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass.io import PixelSize, Source
 from sklearn_segclass.io.geo._place import Place
 
@@ -16,7 +16,7 @@ _SMALL_SPREAD = 32  # in pixels; over such a distance no map changes its scale
 class Scale:
     """Where an image's pixels lie, and how large they are."""
 
-    shape: tuple[int, int]
+    shape: Shape
     place: Place | None = None  # one that gives coordinates
     pixel_size: PixelSize | None = None
     is_stated: bool = False  # by the user, whose pixel size overrules the map's
@@ -25,12 +25,19 @@ class Scale:
     def of(cls, source: Source) -> Self:
         """Read an image's header."""
         with source.open() as image:
-            place = image.place
+            place = image.place if len(image.shape) == 2 else None
             # A place holds for the pixels as they are stored.
             if place and (any(image.turn) or not place.has_coordinates):
                 place = None
             is_stated = source.reading.pixel_size is not None
             return cls(image.shape, place, image.pixel_size, is_stated)
+
+    def stated(self, size: PixelSize | None, name: str) -> Self:
+        """Put a user's size, if there is one, in place of that of the named image."""
+        if size is None:
+            return self
+        size = size.on_axes(len(self.shape), name, self.pixel_size)
+        return replace(self, pixel_size=size, is_stated=True)
 
     @property
     def unit(self) -> str:
@@ -38,17 +45,28 @@ class Scale:
         unit = self.pixel_size.unit if self.pixel_size else ""
         return unit.replace("µ", "u").replace(" ", "_")
 
-    def steps(self, centers: Array) -> Array:
-        """Return the (n, 2, 2) vectors, as columns, of a step down and to the right.
+    @property
+    def sides(self) -> Array:
+        """The sides of a pixel in the `unit`; ones if they are unknown."""
+        sides = self.pixel_size.sides if self.pixel_size else [1] * len(self.shape)
+        return np.array(sides, float)
 
-        They are in the `unit`, at (n, 2) points given as row and column.
+    @property
+    def proportions(self) -> Array:
+        """The sides of a voxel over its width. Those of a plane count as equal."""
+        return self.sides / self.sides[-1] if len(self.shape) == 3 else np.ones(2)
+
+    def steps(self, centers: Array) -> Array:
+        """Return the (n, n_axes, n_axes) vectors, as columns, of a step on each axis.
+
+        They are in the `unit`, at (n, n_axes) points.
         """
         if self.place and len(centers) and not self.is_stated:
             steps = self.place.ground_steps(centers[:, 1] + 0.5, centers[:, 0] + 0.5)
             if steps is not None:
                 return steps
-        sides = self.pixel_size[:2] if self.pixel_size else (1, 1)
-        return np.broadcast_to(np.diag(sides), (len(centers), 2, 2))
+        step = np.diag(self.sides)
+        return np.broadcast_to(step, (len(centers), *step.shape))
 
     def pixel_areas(self, centers: Array, covariances: Array) -> Array:
         """Return the mean area of the pixels in shapes with these moments.

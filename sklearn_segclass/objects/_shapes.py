@@ -1,4 +1,4 @@
-"""The place, size and shape of all objects in a plane, in one pass over it."""
+"""The place, size and shape of all objects in a plane or a volume, in one pass."""
 
 import math
 from typing import Any, NamedTuple, Self
@@ -9,121 +9,100 @@ from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.objects._strips import padded, strips
+from sklearn_segclass.objects._strips import strips
 
-_MARGIN = 2  # a pixel's part in the perimeter depends on its neighbours' neighbours
-
-# That part, as in `skimage.measure.perimeter`, by how many more pixels of the edge lie
-# beside the pixel, and how many at its corners.
-_LENGTHS = np.zeros((5, 5))
-_LENGTHS[2:4, :3] = 1
-_LENGTHS[0, 2] = _LENGTHS[1, 3] = math.sqrt(2)
-_LENGTHS[1, 1:3] = (1 + math.sqrt(2)) / 2
+_PRODUCTS = np.array([[4, 7, 8], [7, 5, 9], [8, 9, 6]])  # their places among the sums
 
 
 class Shapes(NamedTuple):
     """The geometry of n objects, in pixels."""
 
-    area: Array  # (n,)
-    center: Array  # (n, 2), as row and column
-    covariance: Array  # (n, 2, 2), of the pixels' rows and columns
-    perimeter: Array  # (n,)
-    first: Array  # (n, 2): the leftmost pixel of the top row
+    area: Array  # (n,) the count of pixels or voxels
+    center: Array  # (n, n_axes)
+    covariance: Array  # (n, n_axes, n_axes), of the pixels' centres
+    first: Array  # (n, n_axes): the pixel that comes first in the array
     is_on_border: Array  # (n,)
 
     @classmethod
     def of(cls, objects: Plane, n_objects: int) -> Self:
-        """Measure the objects of an (H, W) plane, which are 1..n."""
-        sums = np.zeros((n_objects + 1, 6))
-        first = np.zeros((n_objects + 1, 2), np.int64)
-        perimeter = np.zeros(n_objects + 1)
+        """Measure the objects 1..n of a plane or a volume."""
+        n_axes = len(objects.shape)
+        sums = np.zeros((n_objects + 1, 10))
+        first = np.zeros((n_objects + 1, 3), np.int64)
         is_on_border = np.zeros(n_objects + 1, bool)
         for strip in strips(objects):
-            rows = strip[0]
-            numbers = for_kernel(padded(objects, strip, _MARGIN), np.int32)
-            _add_runs(numbers, rows.start, sums, first)
-            _add_edges(numbers, _LENGTHS, perimeter)
-            own = numbers[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-            is_on_border[own[:, [0, -1]]] = True
+            numbers, rows = for_kernel(objects[strip], np.int32), strip[0]
+            plane, row, _ = (0, *(span.start for span in strip))[-3:]
+            _add_runs(numbers.reshape(-1, *numbers.shape[-2:]), plane, row, sums, first)
+            for axis in range(1, n_axes):
+                is_on_border[numbers.take([0, -1], axis)] = True
             if rows.start == 0:
-                is_on_border[own[0]] = True
+                is_on_border[numbers[0]] = True
             if rows.stop == objects.shape[0]:
-                is_on_border[own[-1]] = True
-        area = sums[1:, 0]
+                is_on_border[numbers[-1]] = True
+        area, first = sums[1:, 0], first[1:, -n_axes:]
         means = sums[1:] / area.clip(1)[:, None]
-        offset = means[:, 1:3]
-        covariance = means[:, [[3, 5], [5, 4]]] - offset[:, :, None] * offset[:, None]
+        offset = means[:, 4 - n_axes : 4]
+        products = means[:, _PRODUCTS[-n_axes:, -n_axes:]]
+        covariance = products - offset[:, :, None] * offset[:, None]
         return cls(
-            area.astype(np.int64),
-            first[1:] + offset,
-            covariance,
-            perimeter[1:],
-            first[1:],
-            is_on_border[1:],
+            area.astype(np.int64), first + offset, covariance, first, is_on_border[1:]
         )
+
+    def spreads(self, sides: Array) -> Array:
+        """Return the covariances of solid pixels with these sides, not of points."""
+        solid = self.covariance + np.eye(len(sides)) / 12
+        return np.asarray(solid * np.outer(sides, sides))
 
     def misfits(self) -> Array:
         """Return by how many pixels the ellipse of the same covariance is larger."""
-        (yy, xy), (_, xx) = self.covariance.T
-        return np.asarray(ellipse_area(yy, xx, xy) - self.area)
+        n_axes = self.center.shape[1]
+        determinants = np.linalg.det(self.spreads(np.ones(n_axes)))
+        return np.asarray(ellipse_area(determinants, n_axes) - self.area)
 
 
 @inline_kernel
-def ellipse_area(yy: Any, xx: Any, xy: Any) -> Any:
-    """Return 4 π √det: the most area that pixels of this covariance can have."""
-    own = 1 / 12  # the variance within a pixel
-    return 4 * math.pi * np.sqrt((yy + own) * (xx + own) - xy**2)
+def ellipse_area(determinant: Any, n_axes: float) -> Any:
+    """Return the most area or volume that a covariance of this determinant allows."""
+    return ball_area(math.sqrt(n_axes + 2), n_axes) * np.sqrt(determinant)
+
+
+@inline_kernel
+def ball_area(radius: float, n_axes: float) -> float:
+    """Return the area of a disc, or with three axes the volume of a ball."""
+    return math.pi * radius**2 * (4 / 3 * radius if n_axes == 3 else 1.0)
 
 
 @kernel
-def _add_runs(numbers: Array, top: int, sums: Array, first: Array) -> None:
-    """Add 1, y, x, y², x² and xy of each pixel of a padded strip to its (n, 6) sums.
+def _add_runs(numbers: Array, plane: int, row: int, sums: Array, first: Array) -> None:
+    """Add 1, z, y, x and their products to (n, 10) sums, for (d, h, w) voxels.
 
-    They count from the object's `first` pixel, so that they stay small and exact.
+    Those begin at this `plane` and `row`. The sums count from the object's `first`
+    voxel, so that they stay small and exact.
     """
-    for row in range(_MARGIN, len(numbers) - _MARGIN):
-        line, start = numbers[row], 0
-        for stop in range(1, len(line)):
-            if line[stop] == line[stop - 1]:
-                continue
-            k = line[stop - 1]
-            if k:
-                if sums[k, 0] == 0:
-                    first[k, 0] = top + row - _MARGIN
-                    first[k, 1] = start - _MARGIN
-                n = float(stop - start)
-                y = float(top + row - _MARGIN - first[k, 0])
-                x = start - _MARGIN - first[k, 1] + (n - 1) / 2
-                sums[k, 0] += n
-                sums[k, 1] += n * y
-                sums[k, 2] += n * x
-                sums[k, 3] += n * y * y
-                sums[k, 4] += n * x * x + n * (n * n - 1) / 12
-                sums[k, 5] += n * x * y
-            start = stop
+    depth, height, width = numbers.shape
+    for i in range(depth):
+        for j in range(height):
+            line, start = numbers[i, j], 0
+            for stop in range(1, width + 1):
+                k = line[stop - 1]
+                if stop < width and line[stop] == k:
+                    continue
+                if k:
+                    _add_run(sums[k], first[k], plane + i, row + j, start, stop - start)
+                start = stop
 
 
 @inline_kernel
-def _is_edge(numbers: Array, y: int, x: int, k: int) -> bool:
-    """Tell whether a pixel is of object `k`, and one beside it is not."""
-    beside = (numbers[y, x - 1] != k) | (numbers[y, x + 1] != k)
-    across = (numbers[y - 1, x] != k) | (numbers[y + 1, x] != k)
-    return bool((numbers[y, x] == k) & (beside | across))
-
-
-@kernel
-def _add_edges(numbers: Array, lengths: Array, perimeter: Array) -> None:
-    """Add each pixel of a padded strip to the (n,) perimeter of its object."""
-    height, width = numbers.shape
-    for y in range(_MARGIN, height - _MARGIN):
-        for x in range(_MARGIN, width - _MARGIN):
-            k = numbers[y, x]
-            if k == 0 or not _is_edge(numbers, y, x, k):
-                continue
-            n_sides = n_corners = 0
-            for down in range(-1, 2):
-                for right in range(-1, 2):
-                    is_edge = _is_edge(numbers, y + down, x + right, k)
-                    n_sides += is_edge & (abs(down) + abs(right) == 1)
-                    n_corners += is_edge & (abs(down) + abs(right) == 2)
-            perimeter[k] += lengths[n_sides, n_corners]
+def _add_run(
+    sums: Array, first: Array, plane: int, row: int, column: int, length: int
+) -> None:
+    if sums[0] == 0:
+        first[0], first[1], first[2] = plane, row, column
+    n = float(length)
+    z, y = float(plane - first[0]), float(row - first[1])
+    x = column - first[2] + (n - 1) / 2
+    terms = 1.0, z, y, x, z * z, y * y, x * x, z * y, z * x, y * x
+    for k in range(len(terms)):
+        sums[k] += n * terms[k]
+    sums[6] += n * (n * n - 1) / 12

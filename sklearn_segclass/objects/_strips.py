@@ -1,5 +1,9 @@
-"""Working on planes of any size, a strip of rows at a time."""
+"""Working on planes and volumes of any size, a strip at a time.
 
+A strip is some whole rows of a plane, or some whole planes of a volume.
+"""
+
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,22 +12,27 @@ from scipy import ndimage
 
 from sklearn_segclass._core.sets import sets_joined_by
 from sklearn_segclass._core.spool import Plane, Spool
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
+from sklearn_segclass.grid.label_maps import overlaps
 from sklearn_segclass.grid.windows import strips_of, whole
 
 _STRIP_PIXELS = 2**21
+_HELD_VOXELS = 2**25
+_LEAST_PLANES = 4  # in a strip, or most of the work would go into its margins
 
 Read = Callable[[Window], Array]
 
 
 def strips(plane: Plane) -> list[Window]:
-    """Divide a plane into strips of its whole width, from the top."""
-    return strips_of(whole(plane.shape), _STRIP_PIXELS)
+    """Divide a plane or a volume into strips, from the top."""
+    multiple = _LEAST_PLANES if len(plane.shape) == 3 else 1
+    return strips_of(whole(plane.shape), _STRIP_PIXELS, multiple)
 
 
 def zeros_like(plane: Plane, dtype: DTypeLike) -> Plane:
-    """Return zeros, which are on disk if the plane is."""
-    make = Spool if isinstance(plane, Spool) else np.zeros
+    """Return zeros, which are on disk if the plane is, or if it is a large volume."""
+    is_large = len(plane.shape) == 3 and math.prod(plane.shape) > _HELD_VOXELS
+    make = Spool if isinstance(plane, Spool) or is_large else np.zeros
     return make(plane.shape, dtype)
 
 
@@ -49,32 +58,45 @@ def padded(plane: Plane, window: Window, margin: int) -> Array:
         start, stop = span.start - margin, span.stop + margin
         inner.append(slice(max(start, 0), min(stop, side)))
         beyond.append((max(-start, 0), max(stop - side, 0)))
-    return np.pad(plane[inner[0], inner[1]], beyond)
+    return np.pad(plane[tuple(inner)], beyond)
+
+
+def flat_steps(shape: Shape) -> Array:
+    """Return how far a pixel's 9 or 27 nearest lie from it in a flat array, rising."""
+    return directions(len(shape)) @ [
+        math.prod(shape[i + 1 :]) for i in range(len(shape))
+    ]
+
+
+def directions(n_axes: int) -> Array:
+    """Return the (3 ** n_axes, n_axes) moves of at most one pixel along each axis."""
+    return np.array(list(np.ndindex((3,) * n_axes))) - 1
 
 
 def number_patches(is_inside: Read, like: Plane, corners: bool) -> tuple[Plane, int]:
     """Number the patches of a mask, in which pixels may be joined by their corners."""
-    structure = ndimage.generate_binary_structure(2, 1 + corners)
+    n_axes = len(like.shape)
+    structure = ndimage.generate_binary_structure(n_axes, n_axes if corners else 1)
     return number_parts(lambda w: ndimage.label(is_inside(w), structure)[0], like)
 
 
 def number_parts(number: Read, like: Plane) -> tuple[Plane, int]:
     """Number the connected parts of a plane 1..n, by their first pixels; count them.
 
-    `number` does so for a window. Each window begins with the last row of the one
-    before, which tells the parts that are the same.
+    `number` does so for a window. Each window begins with the last row or plane of
+    the one before, which tells the parts that are the same.
     """
     parts, n_parts = zeros_like(like, np.int32), 0
     links = []
-    for rows, columns in strips(like):
+    for rows, *others in strips(like):
         top = max(rows.start - 1, 0)
-        found = number((slice(top, rows.stop), columns))
+        found = number((slice(top, rows.stop), *others))
         n_found = int(found.max())
         np.add(found, n_parts, out=found, where=found > 0)
         if rows.start:
-            (above,) = parts[slice(top, rows.start), columns]
-            links.append(np.unique(np.column_stack([above, found[0]]), axis=0))
-        parts[rows, columns] = found[rows.start - top :]
+            same = overlaps(parts[(slice(top, rows.start), *others)], found[:1])
+            links.append(np.column_stack([same.first, same.second]))
+        parts[(rows, *others)] = found[rows.start - top :]
         n_parts += n_found
     if not links:
         return parts, n_parts
