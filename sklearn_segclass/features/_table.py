@@ -52,8 +52,8 @@ class RegionTable(TableStep):
     """End a pipeline with one table, which has a row for each region of each image.
 
     After ``set_output(transform="pandas")`` it is a DataFrame, indexed by the image's
-    place in the batch (or its entry in a pandas index), the frame if there are time series,
-    and the region's label. Regions without features get those that
+    place in the batch (or its entry in a pandas index), the frame if there are time
+    series, and the region's label. Regions without features get those that
     :class:`RegionPooler` would give them.
 
     Parameters

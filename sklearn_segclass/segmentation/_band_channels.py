@@ -15,8 +15,8 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import strips_of, whole
 from sklearn_segclass.io import Samples
 
-N_PAIRS = 4096  # of neighbouring pixels, from which the mixing is learnt
-_OUTLIERS = 0.001  # the share at each end of a band's range that sets no scale
+N_PAIRS = 2048  # of neighbouring pixels, from which the mixing is learnt
+_OUTLIERS = 0.002  # the share at each end of a band's range that sets no scale
 _LIMIT = 100  # spreads from the centre
 _FAINT = 0.01  # of the largest variance; below it, a component is not raised further
 _LEAST_SIGNAL = 0.02  # the share of a component that is taken not to be noise
@@ -30,28 +30,32 @@ class Mixing(NamedTuple):
     center: Array  # (n_bands,)
     spread: Array  # (n_bands,)
     matrix: Array  # (n_channels, n_bands)
+    noise: float  # the median squared distance between neighbours, in the channels
 
     @classmethod
     def learn(cls, pairs: Array, weights: Array) -> Self:
-        """Learn from (n, 2, n_bands) neighbouring pixels, and (n_bands,) weights."""
-        if len(pairs) == 0:
-            pairs = np.zeros((1, 2, len(weights)))
+        """Learn from (n_bands, 2, n) neighbouring pixels, and (n_bands,) weights."""
+        if pairs.size == 0:
+            pairs = np.zeros((len(weights), 2, 1))
         center, spread = _center_and_spread(pairs[:, 0])
         is_constant = spread == 0
         spread[is_constant] = np.where(center == 0, 1, abs(center))[is_constant]
+        values = pairs.reshape(len(pairs), -1) - center[:, None]
         with np.errstate(over="ignore"):
-            values = _drawn_in((pairs - center) / spread)
+            values = _drawn_in(values / spread[:, None])
         weights = weights / weights.max()
-        values = (values - values.mean(axis=(0, 1))) * weights
-        first, second = values[:, 0], values[:, 1]
-        total = (first.T @ first + second.T @ second) / (2 * len(pairs))
-        noise = (first - second).T @ (first - second) / (2 * len(pairs))
+        values = (values - values.mean(axis=1, keepdims=True)) * weights[:, None]
+        steps = np.subtract(*np.hsplit(values, 2))
+        total = values @ values.T / values.shape[1]
+        noise = steps @ steps.T / values.shape[1]
         # A band that is flat in the sample may yet show a small thing elsewhere.
         unseen = np.diag(_FAINT * is_constant * weights**2)
         axes = _scaled_axes(total + unseen, noise)
         variance = np.trace(axes @ total @ axes.T) or 1
-        matrix = axes * weights / math.sqrt(variance)
-        return cls(center, spread, matrix.astype(np.float32))
+        axes /= math.sqrt(variance)
+        distances = ((axes @ steps) ** 2).sum(axis=0)
+        matrix = (axes * weights).astype(np.float32)
+        return cls(center, spread, matrix, float(np.median(distances)))
 
     def channels_of(self, samples: Samples) -> Array:
         """Return (n_channels, h, w) float32 values, which are 0 without data."""
@@ -72,7 +76,7 @@ class Mixing(NamedTuple):
 
 
 def neighbouring_pixels(parts: Iterable[Samples], n_pairs: int) -> Array:
-    """Return up to (n_pairs, 2, n_bands) values from each part, where it holds data."""
+    """Return (n_bands, 2, n) values: up to `n_pairs` from each part that has data."""
     rng, found = np.random.default_rng(0), []
     for bands, missing, _ in parts:
         height, width = bands.shape[:2]
@@ -89,15 +93,16 @@ def neighbouring_pixels(parts: Iterable[Samples], n_pairs: int) -> Array:
         if missing is not None:
             is_alone = missing[next_y, next_x]
             next_y[is_alone], next_x[is_alone] = y[is_alone], x[is_alone]
-        found.append(np.stack([bands[y, x], bands[next_y, next_x]], axis=1))
-    return np.concatenate(found, dtype=float)
+        found.append(bands[[y, next_y], [x, next_x]])
+    pairs = np.concatenate(found, axis=1)
+    return np.moveaxis(pairs, 2, 0).astype(float, order="C")
 
 
 def _center_and_spread(pixels: Array) -> tuple[Array, Array]:
-    """Return each band's median and standard deviation, of (n, n_bands) values."""
-    ordered = np.sort(pixels.T)
-    n_outliers = math.ceil(_OUTLIERS * (len(pixels) - 1))
-    center = ordered[:, len(pixels) // 2]
+    """Return each band's median and standard deviation, of (n_bands, n) values."""
+    ordered, n_pixels = np.sort(pixels), pixels.shape[1]
+    n_outliers = math.ceil(_OUTLIERS * (n_pixels - 1))
+    center = ordered[:, n_pixels // 2]
     low, high = ordered[:, [n_outliers]], ordered[:, [-1 - n_outliers]]
     offsets = np.where(low < high, ordered.clip(low, high), ordered) - center[:, None]
     largest = abs(offsets).max(axis=1)  # whose square might overflow

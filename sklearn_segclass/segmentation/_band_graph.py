@@ -130,10 +130,10 @@ def _surveyed_pixels(image: OpenImage, tiles: list[Window]) -> Array:
         starts = np.linspace(0, max(side - _SURVEY_SIDE, 0), _SURVEY_GRID, dtype=int)
         spans.append([slice(s, min(s + _SURVEY_SIDE, side)) for s in starts.tolist()])
     windows = [(rows, columns) for rows in spans[0] for columns in spans[1]]
-    pixels = neighbouring_pixels(map(image.read, windows), 2 * N_PAIRS // len(windows))
-    if len(pixels) >= N_PAIRS // 2 and (pixels != pixels[0]).any():
+    pixels = neighbouring_pixels(map(image.read, windows), 4 * N_PAIRS // len(windows))
+    if pixels.shape[2] >= N_PAIRS and (pixels != pixels[:, :1, :1]).any():
         return pixels
-    return neighbouring_pixels(map(image.read, tiles), N_PAIRS // 8)
+    return neighbouring_pixels(map(image.read, tiles), N_PAIRS // 4)
 
 
 def _tile(
@@ -146,20 +146,18 @@ def _tile(
     """Describe the pieces in a window, given the samples of an `outer` one."""
     channels = mixing.channels_of(samples)
     if isinstance(start, Grain):
-        leaves, n_pieces = find_leaves(channels, samples.missing, start.size)
+        leaves = find_leaves(channels, samples.missing, start.size, mixing.noise)
         if start.block:
             y, x = np.ogrid[outer]
             squares = y // start.block % 2 * 2 + x // start.block % 2
-            leaves, n_pieces = _connected(np.where(leaves, 4 * leaves + squares, 0))
+            leaves = np.where(leaves, 4 * leaves + squares, 0)
     elif samples.missing is None:
-        leaves, n_pieces = _connected(start[outer])
+        leaves = start[outer]
     else:
-        leaves, n_pieces = _connected(np.where(samples.missing, 0, start[outer]))
+        leaves = np.where(samples.missing, 0, start[outer])
 
     rows, columns = within(window, outer)
-    pieces = leaves
-    if window != outer:
-        pieces, n_pieces = _connected(leaves[rows, columns])
+    pieces, n_pieces = _connected(leaves[rows, columns])
     sums = channel_sums(channels[:, rows, columns], pieces, n_pieces)[1:]
     pairs, edge_of_crack = find_edges(find_cracks(pieces))
     is_inside = pairs[:, 0] >= 0

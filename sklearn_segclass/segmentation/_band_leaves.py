@@ -1,40 +1,48 @@
 """From pixels to the small regions that a merger of bands starts from.
 
 First each pixel joins its most alike neighbour. Then, in a few waves, so does each
-region under a growing size, unless it stands out. All choose at once and by their
-neighbours alone, so time is linear, and a tile with a margin gets the leaves that the
-whole image would.
+region under a growing size, unless it stands out. Last, the outlines that noise has
+frayed are smoothed. All choose at once and by their neighbours alone, so time is
+linear, and a tile with a margin gets the leaves that the whole image would.
 
 References
 ----------
 X. Wei, Q. Yang, Y. Gong, N. Ahuja and M.-H. Yang, "Superpixel hierarchy", IEEE
 Transactions on Image Processing 27(10), 2018.
+
+J. Besag, "On the statistical analysis of dirty pictures", Journal of the Royal
+Statistical Society B 48(3), 1986.
 """
 
 import numpy as np
 
-from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.rows import look_up
-from sklearn_segclass._core.sets import number_sets, unite
+from sklearn_segclass._core.sets import find_root, number_sets, unite
 from sklearn_segclass._core.typing import Array, Scalar
+from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.segmentation._engine import AREA
 
 LEAF_SIZES = (1, 2, 12, 48, 96, 192, 384, 768, 1536, 3072)  # a wave for each but 1
 FIRST_CHANNEL = AREA + 1  # in a region's sums; the last column is the sum of squares
-_STANDS_OUT = 3.0  # a region's area times its squared distance to the nearest
+_STANDS_OUT = 5.0  # a region's area times its squared distance to the nearest
 _USUAL_SIZE = 48  # past which that limit grows in step
+_FIRMLY_HELD = 5  # of its eight neighbours keep a pixel in its region
 _NO_CHOICE = np.iinfo(np.int64).max
 
 
-def find_leaves(channels: Array, missing: Array | None, size: int) -> tuple[Array, int]:
-    """Return (h, w) labels of (n_channels, h, w) values, 0 if `missing`, and a count.
+def find_leaves(
+    channels: Array, missing: Array | None, size: int, noise: float
+) -> Array:
+    """Return (h, w) labels of (n_channels, h, w) values, with 0 where `missing`.
 
-    The regions are connected, and few of them are under `size`, one of `LEAF_SIZES`.
+    Few regions are under `size`, one of `LEAF_SIZES`. Some may be in several parts.
+    `noise` is the usual squared distance between neighbouring pixels.
     """
     labels, n_regions = _join_pixels(channels, missing, size > 1)
     sizes = [wave for wave in LEAF_SIZES[2:] if wave <= size]
     if not sizes:
-        return labels, n_regions
+        return labels
     sums = channel_sums(channels, labels, n_regions)
     pairs = np.empty((2 * labels.size + 1, 2), np.int32)
     pairs = pairs[: _list_pairs(labels, pairs)]
@@ -51,14 +59,18 @@ def find_leaves(channels: Array, missing: Array | None, size: int) -> tuple[Arra
     groups = waves.pop()
     for earlier in reversed(waves):
         groups = groups.take(earlier)
-    return look_up(groups, labels), len(sums) - 1
+    labels = look_up(groups, labels)
+    means = (sums[:, FIRST_CHANNEL:-1] / sums[:, [AREA]].clip(1)).astype(np.float32)
+    smoothed, n_alike = labels.copy(), np.empty(labels.shape[1], np.int32)
+    _smooth(channels, labels, means, np.float32(noise), n_alike, smoothed)
+    return smoothed
 
 
 def channel_sums(channels: Array, labels: Array, n_regions: int) -> Array:
     """Return the area, each channel's sum and the sum of squares of labels 0..n."""
     sums = np.zeros((n_regions + 1, len(channels) + 2))
     flat = np.ascontiguousarray(channels).reshape(len(channels), -1)
-    _sum_channels(flat, labels.flatten(), sums)
+    _sum_channels(flat, for_kernel(labels).ravel(), sums)
     return sums
 
 
@@ -67,9 +79,6 @@ def _join_pixels(
 ) -> tuple[Array, int]:
     """Label the pixels that hold data, each with its nearest neighbour or alone."""
     _, height, width = channels.shape
-    sets = np.arange(height * width + 1, dtype=np.int32)  # the first is the outside
-    if missing is not None:
-        sets[1:][missing.ravel()] = 0
     across = np.full((height, width + 1), np.inf, np.float32)
     down = np.full((height + 1, width), np.inf, np.float32)
     if joins:
@@ -77,8 +86,13 @@ def _join_pixels(
     if missing is not None:
         for steps in (across[:, :-1], across[:, 1:], down[:-1], down[1:]):
             steps[missing] = np.inf
-    n_sets = _join_nearest(across, down, sets)
-    return sets[1:].reshape(height, width), n_sets - 1
+    parents = np.zeros(height * width + 1, np.int32)  # the first is the outside
+    _point_to_nearest(across, down, parents)
+    if missing is not None:
+        parents[1:][missing.ravel()] = 0
+    labels = np.empty_like(parents)
+    n_trees = _number_trees(parents, labels)
+    return labels[1:].reshape(height, width), n_trees - 1
 
 
 @kernel
@@ -100,8 +114,11 @@ def _measure_steps(channels: Array, across: Array, down: Array) -> None:
 
 
 @kernel
-def _join_nearest(across: Array, down: Array, sets: Array) -> int:
-    """Unite each pixel with its nearest neighbour; number the sets, and count them."""
+def _point_to_nearest(across: Array, down: Array, parents: Array) -> None:
+    """Point each pixel, from 1, to its nearest neighbour, or to itself if it has none.
+
+    Ties go to the earliest, so the only cycles are pairs that point to each other.
+    """
     height, width = len(across), down.shape[1]
     for y in range(height):
         for x in range(width):
@@ -110,10 +127,26 @@ def _join_nearest(across: Array, down: Array, sets: Array) -> int:
             right, below = across[y, x + 1], down[y + 1, x]
             step, least = 1 if right < least else step, min(least, right)
             step, least = width if below < least else step, min(least, below)
-            if least < np.inf:
-                pixel = y * width + x + 1
-                unite(sets, pixel, pixel + step)
-    return number_sets(sets)
+            pixel = y * width + x + 1
+            parents[np.uint64(pixel)] = pixel + step * (least < np.inf)
+
+
+@kernel
+def _number_trees(parents: Array, labels: Array) -> int:
+    """Number the pixels by the pair or the root that they lead to; count those."""
+    n_trees = 0
+    for node in range(len(parents)):
+        parent = parents[node]
+        is_root = (parents[np.uint32(parent)] == node) & (node <= parent)
+        parents[node] = node if is_root else parent
+        labels[node] = n_trees
+        n_trees += is_root
+    for _ in range(2):  # shortening paths without a branch spares most searches
+        for node in range(len(parents)):
+            parents[node] = parents[np.uint32(parents[node])]
+    for node in range(len(parents)):
+        labels[node] = labels[np.uint32(find_root(parents, parents[node]))]
+    return n_trees
 
 
 @kernel
@@ -195,3 +228,45 @@ def _regroup(groups: Array, parts: Array, sums: Array, pairs: Array) -> Scalar:
         pairs[n, 0], pairs[n, 1] = a, b
         n += np.uint64(a != b)
     return np.int64(n)
+
+
+@kernel
+def _smooth(
+    channels: Array,  # (n_channels, h, w)
+    labels: Array,  # (h, w)
+    means: Array,  # (n_regions + 1, n_channels)
+    pull: np.float32,
+    n_alike: Array,  # (w,): room
+    smoothed: Array,  # (h, w): a copy of the labels
+) -> None:
+    """Move pixels that jut out to the adjacent region that suits them best.
+
+    That is the one with the nearest mean, after a `pull` from each neighbour in it.
+    """
+    height, width = labels.shape
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            n_alike[np.uint32(x)] = _count_around(labels, y, x, labels[y, np.uint32(x)])
+        for x in range(1, width - 1):
+            if n_alike[x] >= _FIRMLY_HELD or labels[y, x] == 0:
+                continue
+            least, best = np.float32(np.inf), labels[y, x]
+            above, below = smoothed[y - 1, x], smoothed[y + 1, x]
+            for label in (best, above, smoothed[y, x - 1], smoothed[y, x + 1], below):
+                cost = -pull * np.float32(_count_around(smoothed, y, x, label))
+                for c in range(len(channels)):
+                    cost += (channels[c, y, x] - means[np.uint32(label), c]) ** 2
+                is_better = (cost < least) & (label > 0)
+                least, best = cost if is_better else least, label if is_better else best
+            smoothed[y, x] = best
+
+
+@inline_kernel
+def _count_around(labels: Array, y: int, x: int, label: np.int32) -> np.int32:
+    """Count a label among the eight neighbours of a pixel that is not on the border."""
+    above, row, below = labels[y - 1], labels[y], labels[y + 1]
+    left, middle, right = np.uint64(x - 1), np.uint64(x), np.uint64(x + 1)
+    count = np.int32(row[left] == label) + np.int32(row[right] == label)
+    for column in (left, middle, right):
+        count += np.int32(above[column] == label) + np.int32(below[column] == label)
+    return count

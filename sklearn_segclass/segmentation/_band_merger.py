@@ -15,16 +15,18 @@ from sklearn_segclass.grid.label_maps import paint
 from sklearn_segclass.image import Batch, Cache, MergeTree, Segmentation, remembered
 from sklearn_segclass.io import PixelSize, Source
 from sklearn_segclass.io.rasters._band_names import check_bands, find_bands
+from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.segmentation._band_graph import Grain, gather_leaves, tiles_for
 from sklearn_segclass.segmentation._band_leaves import LEAF_SIZES
 from sklearn_segclass.segmentation._band_tree import merge_leaves
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._engine import AREA
 
-_USUAL_AREA, _MOST_USUAL_REGIONS = 400, 100_000
-_NOISE_HEIGHTS = 3.0  # times the median height, below which a boundary is noise
-_USUAL_LEAF, _FEW_LEAVES, _MANY_LEAVES = 48, 500, 400_000
-_LEAVES_PER_REGION = 3
+_USUAL_AREA, _MOST_USUAL_REGIONS = 256, 100_000
+_NOISE_HEIGHTS = 4.0  # times the median height, below which a boundary is noise
+_USUAL_LEAF, _FEW_LEAVES, _MANY_LEAVES = 48, 256, 250_000
+_LEAVES_PER_REGION = 2.5
+_LARGE_IMAGE = 10**6
 
 
 class _Merged(NamedTuple):
@@ -60,7 +62,7 @@ class BandRegionMerger(Segmenter):
         islands.
     scale : float, str or None, default=None
         Instead: the side of a square as large as the mean region, in pixels or as a
-        length such as ``"300 m"`` or ``"5 um"``. With neither, it is 20 pixels, but
+        length such as ``"300 m"`` or ``"5 um"``. With neither, it is 16 pixels, but
         there are at most 100,000 regions, and those that differ only by noise merge.
     weights : sequence, dict or None, default=None
         How much each band counts, where 0 leaves it out. A dict goes by the bands'
@@ -151,7 +153,7 @@ class BandRegionMerger(Segmenter):
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         source, shape = record.working_source, record.working_shape
-        weights = self._weights(source)
+        weights = self._weights(record)
 
         def merge(start: Grain | Array) -> _Merged:
             pieces = np.empty(shape, np.int32)
@@ -185,7 +187,8 @@ class BandRegionMerger(Segmenter):
         self.check_parameters()
         with source.open() as image:
             shape, area = image.shape, self._mean_area(image.pixel_size, source.name)
-        pieces, weights = scratch(shape, np.int32), self._weights(source)
+            weights = self._weights(image)
+        pieces = scratch(shape, np.int32)
         merge = partial(self._merge, source, weights, pieces=pieces, progress=progress)
         merged = self._fine_enough(merge, shape, area)
         if merged.tree is None:
@@ -213,9 +216,7 @@ class BandRegionMerger(Segmenter):
     ) -> _Merged:
         """Merge the usual leaves or, if they are fewer than the regions, finer ones."""
         n_pixels = math.prod(shape)
-        size = min(n_pixels / _FEW_LEAVES, _USUAL_LEAF)
-        largest = n_pixels / self._wanted(n_pixels, area) / _LEAVES_PER_REGION
-        grain = Grain(_leaf_size(max(size, min(n_pixels / _MANY_LEAVES, largest))))
+        grain = _first_grain(n_pixels, self._wanted(n_pixels, area))
         merged = merge(grain)
         while merged.tree and (self.n_regions or area) and grain.block is None:
             wanted = self._wanted(merged.n_pixels, area)
@@ -245,6 +246,10 @@ class BandRegionMerger(Segmenter):
         heights = tree.heights[np.isfinite(tree.heights)]
         n_islands = tree.n_leaves - len(heights)
         n_regions = self._wanted(merged.n_pixels, area)
+        heights = heights[heights > 0]
+        if self.n_regions is None and area is None and len(heights) >= 2 * n_regions:
+            clear = heights > _NOISE_HEIGHTS * np.median(heights)
+            n_regions = min(n_regions, 1 + int(np.count_nonzero(clear)))
         if self.n_regions is None:  # specks of data must not use up the regions
             n_regions += n_islands - 1
         return max(min(n_regions, tree.n_regions_at(0)), n_islands)
@@ -261,25 +266,33 @@ class BandRegionMerger(Segmenter):
             )
         return _square_metres(self.scale) / math.prod(sides)
 
-    def _weights(self, source: Source) -> Array:
+    def _weights(self, image: Segmentation | OpenImage) -> Array:
         """Return the (n_bands,) weights for an image."""
-        with source.open() as image:
-            n_bands, names = image.n_bands, image.band_names or ()
+        n_bands, names = image.n_bands, image.band_names or ()
         weights = np.ones(n_bands)
         if isinstance(self.weights, Mapping):
             for band, weight in self.weights.items():
-                (index,) = find_bands(check_bands([band]), names, n_bands, source.name)
+                (index,) = find_bands(check_bands([band]), names, n_bands, image.name)
                 weights[index] = weight
         elif self.weights is not None:
             weights = np.array(self.weights, float)
         if len(weights) != n_bands:
             raise ValueError(
-                f"There are {len(weights)} weights, but {source.name} has {n_bands} "
+                f"There are {len(weights)} weights, but {image.name} has {n_bands} "
                 "bands."
             )
         if not weights.any():
             raise ValueError("At least one band needs a weight above 0.")
         return weights
+
+
+def _first_grain(n_pixels: int, n_regions: int) -> Grain:
+    """Give a small image finer leaves, and a large one coarser, to bound its graph."""
+    if n_pixels < _LARGE_IMAGE:
+        return Grain(_leaf_size(min(n_pixels / _FEW_LEAVES, _USUAL_LEAF)))
+    size = max(n_pixels / _MANY_LEAVES, 2 * _USUAL_LEAF)
+    largest = max(n_pixels / n_regions / _LEAVES_PER_REGION, _USUAL_LEAF)
+    return Grain(_leaf_size(min(size, largest)))
 
 
 def _leaf_size(most: float) -> int:
