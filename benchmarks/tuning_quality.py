@@ -3,6 +3,7 @@
 import numpy as np
 from skimage.measure import label
 from skimage.segmentation import felzenszwalb
+from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 import sklearn_segclass as sc
@@ -31,11 +32,12 @@ def without_truth(data, split):
         "stanford": (scenes, areas),
     }
     for collection, (images, truths) in collections.items():
-        images, truths = images[:_N_PHOTOS], truths[:_N_PHOTOS]
+        step = max(len(images) // _N_PHOTOS, 1)
+        images, truths = images[::step], truths[::step]
         for name, segmenter, grid in _searches():
             lengths, coverings = [], []
             for parameters in ParameterGrid(grid):
-                found = segmenter.set_params(**parameters).predict(images)
+                found = clone(segmenter).set_params(**parameters).predict(images)
                 lengths.append(sc.metrics.description_length(images, found))
                 coverings.append(sc.metrics.covering(truths, found))
             best, chosen = max(coverings), coverings[np.argmin(lengths)]

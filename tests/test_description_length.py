@@ -14,7 +14,7 @@ def test_it_equals_its_formula():
     shares = np.bincount(MASK.ravel()) / MASK.size
     fits = [np.log((bands[k == MASK].var(axis=0) + 0.1) / 1.1) / 2 for k in range(3)]
     n_pairs = sum(np.count_nonzero(np.diff(MASK, axis=axis)) for axis in (0, 1))
-    cost = 0.07 * (shares @ np.log(shares)) ** 2 + 0.003 * n_pairs / MASK.size**0.5
+    cost = -0.026 * (shares @ np.log(shares)) ** 3 + 0.003 * n_pairs / MASK.size**0.5
     expected = shares @ np.mean(fits, axis=1) + 2 * cost
     assert description_length(IMAGE, MASK, grain=2) == pytest.approx(expected)
 
@@ -48,7 +48,7 @@ def test_a_map_of_another_size_is_refused():
         description_length(IMAGE, MASK[1:])
 
 
-@pytest.mark.parametrize(("grain", "expected"), [(1, 3), (100, 1)])
+@pytest.mark.parametrize(("grain", "expected"), [(1, 3), (1000, 1)])
 def test_a_search_needs_no_truth(landscapes, grain, expected):
     scores = []
     for cache in (None, sc.Cache()):

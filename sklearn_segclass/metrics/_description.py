@@ -30,8 +30,9 @@ from sklearn_segclass.metrics._tables import (
 )
 
 _N_POINTS = 240**2
-# Chosen on 120 photos of BSDS500's validation part, COCO and Stanford Background.
-_LEAST_VARIANCE, _ENTROPY_COST, _BOUNDARY_COST = 0.1, 0.07, 0.003
+# Chosen on 245 photos of BSDS500's validation part, COCO and Stanford Background. So
+# was the cube: lower powers of the entropy let the grain drift between collections.
+_LEAST_VARIANCE, _ENTROPY_COST, _BOUNDARY_COST = 0.1, 0.026, 0.003
 
 
 def description_length(
@@ -48,7 +49,7 @@ def description_length(
     coarsest regions win. With each band scaled to a variance of 1, it is
 
     .. math:: \sum_R a_R \, \frac{1}{2} \overline{\log \frac{\sigma_R^2 + 0.1}{1.1}}
-              + \text{grain} \cdot (0.07 H^2 + 0.003 B)
+              + \text{grain} \cdot (0.026 H^3 + 0.003 B)
 
     A region :math:`R` has the share :math:`a_R` of the pixels that hold data, and the
     variance :math:`\sigma_R^2` in a band; the bar is the mean over the bands. :math:`H`
@@ -87,8 +88,8 @@ def description_length(
     >>> for labels in [[1, 1, 1, 1]], [[1, 1, 2, 2]], [[1, 2, 3, 4]]:
     ...     print(f"{description_length(image, labels):z.2f}")
     0.00
-    -1.16
-    -1.06
+    -1.19
+    -1.13
     """
     check_number(grain, "grain")
     if is_one_map(labels):
@@ -195,7 +196,7 @@ def _length(points: _Points, labels: Array, grain: float) -> float:
         labels = labels.take(places, axis)
     regions, n_regions = renumber(labels[points.has_data])
     shares = np.bincount(regions - 1) / len(regions)
-    cost = _ENTROPY_COST * entr(shares).sum() ** 2
+    cost = _ENTROPY_COST * entr(shares).sum() ** 3
     cost += _BOUNDARY_COST * _boundary_length(labels, points.has_data)
     if not points.powers.size:  # the image is flat
         return float(grain * cost)
