@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image import ImageTransformer, MergeTree, Segmentation, Stage
-from sklearn_segclass.metrics import covering_scorer
+from sklearn_segclass.metrics import covering_scorer, description_length_scorer
 
 
 class Segmenter(ImageTransformer):
@@ -33,9 +33,15 @@ class Segmenter(ImageTransformer):
         predict_one = partial(_labels_of, self.item_transformer())
         return batch.collect(self.map_items(predict_one, batch.items))
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Return the covering of `y`: for each image, a label map or a list of them."""
-        return covering_scorer(self, X, y, sample_weight)
+    def score(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the covering of `y`: for each image, a label map or a list of them.
+
+        Without `y`, return minus the :func:`~.metrics.description_length`.
+        """
+        scorer = description_length_scorer if y is None else covering_scorer
+        return scorer(self, X, y, sample_weight)
 
 
 class TreeMerger(Segmenter):
