@@ -24,6 +24,7 @@ from sklearn_segclass.grid.label_maps import (
 )
 from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.grid.windows import grown, tiles_of, whole, within
+from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import Samples, Source
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.segmentation._band_channels import (
@@ -43,6 +44,9 @@ class Grain(NamedTuple):
 
     size: int  # one of LEAF_SIZES
     block: int | None = None  # the side of a grid's squares, which cut up flat areas
+
+
+_SMALL_LEAVES = Grain(12)
 
 
 class LeafGraph(NamedTuple):
@@ -100,6 +104,17 @@ def gather_leaves(
     graph = LeafGraph(own, *map(np.concatenate, (sums, pairs, lengths)))
     del sums, pairs, lengths
     return _joined(graph, np.concatenate(joints)) if joints else graph
+
+
+def leaves_of(record: Segmentation) -> tuple[Array, LeafGraph]:
+    """Return the (h, w) labels and the graph of a record's connected regions.
+
+    A bare image is first divided into small leaves. All bands weigh the same.
+    """
+    labels = np.empty(record.working_shape, np.int32)
+    start = _SMALL_LEAVES if record.is_bare else record.working_labels
+    graph = gather_leaves(record.working_source, np.ones(record.n_bands), start, labels)
+    return paint(labels, graph.leaf_of_piece), graph
 
 
 def _tiles(

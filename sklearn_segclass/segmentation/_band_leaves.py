@@ -22,9 +22,9 @@ from sklearn_segclass._core.sets import find_root, number_sets, unite
 from sklearn_segclass._core.typing import Array, Scalar
 from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.segmentation._engine import AREA
+from sklearn_segclass.segmentation._moments import FIRST_CHANNEL
 
 LEAF_SIZES = (1, 2, 12, 48, 96, 192, 384, 768, 1536, 3072)  # a wave for each but 1
-FIRST_CHANNEL = AREA + 1  # in a region's sums; the last column is the sum of squares
 _STANDS_OUT = 5.0  # a region's area times its squared distance to the nearest
 _USUAL_SIZE = 48  # past which that limit grows in step
 _FIRMLY_HELD = 5  # of its eight neighbours keep a pixel in its region

@@ -8,20 +8,19 @@ from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image import MergeTree
 from sklearn_segclass.segmentation._band_graph import LeafGraph
-from sklearn_segclass.segmentation._band_leaves import FIRST_CHANNEL
 from sklearn_segclass.segmentation._engine import (
     AREA,
     Graph,
     Renewal,
-    bridges,
+    bridged_graph,
     contract,
     ends,
     has_edges,
     needs_cost,
-    new_graph,
     next_edge,
     set_cost,
 )
+from sklearn_segclass.segmentation._moments import contrast_of
 
 _RENEWAL = Renewal(few_neighbours=0, growth=1.5)
 _SPREAD_WEIGHT = 2.0
@@ -34,10 +33,7 @@ def merge_leaves(leaves: LeafGraph, min_size: float) -> MergeTree:
     Merges of a region under `min_size` have negative heights. Those between islands,
     which do not touch, have infinite ones.
     """
-    pairs = np.vstack([leaves.pairs, bridges(leaves.pairs, len(leaves.sums))])
-    lengths = np.zeros((len(pairs), 1), np.float32)
-    lengths[: len(leaves.lengths), 0] = leaves.lengths
-    graph = new_graph(pairs, leaves.sums, lengths, _RENEWAL)
+    graph = bridged_graph(leaves.pairs, leaves.sums, leaves.lengths, _RENEWAL)
     _merge_all(graph, float(min_size))
     return graph.tree()
 
@@ -46,17 +42,11 @@ def merge_leaves(leaves: LeafGraph, min_size: float) -> MergeTree:
 def _cost(sums: Array, a: int, b: int, length: float) -> float:
     """Return the cost that :class:`BandRegionMerger` states, for a common boundary."""
     p, q = sums[np.uint32(a)], sums[np.uint32(b)]
-    share_p, share_q, squares = 1 / p[AREA], 1 / q[AREA], len(p) - 1
-    variance_p, variance_q = p[squares] * share_p, q[squares] * share_q
-    distance = _LEAST_DISTANCE
-    for c in range(FIRST_CHANNEL, squares):
-        mean_p, mean_q = p[c] * share_p, q[c] * share_q
-        distance += (mean_p - mean_q) ** 2
-        variance_p -= mean_p**2
-        variance_q -= mean_q**2
-    spreads = math.sqrt(max(variance_p, 0.0)) - math.sqrt(max(variance_q, 0.0))
-    size = 1 / ((share_p + share_q) * math.sqrt(length))
-    return (distance + _SPREAD_WEIGHT * spreads**2) * size * math.sqrt(size)
+    apart, variance_p, variance_q = contrast_of(p, q)
+    spreads = math.sqrt(variance_p) - math.sqrt(variance_q)
+    distance = apart + _SPREAD_WEIGHT * spreads**2 + _LEAST_DISTANCE
+    size = p[AREA] * q[AREA] / ((p[AREA] + q[AREA]) * math.sqrt(length))
+    return distance * size * math.sqrt(size)
 
 
 @kernel

@@ -114,13 +114,20 @@ def new_graph(
     return graph
 
 
-def bridges(pairs: Array, n_regions: int) -> Array:
-    """Return the (n, 2) further pairs that chain up the islands of a graph.
+def bridged_graph(
+    pairs: Array, region_sums: Array, lengths: Array, renewal: Renewal
+) -> Graph:
+    """Start from regions that may lie on islands, and their (n_edges,) boundaries.
 
-    The engine ends at one region, so it needs them. A merger prices them at infinity.
+    The engine ends at one region, so further edges chain the islands up. An edge's one
+    sum is its length, and a merger prices those of length 0 at infinity.
     """
-    firsts = np.unique(sets_joined_by(pairs, n_regions), return_index=True)[1]
-    return np.column_stack([firsts[:-1], firsts[1:]]).astype(np.int32)
+    islands = sets_joined_by(pairs, len(region_sums))
+    firsts = np.unique(islands, return_index=True)[1].astype(np.int32)
+    pairs = np.vstack([pairs, np.column_stack([firsts[:-1], firsts[1:]])])
+    edge_sums = np.zeros((len(pairs), 1), np.float32)
+    edge_sums[: len(lengths), 0] = lengths
+    return new_graph(pairs, region_sums, edge_sums, renewal)
 
 
 def renew_all(graph: Graph) -> None:

@@ -1,26 +1,30 @@
 """Pujol and Chen's region merging."""
 
+from functools import partial
 from numbers import Real
 
 import numpy as np
 from sklearn.utils import check_scalar
 
-from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.jit import inline_kernel, kernel
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.grid.label_maps import find_cracks, find_edges
-from sklearn_segclass.image import Cache, MergeTree, Segmentation
+from sklearn_segclass.image import Cache, MergeTree, Segmentation, remembered
+from sklearn_segclass.segmentation._band_graph import leaves_of
 from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
 from sklearn_segclass.segmentation._engine import (
+    AREA,
     Graph,
     Renewal,
+    bridged_graph,
     contract,
     ends,
     has_edges,
     least_cost,
     n_merges,
     needs_cost,
-    new_graph,
     next_edge,
     renew_all,
     set_cost,
@@ -33,16 +37,17 @@ from sklearn_segclass.segmentation._history import (
 )
 from sklearn_segclass.segmentation._moments import (
     absorb_specks,
-    fisher_distance,
-    moments,
+    color_sums,
+    fisher_distance_of,
 )
 
 _MAX_QUEUED_REGIONS = 50_000
+_USUAL_VARIANCE = 25.0**2  # of a photo in Lab; that of the channels of bands is 1
 _RENEWAL = Renewal(few_neighbours=12, growth=1.1)
 
 
 class FisherRegionMerger(Segmenter):
-    r"""Merge adjacent regions whose Lab colours are statistically alike.
+    r"""Merge adjacent regions whose Lab colours, or bands, are statistically alike.
 
     .. math:: D = \frac{(n_1 + n_2) \|\mu_1 - \mu_2\|^2}{n_1\sigma_1^2 + n_2\sigma_2^2}
 
@@ -52,7 +57,11 @@ class FisherRegionMerger(Segmenter):
     goes on to one region, for :meth:`Segmentation.cut`, which gives this same result at
     this same `threshold`.
 
-    Two bounds keep time linear. An input of over 50,000 regions has its specks
+    An image of more than three bands, or with missing data, is measured in the channels
+    of :class:`BandRegionMerger`, scaled to the spread of a usual photo. If it has no
+    regions yet, it starts from that merger's small ones.
+
+    Two bounds keep time linear. A photo of over 50,000 regions has its specks
     absorbed first, until that many are left or all reach `min_size`; and a merge whose
     history is not cleared within 1,024 steps is refused.
 
@@ -86,6 +95,8 @@ class FisherRegionMerger(Segmenter):
     array([[1, 1, 1, 2, 2]], dtype=int32)
     """
 
+    takes_any_bands = True
+
     def __init__(
         self,
         threshold: float = 6.0,
@@ -112,12 +123,20 @@ class FisherRegionMerger(Segmenter):
         check_number(self.min_variance, "min_variance")
 
     def transform_one(self, record: Segmentation) -> Segmentation:
-        floor, lab = float(self.min_variance), rgb_to_lab(mergeable_colors(record))
-        leaves, sums = absorb_specks(
-            record.components(), lab, int(self.min_size), floor, _MAX_QUEUED_REGIONS
-        )
-        pairs = find_edges(find_cracks(leaves.working_labels)).regions
-        graph = new_graph(pairs, sums, np.empty((len(pairs), 0)), _RENEWAL)
+        floor = float(self.min_variance)
+        if record.has_color:
+            leaves = self.stage(self._color_leaves, but=("threshold",))(record)
+            measure = partial(_color_graph, leaves)
+            sums, pairs = remembered(self.cache, measure, "colour graph", leaves)
+            lengths = np.ones(len(pairs))
+        else:
+            measure_bands = partial(leaves_of, record)
+            labels, found = remembered(self.cache, measure_bands, "leaves", record)
+            leaves, floor = record.with_connected(labels), floor / _USUAL_VARIANCE
+            _, sums, pairs, lengths = found
+        if leaves.n_regions == 0:
+            return leaves
+        graph = bridged_graph(pairs, sums.copy(), lengths, _RENEWAL)
         _merge_alike(graph, new_history(graph), float(self.threshold), floor)
         renew_all(graph)
         n_regions = leaves.n_regions - _merge_small(graph, float(self.min_size), floor)
@@ -127,6 +146,20 @@ class FisherRegionMerger(Segmenter):
             graph.tree(), leaves.n_regions - n_regions, self.threshold
         )
         return leaves.with_tree(tree, n_regions)
+
+    def _color_leaves(self, record: Segmentation) -> Segmentation:
+        image, leaves = mergeable_colors(record), record.components()
+        if leaves.n_regions <= _MAX_QUEUED_REGIONS:
+            return leaves
+        limits = int(self.min_size), float(self.min_variance), _MAX_QUEUED_REGIONS
+        return absorb_specks(leaves, rgb_to_lab(image), *limits)[0]
+
+
+def _color_graph(leaves: Segmentation) -> tuple[Array, Array]:
+    """Return the regions' sums in Lab, and the (n_edges, 2) pairs that touch."""
+    labels = leaves.working_labels
+    sums = color_sums(rgb_to_lab(leaves.image), labels, leaves.n_regions)
+    return sums, find_edges(find_cracks(labels)).regions
 
 
 def _split_heights_at(tree: MergeTree, n_merges: int, threshold: float) -> MergeTree:
@@ -142,6 +175,14 @@ def _split_heights_at(tree: MergeTree, n_merges: int, threshold: float) -> Merge
     return tree._replace(heights=heights)
 
 
+@inline_kernel
+def _distance(graph: Graph, edge: int, floor: float) -> float:
+    """Return Fisher's distance across an edge; between islands, infinity."""
+    a, b = ends(graph, edge)
+    distance = fisher_distance_of(graph.region_sums[a], graph.region_sums[b], floor)
+    return distance if graph.edge_sums[edge, 0] > 0 else np.inf
+
+
 @kernel
 def _merge_alike(
     graph: Graph, history: History, threshold: float, floor: float
@@ -150,9 +191,9 @@ def _merge_alike(
     while has_edges(graph):
         edge = next_edge(graph)
         a, b = ends(graph, edge)
-        p, q = moments(graph.region_sums, a), moments(graph.region_sums, b)
+        p, q = graph.region_sums[a], graph.region_sums[b]
         if needs_cost(graph, edge):
-            distance = fisher_distance(p, q, floor)
+            distance = _distance(graph, edge, floor)
             set_cost(graph, edge, distance if distance < threshold else np.inf)
         elif least_cost(graph) == np.inf:
             break
@@ -171,10 +212,10 @@ def _merge_small(graph: Graph, size: float, floor: float) -> int:
         edge = next_edge(graph)
         if needs_cost(graph, edge):
             a, b = ends(graph, edge)
-            p, q = moments(graph.region_sums, a), moments(graph.region_sums, b)
-            is_small = min(p.area, q.area) < size
-            set_cost(graph, edge, fisher_distance(p, q, floor) if is_small else np.inf)
-        elif least_cost(graph) == np.inf:
+            area = min(graph.region_sums[a, AREA], graph.region_sums[b, AREA])
+            is_small = area < size
+            set_cost(graph, edge, _distance(graph, edge, floor) if is_small else np.inf)
+        elif least_cost(graph) == np.inf and size < np.inf:
             break
         else:
             contract(graph, edge)

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from sklearn_segclass._core.rows import group_rows
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.label_maps import color_codes
 from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
@@ -19,7 +22,9 @@ class FunctionSegmenter(Segmenter):
     ----------
     func : callable or None, default=None
         Takes a uint8 RGB image and returns a label map of its size. None gives the
-        connected areas of equal colour.
+        connected areas of equal colour. An image of more than three bands, or with
+        missing data, comes as its own (H, W, n_bands) values instead. Missing pixels
+        then hold each band's median, and get label 0.
     kw_args : dict or None, default=None
         Further arguments of `func`. Each can be set, and so searched, by a name such
         as ``kw_args__n_segments``.
@@ -37,6 +42,8 @@ class FunctionSegmenter(Segmenter):
     >>> bright.predict([[[0, 200, 10, 255, 90]]])[0]
     array([[1, 2, 1, 2, 1]], dtype=int32)
     """
+
+    takes_any_bands = True
 
     def __init__(
         self,
@@ -74,8 +81,19 @@ class FunctionSegmenter(Segmenter):
             raise TypeError(f"func must be callable; got {self.func!r}.")
 
     def transform_one(self, record: Segmentation) -> Segmentation:
-        if self.func is None:
+        if self.func is not None:
+            image = record.image.copy() if record.has_color else _filled_bands(record)
+            return record.with_labels(self.func(image, **(self.kw_args or {})))
+        if record.has_color:
             return record.with_components(color_codes(record.image))
-        return record.with_labels(
-            self.func(record.image.copy(), **(self.kw_args or {}))
-        )
+        pixels = _filled_bands(record).reshape(-1, record.n_bands)
+        codes = group_rows(pixels.astype(float)).of_row
+        return record.with_components(codes.reshape(record.working_shape))
+
+
+def _filled_bands(record: Segmentation) -> Array:
+    """Return a copy of the bands, with ordinary values where there are no data."""
+    bands, missing = record.bands.copy(), record.missing
+    if missing is not None:
+        bands[missing] = 0 if missing.all() else np.median(bands[~missing], axis=0)
+    return bands

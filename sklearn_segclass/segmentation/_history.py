@@ -1,32 +1,32 @@
 """Pujol and Chen's history rule, which keeps merges from creeping along a gradient.
 
-For each node of the engine's tree, it keeps the node's moments, the box of the mean
-colours below it and their least variance, which lets a check pass a subtree at once.
+For each node of the engine's tree, it keeps the node's sums, the box of the means below
+it and their least variance, which lets a check pass a subtree at once.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._core.jit import inline_kernel, kernel, record_type
+from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.segmentation._engine import Graph
-from sklearn_segclass.segmentation._moments import Moments, fisher_distance, moments
+from sklearn_segclass.segmentation._engine import AREA, Graph
+from sklearn_segclass.segmentation._moments import (
+    FIRST_CHANNEL,
+    fisher_distance_of,
+    variance_of,
+)
 
 _MAX_VISITS = 1024  # a check that needs more refuses the merge, so time stays linear
-
-_NODE = record_type(
-    *((name, np.float64) for name in Moments._fields),
-    ("least_variance", np.float64),
-    ("low", np.float64, 3),
-    ("high", np.float64, 3),
-)
+_LOW, _HIGH = 0, 1
 
 
 class History(NamedTuple):
     """What the rule knows of each node, the graph's arrays, and room for a search."""
 
-    nodes: Array  # (2 * n_regions - 1,) records
+    node_sums: Array  # (n_nodes, n_channels + 2)
+    boxes: Array  # (n_nodes, n_channels, 2)
+    least_variances: Array  # (n_nodes,)
     sums: Array
     regions: Array
     children: Array
@@ -35,9 +35,16 @@ class History(NamedTuple):
 
 def new_history(graph: Graph) -> History:
     """Start to follow a graph in which nothing has merged yet."""
-    nodes = np.zeros(2 * len(graph.regions) - 1, _NODE)
-    stack = np.empty(_MAX_VISITS + 2, np.int32)
-    history = History(nodes, graph.region_sums, graph.regions, graph.children, stack)
+    n_nodes, n_sums = 2 * len(graph.regions) - 1, graph.region_sums.shape[1]
+    history = History(
+        np.empty((n_nodes, n_sums)),
+        np.empty((n_nodes, n_sums - 2, 2)),
+        np.empty(n_nodes),
+        graph.region_sums,
+        graph.regions,
+        graph.children,
+        np.empty(_MAX_VISITS + 2, np.int32),
+    )
     _record_leaves(history)
     return history
 
@@ -45,43 +52,50 @@ def new_history(graph: Graph) -> History:
 @inline_kernel
 def record_region(history: History, region: int) -> None:
     """Fill in the node of a leaf, or of a region that has just merged."""
-    index, own = history.regions[region].node, moments(history.sums, region)
-    node = history.nodes[index]
-    node.area, node.l, node.a, node.b, node.variance = own
-    node.least_variance = own.variance
-    for c, value in enumerate((own.l, own.a, own.b)):
-        node.low[c] = node.high[c] = value
-    step = index - len(history.regions)
+    node, own = history.regions[region].node, history.sums[region]
+    box, least_variance, share = history.boxes[node], variance_of(own), 1 / own[AREA]
+    for j in range(len(own)):
+        history.node_sums[node, j] = own[j]
+    for c in range(len(box)):
+        box[c, _LOW] = box[c, _HIGH] = own[FIRST_CHANNEL + c] * share
+    step = node - len(history.regions)
     if step >= 0:
         for side in range(2):
-            child = history.nodes[history.children[step, side]]
-            node.least_variance = min(node.least_variance, child.least_variance)
-            for c in range(3):
-                node.low[c] = min(node.low[c], child.low[c])
-                node.high[c] = max(node.high[c], child.high[c])
+            child = history.children[step, side]
+            least_variance = min(least_variance, history.least_variances[child])
+            for c in range(len(box)):
+                box[c, _LOW] = min(box[c, _LOW], history.boxes[child, c, _LOW])
+                box[c, _HIGH] = max(box[c, _HIGH], history.boxes[child, c, _HIGH])
+    history.least_variances[node] = least_variance
 
 
 @inline_kernel
 def all_parts_agree(
-    history: History, region: int, other: Moments, threshold: float, floor: float
+    history: History, region: int, other: Array, threshold: float, floor: float
 ) -> bool:
-    """Tell whether every region that `region` was built from could merge `other`."""
-    stack, color = history.stack, (other.l, other.a, other.b)
-    stack[0], depth = history.regions[region].node, 1
+    """Tell whether every region that `region` was built from could merge `other`.
+
+    That is given by its (n_channels + 2,) sums.
+    """
+    stack, area, variance = history.stack, other[AREA], variance_of(other)
+    stack[0], depth, share = history.regions[region].node, 1, 1 / area
     for _ in range(_MAX_VISITS):
         depth -= 1
-        node, step = history.nodes[stack[depth]], stack[depth] - len(history.regions)
-        own = Moments(node.area, node.l, node.a, node.b, node.variance)
-        if fisher_distance(own, other, floor) >= threshold:
+        node = stack[depth]
+        own, box = history.node_sums[node], history.boxes[node]
+        if fisher_distance_of(own, other, floor) >= threshold:
             return False
-        farthest = 0.0
-        for c in range(3):
-            farthest += max(color[c] - node.low[c], node.high[c] - color[c]) ** 2
-        scatter = node.area * node.least_variance + other.area * other.variance
-        least_pooled = min(other.variance, scatter / (node.area + other.area))
-        if step >= 0 and farthest >= threshold * max(least_pooled, floor):
-            stack[depth], stack[depth + 1] = history.children[step]
-            depth += 2
+        step = node - len(history.regions)
+        if step >= 0:
+            farthest = 0.0
+            for c in range(len(box)):
+                mean = other[FIRST_CHANNEL + c] * share
+                farthest += max(mean - box[c, _LOW], box[c, _HIGH] - mean) ** 2
+            scatter = own[AREA] * history.least_variances[node] + area * variance
+            least_pooled = min(variance, scatter / (own[AREA] + area))
+            if farthest >= threshold * max(least_pooled, floor):
+                stack[depth], stack[depth + 1] = history.children[step]
+                depth += 2
         if depth == 0:
             return True
     return False

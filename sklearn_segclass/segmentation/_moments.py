@@ -1,4 +1,8 @@
-"""Regions' colour moments, Fisher's distance on them, and absorbing specks by it."""
+"""Regions' moments, Fisher's distance on them, and absorbing a photo's specks by it.
+
+A region's row of sums holds its area, the sum of each channel, and that of their
+squares. A photo has the three channels of Lab, for which `Moments` is quicker.
+"""
 
 from typing import NamedTuple
 
@@ -13,6 +17,7 @@ from sklearn_segclass.segmentation._engine import AREA
 
 # Further columns of a region's sums: Lab, and its squared length.
 L, A, B, SQUARES, N_MOMENTS = range(AREA + 1, AREA + 6)
+FIRST_CHANNEL = L
 _SIZE_STEP = 4  # specks are absorbed in waves of this many times the last size
 
 
@@ -81,6 +86,37 @@ def fisher_distance(p: Moments, q: Moments, floor: Scalar) -> float:
     area = p.area + q.area
     apart = (p.l - q.l) ** 2 + (p.a - q.a) ** 2 + (p.b - q.b) ** 2
     return area * apart / max(p.area * p.variance + q.area * q.variance, area * floor)
+
+
+@inline_kernel
+def variance_of(row: Array) -> float:
+    """Return the total variance of a region with (n_channels + 2,) sums."""
+    share, squares = 1 / row[AREA], len(row) - 1
+    variance = row[squares] * share
+    for c in range(FIRST_CHANNEL, squares):
+        variance -= (row[c] * share) ** 2
+    return max(variance, 0.0)
+
+
+@inline_kernel
+def contrast_of(p: Array, q: Array) -> tuple[float, float, float]:
+    """Return the squared distance of two regions' means, and their two variances."""
+    share_p, share_q, squares = 1 / p[AREA], 1 / q[AREA], len(p) - 1
+    apart, variance_p, variance_q = 0.0, p[squares] * share_p, q[squares] * share_q
+    for c in range(FIRST_CHANNEL, squares):
+        mean_p, mean_q = p[c] * share_p, q[c] * share_q
+        apart += (mean_p - mean_q) ** 2
+        variance_p -= mean_p**2
+        variance_q -= mean_q**2
+    return apart, max(variance_p, 0.0), max(variance_q, 0.0)
+
+
+@inline_kernel
+def fisher_distance_of(p: Array, q: Array, floor: float) -> float:
+    """Return `fisher_distance` for two rows of sums, of any number of channels."""
+    apart, variance_p, variance_q = contrast_of(p, q)
+    area, scatter = p[AREA] + q[AREA], p[AREA] * variance_p + q[AREA] * variance_q
+    return area * apart / max(scatter, area * floor)
 
 
 @kernel

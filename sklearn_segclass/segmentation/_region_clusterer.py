@@ -12,7 +12,7 @@ from sklearn_segclass._core.nested import (
     pass_angles,
     seeded_clone,
 )
-from sklearn_segclass._core.rows import group_means, priority_sample
+from sklearn_segclass._core.rows import group_means, priority_sample, standardization
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.cluster import L1KMeans, VarianceSplitInit
@@ -21,12 +21,18 @@ from sklearn_segclass.grid.geometry import position_sums
 from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.segmentation._base import Segmenter
 
+_USUAL_SPREAD = 100  # of the HSV features of a photo's blocks, all together
+
 
 class RegionClusterer(Segmenter):
     """Cluster each image's blocks or regions by their features, into segments.
 
     A segment need not be connected. Its features are its centroid: the mean of its
     parts' features, weighted by area, and circular for angles.
+
+    Features count in their own units; :class:`RegionTransformer` can scale them. If an
+    image has more than three bands or missing data, and its regions have no features,
+    they are clustered by their bands' means, each scaled by its spread.
 
     Parameters
     ----------
@@ -64,6 +70,7 @@ class RegionClusterer(Segmenter):
     2
     """
 
+    takes_any_bands = True
     former_defaults = MappingProxyType({"max_regions": None})
 
     def __init__(
@@ -90,6 +97,7 @@ class RegionClusterer(Segmenter):
         check_count(self.max_regions, "max_regions", least=2, optional=True)
 
     def transform_one(self, record: Segmentation) -> Segmentation:
+        is_by_bands = record.features is None and not record.has_color
         record, features = described(record)
         if record.n_regions == 0:
             return record
@@ -101,6 +109,8 @@ class RegionClusterer(Segmenter):
 
         # On a circle of this radius, a short chord is as long as its arc in degrees.
         rows = pass_angles(clusterer, features, is_angle, radius=np.degrees(1))
+        if is_by_bands:
+            rows = _scaled_means(record, features, areas)
         if self.position_weight:
             rows = np.hstack([rows, self.position_weight * _positions(record)])
         clusters = self._cluster(clusterer, rows.astype(np.float32), areas, seed)
@@ -121,6 +131,13 @@ class RegionClusterer(Segmenter):
         kept, weights = priority_sample(areas, size, seed)
         cluster_rows(clusterer, rows[kept], weights / weights.max())
         return np.unique(clusterer.predict(rows), return_inverse=True)[1]
+
+
+def _scaled_means(record: Segmentation, features: Array, areas: Array) -> Array:
+    """Return the (n_regions, n_bands) means, spread about as widely as a photo's."""
+    means = features[:, [name.endswith("_mean") for name in record.feature_names]]
+    center, scale = standardization(means, areas)
+    return np.asarray((means - center) * scale * _USUAL_SPREAD / record.n_bands**0.5)
 
 
 def _positions(record: Segmentation) -> Array:

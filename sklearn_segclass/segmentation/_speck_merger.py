@@ -10,6 +10,8 @@ from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.color import rgb_to_lab
 from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.image._levels import rescue_exposure
+from sklearn_segclass.segmentation._band_graph import leaves_of
+from sklearn_segclass.segmentation._band_tree import merge_leaves
 from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
 from sklearn_segclass.segmentation._moments import absorb_specks
 
@@ -25,6 +27,9 @@ class SpeckMerger(Segmenter):
     variance that follows the image's contrast. The smallest regions go first, in a few
     waves, so time is linear and there is no tree. The result is superpixels: the
     leaves that :class:`LearnedRegionMerger` starts from, and enough for labelling.
+
+    In an image of more than three bands, or with missing data, the small regions merge
+    as in :class:`BandRegionMerger`.
 
     Parameters
     ----------
@@ -49,6 +54,8 @@ class SpeckMerger(Segmenter):
     array([[1, 1, 2, 2, 2]], dtype=int32)
     """
 
+    takes_any_bands = True
+
     def __init__(
         self,
         min_size: int = 48,
@@ -66,8 +73,19 @@ class SpeckMerger(Segmenter):
         check_count(self.min_size, "min_size", least=0)
 
     def transform_one(self, record: Segmentation) -> Segmentation:
+        if not record.has_color:
+            return _without_specks(record, int(self.min_size))
         colors = Colors.of(mergeable_colors(record))
         return colors.absorb(record, int(self.min_size))[0]
+
+
+def _without_specks(record: Segmentation, min_size: int) -> Segmentation:
+    labels, graph = leaves_of(record)
+    leaves = record.with_connected(labels)
+    if leaves.n_regions == 0:
+        return leaves
+    tree = merge_leaves(graph, min_size)
+    return leaves.with_groups(tree.groups(tree.n_regions_at(0))).detached()
 
 
 class Colors(NamedTuple):
