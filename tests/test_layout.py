@@ -14,7 +14,7 @@ import sklearn_segclass
 LAYERS = """
     __init__ _core _weights color cluster neural grid io image metrics features
     segmentation labeling objects persistence pipelines cutting choosing plot results
-    cli __main__
+    painting cli __main__
 """.split()  # noqa: SIM905
 PACKAGE = sklearn_segclass.__name__
 
@@ -73,7 +73,8 @@ def test_the_lowest_versions_are_the_lower_bounds():
     root = Path(__file__).parents[1]
     project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
-    for_users = [x for name in ("plot", "geo", "heic", "dask") for x in extras[name]]
+    names = "plot", "geo", "heic", "dask", "paint"
+    for_users = [x for name in names for x in extras[name]]
     for_users += project["dependencies"]
 
     def versions(lines):
