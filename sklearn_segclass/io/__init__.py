@@ -5,6 +5,7 @@ from sklearn_segclass.io.geo._polygons import Polygons
 from sklearn_segclass.io.masks._masks import read_mask
 from sklearn_segclass.io.rasters._limits import MAX_PIXELS
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
+from sklearn_segclass.io.rasters._references import ImageFile, Joined
 from sklearn_segclass.io.rasters._samples import Samples
 from sklearn_segclass.io.rasters._source import (
     Reading,
@@ -15,6 +16,8 @@ from sklearn_segclass.io.rasters._source import (
 
 __all__ = [
     "MAX_PIXELS",
+    "ImageFile",
+    "Joined",
     "PixelSize",
     "Place",
     "Polygons",

@@ -1,9 +1,11 @@
 """The axes of a mask, which are those of its image."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sklearn_segclass._core.typing import Shape
 from sklearn_segclass.io.rasters._axes import UNNAMED, Layout, Picking
+from sklearn_segclass.io.rasters._references import Joined
 from sklearn_segclass.io.rasters._source import Source
 
 MOST_SAMPLES = 4  # of a mask: red, green, blue and alpha
@@ -24,13 +26,15 @@ def check_plain(image: Source, name: str) -> None:
         )
 
 
-def picking_on(image: Source, name: str) -> Picking:
-    """Return how the mask of an image is read."""
+def picking_on(image: Source, mask: Any, name: str) -> tuple[Picking, int | None]:
+    """Return how the mask of an image is read, and how many frames it must have."""
     with image.open() as opened:
         layout = opened.raster.layout
     if layout is None or not {"T", "Z"} & set(layout.axes):
-        return Picking()
-    return Picking(_LikeImage(layout, image.name, name), layout.frame)
+        return Picking(), None
+    naming = _LikeImage(layout._replace(frame=None), image.name, name)
+    is_joined = isinstance(mask, Joined)  # each of its files has only some of the axes
+    return Picking(alone if is_joined else naming, layout.frame), layout.n_frames
 
 
 def alone(stated: str, shape: Shape) -> str | None:

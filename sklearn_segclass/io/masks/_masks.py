@@ -10,7 +10,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import tiles_of, whole
-from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone
+from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone, picking_on
 from sklearn_segclass.io.masks._mask_colors import (
     ColorTable,
     is_drawing,
@@ -23,6 +23,7 @@ from sklearn_segclass.io.rasters._names import name_of
 from sklearn_segclass.io.rasters._opening import Data, decoding, held, opened
 from sklearn_segclass.io.rasters._raster import Raster
 from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters._source import Source
 
 MaskReader = Callable[[Window], Array]  # gives a window's classes
 
@@ -99,6 +100,27 @@ def open_mask(
     name = name_of(mask, name)
     data = held(mask, name, _KINDS, picking)
     return _open_held(data, name, upright, color_table, place, picking)
+
+
+@contextlib.contextmanager
+def open_on(
+    image: Source,
+    mask: Any,
+    name: str,
+    color_table: ColorTable | None,
+    place: Callable[[Raster], Raster],
+) -> Iterator["OpenMask"]:
+    """Open a mask on the axes of its image, at its frame, and turned as it is."""
+    picking, n_frames = picking_on(image, mask, name)
+    upright = image.reading.upright
+    with open_mask(mask, name, upright, color_table, place, picking) as found:
+        if found.image.n_frames != n_frames:
+            raise ValueError(
+                f"The number of time points is {n_frames or 1} in {image.name}, but "
+                f"{found.image.n_frames or 1} in {name}. A mask has all of them; leave "
+                "the others unlabelled."
+            )
+        yield found
 
 
 @contextlib.contextmanager

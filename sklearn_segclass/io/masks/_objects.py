@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape, Window
-from sklearn_segclass.io.masks._mask_axes import picking_on
 from sklearn_segclass.io.masks._masks import (
     MaskReader,
     OpenMask,
     mask_windows,
-    open_mask,
+    open_on,
     with_value,
 )
 from sklearn_segclass.io.masks._outlined import UNKNOWN as UNKNOWN
@@ -81,8 +80,7 @@ def open_numbers(
             "which each has its own number, or by a file of outlines."
         )
     place = functools.partial(_placed, source=source, name=name)
-    upright, picking = source.reading.upright, picking_on(source, name)
-    with open_mask(target, name, upright, None, place, picking) as mask:
+    with open_on(source, target, name, None, place) as mask:
         shape = source.shape()
         check_mask_shape(mask.shape, shape, source.name, name_of(target, "its mask"))
         yield functools.partial(_numbers, mask, ignore_label)

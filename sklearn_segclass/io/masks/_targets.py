@@ -12,13 +12,13 @@ from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.geo._polygons import is_vector
 from sklearn_segclass.io.masks._burning import Burnt, burnt
-from sklearn_segclass.io.masks._mask_axes import check_plain, is_plain, picking_on
+from sklearn_segclass.io.masks._mask_axes import check_plain, is_plain
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import (
     MaskReader,
     OpenMask,
     class_values,
-    open_mask,
+    open_on,
     with_value,
 )
 from sklearn_segclass.io.masks._placing import placed
@@ -252,9 +252,7 @@ class MaskRules:
             opened = OpenMask(OpenImage(raster, name, upright, None), None)
             return contextlib.nullcontext(opened)
         place = functools.partial(placed, image=image, name=name)
-        return open_mask(
-            mask, name, upright, self.color_table, place, picking_on(image, name)
-        )
+        return open_on(image, mask, name, self.color_table, place)
 
     def _classes(self, mask: OpenMask, window: Window) -> Array:
         values, no_data = mask.read(window, self.unlabelled, self.in_doubt_drawn)

@@ -1,7 +1,7 @@
 """What the axes of stored values mean, and the way from them to space and bands."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,7 @@ from sklearn_segclass.io.rasters._limits import check_extent
 
 UNNAMED = "Q"
 _BANDS = "CS"  # channels, and the samples of a colour
+_MOST_LISTED = 6
 _KNOWN = "TZYX" + _BANDS
 
 # Given the axes that a container states and their lengths, it may name them otherwise.
@@ -55,10 +56,43 @@ class UsersAxes:
 
 
 class Picking(NamedTuple):
-    """How a container's axes are named, and which of its time points is read."""
+    """How a container's axes are named, and which of its images is read."""
 
     naming: Naming | None = None
     frame: int | None = None
+    series: int | str | None = None
+    level: int = 0
+
+    def series_among(self, names: Sequence[str], name: str) -> int:
+        """Return the index of the chosen series, among those of the file `name`."""
+        if isinstance(self.series, str):
+            found = [k for k, own in enumerate(names) if own == self.series]
+        else:
+            found = [k for k in range(len(names)) if self.series in (k, None)]
+        if len(found) == 1:
+            return found[0]
+        if len(names) == 1:
+            raise ValueError(f"{name} holds only one image, so it lacks that series.")
+        listed = ", ".join(repr(own) for own in names[:_MOST_LISTED] if own)
+        raise ValueError(
+            f"{name} is a multi-page file of {len(names)} images"
+            + (f", such as {listed}" if listed else "")
+            + ". Choose one by name or number: ImageFile(path, series=0) counts from "
+            "0, and the command's --series from 1."
+        )
+
+    def level_among(self, n_levels: int, name: str) -> int:
+        """Return the chosen level, among so many of the file `name`."""
+        if self.level >= n_levels:
+            raise ValueError(
+                f"{name} has no level {self.level}; its last is {n_levels - 1}."
+            )
+        return self.level
+
+    def check_single(self, name: str) -> None:
+        """Refuse a choice within a file that holds one image, at one size."""
+        self.series_among([""], name)
+        self.level_among(1, name)
 
 
 AS_STATED = Picking()

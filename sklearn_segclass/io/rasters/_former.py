@@ -4,8 +4,6 @@ They measured what a viewer shows, took any band that looked like transparency f
 and knew neither a scale and offset nor what sidecars say of the values.
 """
 
-import contextlib
-
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
@@ -13,6 +11,7 @@ from sklearn_segclass.io.rasters._alpha import looks_transparent
 from sklearn_segclass.io.rasters._raster import Alpha, Raster
 from sklearn_segclass.io.rasters._shown import ShownImage
 from sklearn_segclass.io.rasters._tiff import TiffRaster
+from sklearn_segclass.io.rasters._tiff_tags import no_data
 
 
 class FormerImage(ShownImage):
@@ -53,6 +52,4 @@ def read_former_tags(raster: Raster) -> None:
         raster.alpha = Alpha.NO
     elif raster.alpha is Alpha.TAGGED:
         raster.alpha = Alpha.PERHAPS
-    with contextlib.suppress(LookupError, TypeError, ValueError):
-        value = float(raster.page.tags["GDAL_NODATA"].value.replace(",", "."))
-        raster.no_data = (value,) * raster.shape[-1]
+    raster.no_data = no_data(raster.page, raster.shape[-1])

@@ -1,6 +1,7 @@
 """From whatever a user holds to an open raster, and errors that name the file."""
 
 import contextlib
+import functools
 import io
 import os
 from collections.abc import Iterator
@@ -13,15 +14,28 @@ from PIL import Image
 from sklearn_segclass.io.rasters._axes import AS_STATED, Picking
 from sklearn_segclass.io.rasters._gdal import GdalRaster, describe_bands, place_of
 from sklearn_segclass.io.rasters._gdal_files import gdal_settings, open_dataset
-from sklearn_segclass.io.rasters._names import GDAL_SUFFIXES, RAW_SUFFIXES, suffix_of
+from sklearn_segclass.io.rasters._joined import joined_raster
+from sklearn_segclass.io.rasters._names import (
+    GDAL_SUFFIXES,
+    RAW_SUFFIXES,
+    VENDOR_SUFFIXES,
+    Reference,
+    name_of,
+    suffix_of,
+    zarr_headers,
+)
 from sklearn_segclass.io.rasters._pictures import PictureRaster
 from sklearn_segclass.io.rasters._raster import ArrayRaster, Raster
+from sklearn_segclass.io.rasters._references import ImageFile, Joined
 from sklearn_segclass.io.rasters._sidecars import header_of, sidecars_of
-from sklearn_segclass.io.rasters._tiff import TiffRaster, camera_raw
+from sklearn_segclass.io.rasters._tiff import TiffRaster, camera_raw, open_tiff
 from sklearn_segclass.io.rasters._tiff_tags import tags_for_gdal
+from sklearn_segclass.io.rasters._vendors import VendorRaster
 from sklearn_segclass.io.rasters._xarray import LabelledRaster, is_data_array
+from sklearn_segclass.io.rasters._zarr import ZarrRaster
 
-Data = str | bytes | Raster  # an absolute path, a file's content, or pixels in memory
+# An absolute path, a file's content, pixels in memory, or files that need more words.
+Data = str | bytes | Raster | Reference
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _NPY_START = b"\x93NUMPY"
@@ -37,6 +51,8 @@ def held(
     """Return a form that can be pickled and opened again. A path stays unread."""
     if isinstance(value, str | os.PathLike):
         return os.path.abspath(value)
+    if isinstance(value, Reference):
+        return value
     if isinstance(value, Image.Image):
         with decoding(name):
             return PictureRaster(value, name).detached()
@@ -66,23 +82,63 @@ def opened(
     if isinstance(data, Raster):
         yield data
         return
+    if isinstance(data, ImageFile):
+        picking = picking._replace(series=data.series, level=data.level)
+        (data,) = data.paths
+    with contextlib.ExitStack() as stack:
+        if isinstance(data, Joined):
+            open_part = functools.partial(_opened_part, kinds)
+            raster = joined_raster(data, picking, open_part, stack)
+        else:
+            assert isinstance(data, str | bytes)
+            with decoding(name):
+                raster = _open_file(data, name, kinds, is_former, picking, stack)
+        yield raster
+
+
+def needs_path(path: str) -> bool:
+    """Tell an image that cannot be read from its file's content."""
+    return suffix_of(path) in VENDOR_SUFFIXES or os.path.isdir(path)
+
+
+def _opened_part(
+    kinds: str, part: Data, picking: Picking
+) -> contextlib.AbstractContextManager[Raster]:
+    return opened(part, name_of(part, ""), kinds, picking=picking)
+
+
+def _open_file(
+    data: str | bytes,
+    name: str,
+    kinds: str,
+    is_former: bool,
+    picking: Picking,
+    stack: contextlib.ExitStack,
+) -> Raster:
+    """Open an image in whichever library reads it, for as long as the `stack` lasts."""
+    if isinstance(data, str) and zarr_headers(data):
+        return ZarrRaster(data, name, kinds, picking)
     has_header = isinstance(data, str) and header_of(data) is not None
     if suffix_of(name) in RAW_SUFFIXES and not has_header:
         raise ValueError(camera_raw(name))
-    with (
-        open(data, "rb") if isinstance(data, str) else io.BytesIO(data) as file,
-        contextlib.ExitStack() as stack,
-    ):
-        with decoding(name):
-            raster = _raster_in(file, data, name, kinds, is_former, picking)
-            if raster is None or _has_more_for_gdal(raster, data):
-                dataset = stack.enter_context(_dataset_of(raster, data, name))
-                with gdal_settings():
-                    raster = raster or GdalRaster(dataset, data, name)
-                    raster.place = place_of(dataset, data)
-                    if not is_former or isinstance(raster, GdalRaster):
-                        describe_bands(raster, dataset)
-        yield raster
+    file = open(data, "rb") if isinstance(data, str) else io.BytesIO(data)  # noqa: SIM115
+    stack.enter_context(file)
+    if isinstance(data, str) and suffix_of(data) in VENDOR_SUFFIXES:
+        return VendorRaster(data, name, kinds, picking)
+    raster = _raster_in(file, data, name, kinds, is_former, picking)
+    if raster is None or _has_more_for_gdal(raster, data):
+        dataset = stack.enter_context(_dataset_of(raster, data, name))
+        with gdal_settings():
+            raster = raster or GdalRaster(dataset, data, name)
+            place = place_of(dataset, data)
+            if place and picking.level:
+                raise ValueError(
+                    f"{name} lies on the map, so it is read only at its full size."
+                )
+            raster.place = place
+            if not is_former or isinstance(raster, GdalRaster):
+                describe_bands(raster, dataset)
+    return raster
 
 
 @contextlib.contextmanager
@@ -111,7 +167,8 @@ def _raster_in(
     start = file.read(len(_NPY_START))
     file.seek(0)
     if start.startswith(_TIFF_STARTS):
-        return TiffRaster(file, name, picking)
+        return open_tiff(file, data, name, picking)
+    picking.check_single(name)
     if start == _NPY_START:
         values = np.load(data, "r") if isinstance(data, str) else np.load(file)
         return ArrayRaster(values, name, kinds, picking)

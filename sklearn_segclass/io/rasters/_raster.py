@@ -114,6 +114,10 @@ class Raster:
         The largest value, where that is not the largest of the sample type.
     no_data : tuple or None
         For each sample, the value that marks a pixel as missing, or None.
+    stated_unit : str or None
+        The file's own unit for the `pixel_size`, which is in µm.
+    frame_interval : (float, str) or None
+        The time from one frame to the next, and its unit.
     band_names : tuple or None
         For each sample, its name or None.
     is_calibrated : bool
@@ -135,6 +139,9 @@ class Raster:
     read_gdal_mask: Callable[[Window], Array] | None = None
     place: Place | None = None
     pixel_size: PixelSize | None = None
+    stated_unit: str | None = None
+    frame_interval: tuple[float, str] | None = None
+    is_ome = False
     band_names: tuple[str | None, ...] | None = None
     calibration: Calibration | None = None
     is_calibrated = False
@@ -179,6 +186,10 @@ class ArrayRaster(Raster):
             )
         self.values, self.dtype = values, values.dtype.newbyteorder("=")
         self._lay_out(name, picking)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what reading changes, so that a cache knows the array again."""
+        return self.__dict__ | {"_last_mask": (None, None)}
 
     def picked(self, name: str, picking: Picking) -> Self:
         """Return the same values, with other axes or at another frame."""

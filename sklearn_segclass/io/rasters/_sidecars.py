@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
+from sklearn_segclass.io.rasters._names import zarr_headers
+
 _AFTER_NAME = (".aux.xml", ".msk")
 _AFTER_STEM = (".wld", ".tab")
 # Bare samples, which a header beside them describes, as for ENVI.
@@ -51,7 +53,12 @@ def existing(start: str, *endings: str) -> list[str]:
 
 
 def files_of(path: str, name: str) -> list[str]:
-    """Return an image's path, and then those of all else that it is read from."""
+    """Return an image's path, and then those of all else that it is read from.
+
+    Of a Zarr folder, only its headers are listed.
+    """
+    if os.path.isdir(path):
+        return [path, *zarr_headers(path)]
     images = images_in(path, name)
     return [file for image in images for file in (image, *sidecars_of(image))]
 

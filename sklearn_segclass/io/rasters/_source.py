@@ -21,7 +21,7 @@ from sklearn_segclass.io.rasters._levels import (
     unclipped,
 )
 from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._names import name_of
+from sklearn_segclass.io.rasters._names import Reference, name_of
 from sklearn_segclass.io.rasters._opening import Data, held, opened
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._rgb import check_colors, to_rgb, visible_pixels
@@ -110,6 +110,8 @@ class Reading:
     axes: str | None = None  # the user's
     assumes_axes: bool = False  # they are only for an image that names none
     frame: int | None = None  # the time point, in a series
+    series: int | str | None = None  # the image, in a file of several
+    level: int = 0  # of a pyramid
 
     def __post_init__(self) -> None:
         if self.pixel_size is not None:
@@ -121,9 +123,8 @@ class Reading:
 
     def picking(self, name: str) -> Picking:
         """Return the part of it that bears on the axes of the image with this name."""
-        if self.axes is None:
-            return Picking(None, self.frame)
-        return Picking(UsersAxes(self.axes, name, not self.assumes_axes), self.frame)
+        naming = self.axes and UsersAxes(self.axes, name, not self.assumes_axes)
+        return Picking(naming or None, self.frame, self.series, self.level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +175,8 @@ class Source:
         An image that is in memory has none. One of several files can be read only by
         its path, and not from its content.
         """
+        if isinstance(self.data, Reference):
+            return [file for path in self.data.paths for file in files_of(path, path)]
         return files_of(self.data, self.name) if isinstance(self.data, str) else []
 
     def frames(self) -> list[Self]:

@@ -1,19 +1,21 @@
 """TIFF files: which pages make up the image, and reading a window of them."""
 
 import contextlib
+import copy
+import functools
 import math
 import re
+import time
 from functools import cached_property
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 import tifffile
 from PIL import Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from sklearn_segclass._core.spool import Plane, scratch
+from sklearn_segclass._core.files import Stamp, stamp_of
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.grid.windows import strips_of, whole
 from sklearn_segclass.io.rasters._axes import AS_STATED, Layout, Picking
 from sklearn_segclass.io.rasters._codecs import (
     is_lossy_jpeg2000,
@@ -21,16 +23,23 @@ from sklearn_segclass.io.rasters._codecs import (
     screen_colors,
 )
 from sklearn_segclass.io.rasters._limits import MAX_BYTES, check_whole
+from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
 from sklearn_segclass.io.rasters._tiff_pages import Pages, read_page, segment_of
 from sklearn_segclass.io.rasters._tiff_tags import (
     calibration,
     channel_names,
+    frame_interval,
+    no_data,
     pixel_size,
+    stated_unit,
 )
+from sklearn_segclass.io.rasters._unpacking import Unpacked
 
 _HELD_BYTES = 2**26  # a smaller image is decoded once, and kept while it is open
 _MOST_UNNAMED_BANDS = 32
+_KEPT_HEADERS = 8
+_SETTLED_NS = 2 * 10**9  # a younger file may change, and keep its time
 _COMPANION = re.compile(
     r"(?<![a-z])(label|macro|overview|preview|thumbnail)(?![a-z])", re.IGNORECASE
 )
@@ -49,19 +58,45 @@ _JPEG, _WEBP = (6, 7, 33007, 34892), (34927, 50001)
 _JPEG2000, _UNTOLD = (33003, 33004, 33005, 34712), (22610, 34934, 50002, 52546)
 
 
+def open_tiff(
+    file: IO[bytes], data: str | bytes, name: str, picking: Picking
+) -> "TiffRaster":
+    """Read the header; that of a series only once for all its frames.
+
+    It lists the pages of all of them, so the time would grow with their square.
+    """
+    if picking.frame and isinstance(data, str):
+        stamp = stamp_of([data])
+        if stamp[0][2] < time.time_ns() - _SETTLED_NS:
+            header = _header(data, name, picking._replace(frame=None), stamp)
+            if header and picking.frame < header.layout.length("T"):
+                return header.at_frame(file, picking.frame)
+    return TiffRaster(file, name, picking)
+
+
+@functools.lru_cache(_KEPT_HEADERS)
+def _header(path: str, name: str, picking: Picking, _: Stamp) -> "TiffRaster | None":
+    with open(path, "rb") as file:
+        raster = TiffRaster(file, name, picking)
+        return raster if raster.is_detached() else None
+
+
 class TiffRaster(Raster):
-    """The one full-size image in a TIFF file. It must stay open while this is used."""
+    """One image in a TIFF file. It must stay open while this is used."""
 
     layout: Layout
 
     def __init__(
         self, file: IO[bytes], name: str, picking: Picking = AS_STATED
     ) -> None:
-        self._tiff, self._series = _main_series(file, name)
+        self._tiff, full_size = _main_series(file, name, picking)
+        levels = full_size.levels
+        self._file, self._series = file, levels[picking.level_among(len(levels), name)]
         page = self.page = self._series.keyframe
         self._name, self._pages = name, Pages(self._series)
         self.layout = _layout_of(self._series, name, picking)
-        self._unpacked_planes: set[int] = set()
+        if not (self.layout.is_plain or self._pages.are_all_there):
+            raise ValueError(f"{name} is damaged: it lacks some of its planes.")
         if self._pages.end() > self._tiff.filehandle.size:
             raise ValueError(f"{name} is damaged: it is cut off.")
         self.dtype = self._series.dtype.newbyteorder("=")
@@ -69,9 +104,35 @@ class TiffRaster(Raster):
             raise ValueError(f"{name} holds {self.dtype}, not real numbers.")
         self.shape = self.layout.shape
         self._read_color_model(page)
-        self.pixel_size = pixel_size(self._tiff, self._series, self.layout.spatial)
-        self.band_names = channel_names(self._tiff, self._series, self.shape[-1])
+        self.pixel_size = self._pixel_size(full_size)
+        self.band_names = channel_names(self._tiff, full_size, self.shape[-1])
         self.calibration = calibration(self._tiff, self.shape[-1])
+        if not self.layout.is_plain:
+            self.no_data = no_data(page, self.shape[-1])
+            self.stated_unit = stated_unit(self._tiff, full_size)
+            self.frame_interval = frame_interval(self._tiff, full_size)
+            self.is_ome = full_size.kind == "ome"
+
+    def is_detached(self) -> bool:
+        """Tell whether its pixels can be read by another handle, without this one."""
+        _ = self.page.tags.valueof("GDAL_METADATA"), self.page.iccprofile
+        return self._pages.has_blocks
+
+    def at_frame(self, file: IO[bytes], frame: int) -> Self:
+        """Return a frame of a series that `is_detached`, and of which none was read."""
+        other = copy.copy(self)
+        other._file, other.layout = file, self.layout._replace(frame=frame)
+        return other
+
+    def _pixel_size(self, full_size: Any) -> PixelSize | None:
+        """Return the size at this level, from that which is stated for the first."""
+        size = pixel_size(self._tiff, full_size, self.layout.spatial)
+        if size is None or self._series is full_size:
+            return size
+        first = self.layout._replace(lengths=tuple(full_size.shape))
+        axes = self.layout.spatial[-len(size.sides) :]
+        zooms = [first.length(axis) / self.layout.length(axis) for axis in axes]
+        return PixelSize.of_sides(np.multiply(size.sides, zooms).tolist(), size.unit)
 
     def _read_color_model(self, page: Any) -> None:
         self._mode = _COLOR_MODES.get(page.photometric)
@@ -106,7 +167,7 @@ class TiffRaster(Raster):
     def read_missing(self, window: Window) -> Array | None:
         if self._mask_page is None:
             return super().read_missing(window)
-        return read_page(self._mask_page, window)[0, ..., 0] == 0
+        return read_page(self._file, self._mask_page, window)[0, ..., 0] == 0
 
     def turn(self) -> Turn:
         orientation = self.page.tags.valueof("Orientation")
@@ -116,7 +177,8 @@ class TiffRaster(Raster):
         page = self.page
         if page.compression in _WEBP + _JPEG2000:
             is_lossy = is_lossy_webp if page.compression in _WEBP else is_lossy_jpeg2000
-            return is_lossy(segment_of(page, int(np.argmax(page.databytecounts))))
+            largest = int(np.argmax(page.databytecounts))
+            return is_lossy(segment_of(self._file, page, largest))
         has_tolerance = "MAX_Z_ERROR" in str(page.tags.valueof("GDAL_METADATA"))
         return page.compression in _JPEG + _UNTOLD or has_tolerance
 
@@ -134,11 +196,11 @@ class TiffRaster(Raster):
             return self.layout.arranged(self._held[self.layout.key(window)])
         if self._unpacked is None:
             return self._decoded(window)
-        self._unpack(self._unpacked, window)
-        return self._unpacked[window]
+        return self._unpacked.read(window, self._decoded)
 
     def _decoded(self, window: Window) -> Array:
-        return self.layout.arranged(self._pages[self.layout.key(window)])
+        block = self.layout.key(window)
+        return self.layout.arranged(self._pages.read(self._file, block))
 
     @cached_property
     def _held(self) -> Array | None:
@@ -152,8 +214,8 @@ class TiffRaster(Raster):
         return np.asarray(values, self._pages.dtype)
 
     @cached_property
-    def _unpacked(self) -> Plane | None:
-        """Room for the decoded image, unless its windows can be decoded on their own.
+    def _unpacked(self) -> Unpacked | None:
+        """The decoded planes, unless its windows can be decoded on their own.
 
         Compressed strips span a plane, so each would be decoded for every window along
         it. They are unpacked once, into a temporary file.
@@ -166,24 +228,14 @@ class TiffRaster(Raster):
                 f"{self._name} is stored in pieces past the limit of {MAX_BYTES:,} "
                 "bytes. Save it in tiles."
             )
-        return None if page.is_tiled else scratch(self.layout.shape, dtype)
-
-    def _unpack(self, room: Plane, window: Window) -> None:
-        """Decode those planes of a window that no earlier one has touched."""
-        *_, height, width, n_samples = self.layout.shape
-        n_pixels = _HELD_BYTES // 4 // (n_samples * room.dtype.itemsize)
-        strips = strips_of(whole((height, width)), n_pixels, self.page.rowsperstrip)
-        is_stack = len(window) == 3
-        for z in range(window[0].start, window[0].stop) if is_stack else [0]:
-            if z in self._unpacked_planes:
-                continue
-            for strip in strips:
-                block = (slice(z, z + 1), *strip) if is_stack else strip
-                room[block] = self._decoded(block)
-            self._unpacked_planes.add(z)
+        if page.is_tiled:
+            return None
+        return Unpacked(self.layout.shape, dtype, page.rowsperstrip)
 
 
-def _main_series(file: IO[bytes], name: str) -> tuple[tifffile.TiffFile, Any]:
+def _main_series(
+    file: IO[bytes], name: str, picking: Picking
+) -> tuple[tifffile.TiffFile, Any]:
     """Find the image among overviews, masks and thumbnails."""
     is_described = False
     with contextlib.suppress(Exception):  # a description can be broken in any way
@@ -204,10 +256,9 @@ def _main_series(file: IO[bytes], name: str) -> tuple[tifffile.TiffFile, Any]:
     if len(images) > 1 and images[0].kind in ("generic", "shaped", "ome"):
         largest = max(images, key=_n_pixels)
         images = [s for s in images if not _accompanies(s, largest)]
-        if len(images) > 1:
-            what = f"a multi-page file of {len(images)}"
-            raise ValueError(_several_images(name, what))
-    return tiff, (images or found)[0]
+    elif picking.series is None or not images:
+        images = (images or found)[:1]
+    return tiff, images[picking.series_among([s.name for s in images], name)]
 
 
 def _n_pixels(series: Any) -> int:
@@ -229,21 +280,9 @@ def camera_raw(name: str) -> str:
     return f"{name} is a camera raw file. Develop it to TIFF or JPEG first."
 
 
-def _several_images(name: str, what: str) -> str:
-    return (
-        f"{name} is {what} images. Pass each as an image of its own or, if they are "
-        "bands, save them as channels, as tifffile does with metadata={'axes': 'CYX'}."
-    )
-
-
 def _layout_of(series: Any, name: str, picking: Picking) -> Layout:
     axes, shape = series.axes.replace("E", "C"), tuple(series.shape)
     # Told nothing, tifffile stores an (H, W, bands) array as H narrow pages.
     is_narrow = shape[-1] <= min(_MOST_UNNAMED_BANDS, min(shape[:2]) // 2)
     usual = "YXC" if axes == "QYX" and is_narrow else ""
-    layout = Layout.of(axes, shape, name, picking, usual)
-    if not layout.is_plain and any(page is None for page in series):
-        raise ValueError(
-            f"{name} lacks some of its planes. If they are in other files, join those."
-        )
-    return layout
+    return Layout.of(axes, shape, name, picking, usual)

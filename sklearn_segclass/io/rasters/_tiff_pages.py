@@ -2,29 +2,35 @@
 
 import math
 from itertools import product
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from sklearn_segclass._core.spool import read_block
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import shape_of
 
 
 class Pages:
-    """The first axes of the series count its pages, and the others lie within each."""
+    """The first axes of the series count its pages, and the others lie within each.
+
+    It notes where they are, and reads them from whichever handle on the file it gets.
+
+    Attributes
+    ----------
+    is_raw : bool
+        Whether all values follow each other as they are, as ImageJ writes them.
+    """
 
     def __init__(self, series: Any) -> None:
         self._series, self._key = series, series.keyframe
+        self.is_raw = series.dataoffset is not None and self._key.is_final
+        self._pages = [] if self.is_raw else list(series)
+        self.are_all_there = all(page is not None for page in self._pages)
         self.dtype = series.dtype.newbyteorder("=")
         self._n_outer = len(series.shape)
         while math.prod(series.shape[self._n_outer :]) < self._key.size:
             self._n_outer -= 1
-
-    @property
-    def is_raw(self) -> bool:
-        """Whether all values follow each other as they are, as ImageJ writes them."""
-        return self._series.dataoffset is not None and self._key.is_final
 
     @property
     def has_blocks(self) -> bool:
@@ -37,12 +43,13 @@ class Pages:
         """Return where the pixels end. tifffile may pad those that a file lacks."""
         if self.is_raw:
             return int(self._series.dataoffset + self._series.nbytes)
-        return max(_end_of(page) for page in self._series if page is not None)
+        return max(_end_of(page) for page in self._pages if page is not None)
 
-    def __getitem__(self, block: Window) -> Array:
+    def read(self, file: IO[bytes], block: Window) -> Array:
+        """Return a block, which has a span on each axis of the series."""
         series, outer = self._series, block[: self._n_outer]
         if self.is_raw:
-            return _read_raw(self._key, series.dataoffset, series.shape, block)
+            return _read_raw(file, self._key, series.dataoffset, series.shape, block)
         inner = zip(block[self._n_outer :], series.shape[self._n_outer :], strict=True)
         spans = (span for span, side in inner if side > 1)
         on_page = [next(spans) if n > 1 else slice(0, 1) for n in self._key.shaped]
@@ -51,28 +58,25 @@ class Pages:
         numbers = numbers.reshape(series.shape[: self._n_outer])[outer].ravel()
         values = np.empty((len(numbers), *shape_of(tuple(on_page))), self.dtype)
         for index, number in enumerate(numbers.tolist()):
-            page = read_page(series[number], (rows, columns))
+            page = read_page(file, self._pages[number], (rows, columns))
             values[index, :, 0] = page[planes, :, :, samples]
         return values.reshape(shape_of(block))
 
 
-def segment_of(page: Any, index: int) -> bytes:
+def segment_of(file: IO[bytes], page: Any, index: int) -> bytes:
     """Return one tile or strip as it is stored."""
-    file = page.parent.filehandle
     file.seek(page.dataoffsets[index])
-    data: bytes = file.read(page.databytecounts[index])
-    return data
+    return file.read(page.databytecounts[index])
 
 
-def read_page(page: Any, window: Window) -> Array:
+def read_page(file: IO[bytes], page: Any, window: Window) -> Array:
     """Decode the tiles or strips that a window touches, as (planes, h, w, samples)."""
     key, (rows, columns) = page.keyframe, window
     n_planes, _, height, width, n_samples = key.shaped
     if key.is_final:  # plain rows, perhaps all in one strip
         shape = n_planes, height, width, n_samples
-        return _read_raw(
-            page, page.dataoffsets[0], shape, (slice(0, n_planes), *window)
-        )
+        block = slice(0, n_planes), *window
+        return _read_raw(file, page, page.dataoffsets[0], shape, block)
     out = np.full((n_planes, *shape_of(window), n_samples), key.nodata, key.dtype)
     tall, wide = (
         (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, width)
@@ -86,7 +90,7 @@ def read_page(page: Any, window: Window) -> Array:
         if not page.databytecounts[index]:  # a sparse file leaves out empty tiles
             continue
         tables = {"jpegtables": page.jpegtables, "jpegheader": key.jpegheader}
-        piece = key.decode(segment_of(page, index), index, **tables)[0][0]
+        piece = key.decode(segment_of(file, page, index), index, **tables)[0][0]
         top, left = i * tall - rows.start, j * wide - columns.start
         target = out[plane, max(top, 0) : top + tall, max(left, 0) : left + wide]
         piece = piece[max(-top, 0) :, max(-left, 0) :]
@@ -94,10 +98,12 @@ def read_page(page: Any, window: Window) -> Array:
     return out
 
 
-def _read_raw(page: Any, offset: int, shape: tuple[int, ...], block: Window) -> Array:
+def _read_raw(
+    file: IO[bytes], page: Any, offset: int, shape: Shape, block: Window
+) -> Array:
     dtype = page.keyframe.dtype
     stored = dtype.newbyteorder(page.parent.byteorder)
-    values = read_block(page.parent.filehandle, shape, stored, block, offset)
+    values = read_block(file, shape, stored, block, offset)
     return values.astype(dtype.newbyteorder("="), copy=False)
 
 

@@ -52,6 +52,33 @@ def pixel_size(tiff: Any, series: Any, axes: str) -> PixelSize | None:
     return None
 
 
+def stated_unit(tiff: Any, series: Any) -> str | None:
+    """Return the unit in which OME or ImageJ give a pixel's width."""
+    with contextlib.suppress(*_BROKEN):
+        if series.kind == "ome":
+            return str(_ome_pixels(tiff, series).attrib["PhysicalSizeXUnit"])
+        return str(tiff.imagej_metadata["unit"])
+    return None
+
+
+def frame_interval(tiff: Any, series: Any) -> tuple[float, str] | None:
+    """Return the time between frames, and its unit, as OME or ImageJ give them."""
+    with contextlib.suppress(*_BROKEN):
+        if series.kind == "ome":
+            notes = _ome_pixels(tiff, series).attrib
+            return float(notes["TimeIncrement"]), notes.get("TimeIncrementUnit", "s")
+        notes = tiff.imagej_metadata
+        return float(notes["finterval"]), str(notes.get("tunit", "s"))
+    return None
+
+
+def no_data(page: Any, n_bands: int) -> tuple[float, ...] | None:
+    """Return the value in GDAL's tag for missing pixels, once for each band."""
+    with contextlib.suppress(*_BROKEN):
+        return (float(page.tags[GDAL_NODATA].value.replace(",", ".")),) * n_bands
+    return None
+
+
 def channel_names(tiff: Any, series: Any, n_bands: int) -> BandNames | None:
     """Return what OME or ImageJ call the channels."""
     names = []
