@@ -100,6 +100,7 @@ def _apply(
         counting=counting,
         n_jobs=options.jobs,
         scheduler=options.scheduler,
+        joins=tuple(options.join),
     )
     batch = BatchRun(job, request, Bars())
     batch.run()

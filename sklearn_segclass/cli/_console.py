@@ -57,7 +57,7 @@ class Bars(Watcher):
 
     @contextlib.contextmanager
     def tiles(self, source: Source) -> Iterator[Progress]:
-        n_pixels, sizes = math.prod(source.shape()), []
+        n_pixels, sizes = math.prod(source.shape()) * len(source.frames()), []
 
         def advance(window: Window) -> None:
             sizes.append(math.prod(span.stop - span.start for span in window))

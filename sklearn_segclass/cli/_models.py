@@ -111,5 +111,9 @@ def reading_for(model: Pipeline, options: argparse.Namespace) -> Reading:
         upright=own.upright and not options.raw_orientation,
         bands=options.bands or own.bands,
         pixel_size=options.pixel_size or own.pixel_size,
+        axes=options.axes or own.axes,
+        assumes_axes=not options.axes,
+        series=options.series,
+        level=options.level,
         fills_missing=True,  # the jobs blank these pixels
     )

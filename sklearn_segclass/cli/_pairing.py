@@ -3,11 +3,12 @@
 import re
 import zipfile
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from sklearn_segclass.cli._console import mention, say_skipped
-from sklearn_segclass.io import Source
+from sklearn_segclass.io import Joined, Source
 from sklearn_segclass.io.geo._polygons import Polygons, is_vector
 from sklearn_segclass.io.masks._outlined import outline_reader
 from sklearn_segclass.io.masks._placing import Elsewhere, Frame
@@ -18,9 +19,11 @@ from sklearn_segclass.io.rasters._sidecars import header_of
 from sklearn_segclass.results._folders import (
     check_regular,
     find_images,
+    is_folder,
     is_unread,
     name_key,
 )
+from sklearn_segclass.results._joining import Join, join_files
 from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
 
 _Names = dict[Path, Path]  # each file's name below its folder
@@ -46,8 +49,8 @@ _JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
 class Pairs(NamedTuple):
     """Photos and their masks, which are all the user's or else all predictions."""
 
-    photos: list[Path]
-    masks: list[Path | Polygons]
+    photos: list[Path | Joined]
+    masks: list[Path | Polygons | Joined]
     are_predictions: bool = False
 
 
@@ -57,6 +60,7 @@ def pair_by_name(
     class_column: str | None = None,
     layer: str | None = None,
     of_objects: bool = False,
+    joins: Sequence[Join] = (),
 ) -> Pairs:
     """Pair ``a.jpg`` with ``a.jpg.png``, ``a.png`` or ``a_mask.png``; or two files."""
 
@@ -68,10 +72,10 @@ def pair_by_name(
     photos = find_images([images], say_skipped)
     suffixes = MASK_SUFFIXES | ROI_SUFFIXES
     candidates = find_images([masks], say_skipped, suffixes)
-    if not masks.is_file():
+    if is_folder(masks):
         candidates = {p: n for p, n in candidates.items() if not _is_other_zip(p)}
     predictions = {path: candidates[path] for path in candidates if _is_predicted(path)}
-    if images.is_file() and masks.is_file():
+    if not is_folder(images) and not is_folder(masks):
         return Pairs(list(photos), [*map(target, candidates)], bool(predictions))
     photos = {path: name for path, name in photos.items() if not read_stamp(path)}
     unread = {p: n for p, n in photos.items() if is_unread(p)}
@@ -80,6 +84,8 @@ def pair_by_name(
     candidates = _without(candidates, predictions | unread)
     photos, candidates = _tell_apart(photos, candidates, images, masks)
 
+    if joins:
+        return _joined_pairs(photos, candidates, joins, target)
     photo_of = _match(photos, candidates)
     if not photo_of and candidates and masks.is_file():
         covered = [p for p in photos if _lies_under(target(masks), p, of_objects)]
@@ -100,6 +106,35 @@ def pair_by_name(
     mention("leaving out photos without a mask", photos.keys() - photo_of.values())
     mention("leaving out masks without a photo", candidates.keys() - photo_of.keys())
     return Pairs(list(photo_of.values()), [*map(target, photo_of)], are_predictions)
+
+
+def _joined_pairs(
+    photos: _Names,
+    masks: _Names,
+    joins: Sequence[Join],
+    target: Callable[[Path], Path | Polygons],
+) -> Pairs:
+    """Pair joined images with whole masks, or else with masks that are joined alike."""
+    images = join_files(photos, joins, say_skipped)
+    names = {path: image.name for path, image in images.items()}
+    for own in ([], [join for join in joins if join[0] != "C"]):
+        found = join_files(masks, own, say_skipped)
+        photo_of = _match(names, {path: mask.name for path, mask in found.items()})
+        if len(images) == len(found) == 1:
+            photo_of = dict(zip(found, images, strict=True))
+        if photo_of:
+            mention(
+                "leaving out photos without a mask", names.keys() - photo_of.values()
+            )
+            files = (found[path].files for path in photo_of)
+            return Pairs(
+                [images[path].files for path in photo_of.values()],
+                [target(mask) if isinstance(mask, Path) else mask for mask in files],
+            )
+    raise ValueError(
+        "None of the joined images has a mask"
+        + (f", as {min(names.values()).stem}.tif would be." if names else ".")
+    )
 
 
 def _is_predicted(path: Path) -> bool:

@@ -10,7 +10,7 @@ from sklearn_segclass.cli._counting_options import (
     add_diameter,
     add_separating,
 )
-from sklearn_segclass.cli._reading_options import add_reading, whole_number
+from sklearn_segclass.cli._reading_options import add_picking, add_reading, whole_number
 from sklearn_segclass.cli._training_options import add_pairs, add_training
 
 
@@ -70,6 +70,19 @@ def build_parser() -> argparse.ArgumentParser:
         "train", "_train", "learn classes or objects from photos and their masks"
     )
     add_training(train)
+
+    paint = command(
+        "paint", "_paint", "paint on images in a window, and see the answer at once"
+    )
+    paint.add_argument(
+        "images", type=Path, nargs="?", metavar="IMAGES",
+        help="a folder, one image, or a project to go on with (default: a sample)",
+    )  # fmt: skip
+    paint.add_argument(
+        "-o", "--output", type=Path, metavar="PROJECT",
+        help="the folder for strokes, models and results (default: IMAGES-project)",
+    )  # fmt: skip
+    add_reading(paint)
 
     evaluate = command("evaluate", "_evaluate", "score a model against masks")
     add_pairs(evaluate)
@@ -131,3 +144,4 @@ def _add_batch(parser: argparse.ArgumentParser, draws: bool = False) -> None:
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster"
     )
     add_reading(parser)
+    add_picking(parser)

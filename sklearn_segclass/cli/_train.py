@@ -16,13 +16,15 @@ from sklearn_segclass.cli._classes import (
 )
 from sklearn_segclass.cli._console import clock, say
 from sklearn_segclass.cli._pairing import pair_by_name
-from sklearn_segclass.io import Polygons, Reading, Source
+from sklearn_segclass.io import Reading, Source
 from sklearn_segclass.io.masks._class_tables import ClassTable
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.rasters._references import picked
 from sklearn_segclass.persistence import load_model, save_model
 from sklearn_segclass.results._folders import check_regular
 from sklearn_segclass.results._jobs import Labelling
+from sklearn_segclass.results._joining import paths_of
 from sklearn_segclass.results._workers import workers
 
 _MODELS = {
@@ -40,17 +42,19 @@ def train(options: argparse.Namespace) -> bool:
     table = class_table(options)
     photos, masks, are_predictions = pair_by_name(
         options.images, options.masks, options.class_column, options.layer,
-        of_objects=options.method == "objects",
+        of_objects=options.method == "objects", joins=options.join,
     )  # fmt: skip
-    for path in (*photos, *masks):
-        check_regular(Path(path))
+    for files in (*photos, *masks):
+        for path in paths_of(files):
+            check_regular(path)
     if are_predictions:
         say("the masks are results of segclass that nobody has edited")
-    method, parameters = _method_and_parameters(options, table, photos, masks)
+    images = [picked(photo, options.series, options.level) for photo in photos]
+    method, parameters = _method_and_parameters(options, table, images, masks)
     say(f"training on {len(photos)} {'photo' if len(photos) == 1 else 'photos'}")
     with workers(), clock("training"):
         model, method, reason, held_out = choose_and_train(
-            photos,
+            images,
             masks,
             method=method,
             n_jobs=options.jobs,
@@ -106,8 +110,8 @@ def _print_class_score(held_out: dict[str, float] | None) -> None:
 def _method_and_parameters(
     options: argparse.Namespace,
     table: ClassTable,
-    photos: list[Path],
-    masks: list[Path | Polygons],
+    photos: list[Any],
+    masks: list[Any],
 ) -> tuple[str, dict[str, Any]]:
     ignored = ignored_label(options, table, -1)
     names = table.names
@@ -122,14 +126,16 @@ def _method_and_parameters(
     }
     if options.pixel_size:
         parameters["pixel_size"] = options.pixel_size
+    if options.axes:
+        parameters["axes"] = options.axes
     for name, value in options.set:
         parameters.pop(name.partition("__")[2], None)  # the same one, by its bare name
         parameters[name] = value
     if options.no_position and options.method == "scene":
         parameters["features__position"] = False
     if options.no_position and options.method == "auto":
-        reading = Reading(upright=not options.raw_orientation)
-        sources = [Source.of(photo, reading=reading) for photo in photos]
+        reading = Reading(upright=not options.raw_orientation, axes=options.axes)
+        sources = [Source.of(photo, reading=reading).frames()[0] for photo in photos]
         rules = MaskRules(table.colors, ignored, names)
         if not are_numbered(masks, sources, rules):  # objects need no position either
             return "pixels", parameters

@@ -5,27 +5,40 @@ import dataclasses
 import errno
 import hashlib
 import io
+import math
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import joblib
 
 from sklearn_segclass import __version__
-from sklearn_segclass._core.atomic import clear_drafts, locked, replacing
-from sklearn_segclass.io import MAX_PIXELS, Reading, Source
+from sklearn_segclass._core.atomic import (
+    clear_drafts,
+    locked,
+    replacing,
+    write_atomically,
+)
+from sklearn_segclass.io import MAX_PIXELS, Joined, Place, Reading, Source
+from sklearn_segclass.io.geo._crs_sidecar import update_sidecar
 from sklearn_segclass.io.rasters._limits import check_whole
+from sklearn_segclass.io.rasters._opening import needs_path
+from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters._zarr import ZarrRaster
 from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.results._csv import Rows
 from sklearn_segclass.results._folders import check_regular, find_images, walk
 from sklearn_segclass.results._jobs import Job
-from sklearn_segclass.results._parts import OF_OBJECTS, parts_of
+from sklearn_segclass.results._joining import Image, Join, join_files, paths_of
+from sklearn_segclass.results._parts import OF_OBJECTS, ZARR, parts_of
 from sklearn_segclass.results._results import Results, Task
 from sklearn_segclass.results._slots import Slots, is_current
 from sklearn_segclass.results._stamps import Stamp, digest_of, origin_of, read_stamp
+from sklearn_segclass.results._storing import remove, replacing_folder
 from sklearn_segclass.results._tables import Tables
 from sklearn_segclass.results._watching import Watcher, explain
 from sklearn_segclass.results._workers import reuse_memory, workers
@@ -37,7 +50,7 @@ _PIXELS_FOR_TILES, _SAMPLES_FOR_TILES = 2**22, 2**26
 _COARSEST_PNG = 0.01  # metres a pixel; the format cannot state a larger size well
 _DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
-_Write = Callable[[str, IO[bytes]], object]  # one part, to a file
+_Write = Callable[[str, Path], object]  # one part, to its place
 
 
 class _Reply(NamedTuple):
@@ -45,8 +58,8 @@ class _Reply(NamedTuple):
     files: dict[str, bytes]
     rows: Rows  # of its objects
 
-    def write(self, part: str, file: IO[bytes]) -> None:
-        file.write(self.files[part])
+    def write(self, part: str, path: Path) -> None:
+        write_atomically(path, self.files[part])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,6 +74,7 @@ class Request:
     counting: Counting | None = None  # which a job that finds objects needs
     n_jobs: int = -1
     scheduler: str | None = None
+    joins: tuple[Join, ...] = ()
 
 
 class BatchRun:
@@ -72,9 +86,13 @@ class BatchRun:
         self.n_done = self.n_failed = 0
         # Results in a searched folder, from this command or another, are not photos.
         found = find_images(request.photos, self._fail).items()
-        self._photos = {path: name for path, name in found if not read_stamp(path)}
-        if not self._photos:
+        photos = {path: name for path, name in found if not read_stamp(path)}
+        if not photos:
             raise ValueError("There is no photo there, only results of segclass.")
+        self._photos = {
+            path: image._replace(name=_with_series(image.name, request.reading.series))
+            for path, image in join_files(photos, request.joins, self._fail).items()
+        }
         self._stamp = _common_stamp(job, request)
         counts = request.counting is not None
         self._parts = parts_of(request.extras, counts and not job.finds_objects)
@@ -84,7 +102,7 @@ class BatchRun:
         self._large: list[Task] = []
         self._bound: list[Task] = []  # to this machine, as they are several files
         self.large_maps: list[Path] = []  # that a model of photos was given
-        self.slots = Slots(self._folder, self._photos.values())
+        self.slots = Slots(self._folder, [name for _, name in self._photos.values()])
 
     def run(self) -> None:
         """Bring every photo's results up to date, and the tables come what may."""
@@ -143,15 +161,15 @@ class BatchRun:
                 with self._alone(task.source.name):
                     with self._watcher.tiles(task.source) as progress:
                         results = Results(self._job, task, progress)
-                    write = partial(results.write, n_threads=n_threads)
+                    write = partial(_write, results, n_threads)
                     self._store(task._replace(stamp=results.stamp), write, results.rows)
 
     def _chunks(self, size: int) -> Iterator[list[Task]]:
         chunk: list[Task] = []
         n_bytes = 0
-        for path, name in self._photos.items():
+        for path, image in self._photos.items():
             with self._alone(path):
-                task, is_large = self._plan(path, name)
+                task, is_large = self._plan(path, image)
                 if not task.parts:
                     self._finish()
                 elif is_large:
@@ -160,32 +178,32 @@ class BatchRun:
                     self._bound.append(task)
                 else:
                     chunk.append(task)
-                    n_bytes += path.stat().st_size
+                    n_bytes += sum(map(os.path.getsize, paths_of(image.files)))
             if len(chunk) == size or n_bytes > _CHUNK_BYTES:
                 yield chunk
                 chunk, n_bytes = [], 0
         if chunk:
             yield chunk
 
-    def _plan(self, path: Path, name: Path) -> tuple[Task, bool]:
+    def _plan(self, path: Path, image: Image) -> tuple[Task, bool]:
         """Return what is left to do for a photo, and whether to do it by tiles."""
-        check_regular(path)
-        source = Source.of(path, reading=self._request.reading)
-        with source.open() as image:
-            shape, place, size = image.raster.shape[:-1], image.place, image.pixel_size
-            n_samples = image.raster.shape[-1]
-        n_pixels = shape[0] * shape[1]
-        if not self._job.is_tiled:
-            check_whole(shape, source.name)
-            if place and n_pixels > _PIXELS_FOR_TILES:
-                self.large_maps.append(path)
-        is_large = self._job.is_tiled and (
-            n_pixels > _PIXELS_FOR_TILES or n_pixels * n_samples > _SAMPLES_FOR_TILES
-        )
+        for file in paths_of(image.files):
+            check_regular(file)
+        source = Source.of(image.files, reading=self._request.reading)
+        with source.open() as opened:
+            self._check(opened, path)
+            place, suffix, n_frames = opened.place, _suffix(opened), opened.n_frames
+            *shape, n_samples = n_frames or 1, *opened.raster.shape
+        n_pixels = math.prod(shape)
+        is_large = n_pixels > _PIXELS_FOR_TILES
+        is_large |= n_pixels * n_samples > _SAMPLES_FOR_TILES
+        # A folder cannot be sent back as bytes, so it is written here too.
+        is_large = suffix == ZARR or (is_large and bool(self._job.is_tiled or n_frames))
         if place:  # it holds for the pixels as they are stored
             source = source.with_reading(upright=False)
         files = source.files()
-        if is_large or len(files) > 1:
+        is_bound = isinstance(image.files, Joined) or needs_path(files[0]) or n_frames
+        if is_large or is_bound or len(files) > 1:
             content = digest_of(files)
         else:
             data = path.read_bytes()
@@ -193,18 +211,37 @@ class BatchRun:
             content = hashlib.sha256(data).hexdigest()
         origin = origin_of(path, self._folder)
         stamp = dataclasses.replace(
-            self._stamp, photo=name.as_posix(), origin=origin, content=content
+            self._stamp, photo=image.name.as_posix(), origin=origin, content=content
         )
-        is_coarse = size and max(size.in_metres() or [0]) > _COARSEST_PNG
-        suffix = ".tif" if place or is_coarse or n_pixels > MAX_PIXELS else ".png"
-        parts = self._lacking(stamp, suffix)
+        parts = self._lacking(stamp, suffix, place)
         shows_objects = self._job.finds_objects or any(
             part == "mask" or part.startswith(OF_OBJECTS) for part in parts
         )
         counting = self._request.counting if shows_objects else None
-        return Task(source, stamp, suffix, parts, counting), is_large
+        return Task(source, stamp, suffix, parts, counting, place), is_large
 
-    def _lacking(self, stamp: Stamp, suffix: str) -> tuple[str, ...]:
+    def _check(self, image: OpenImage, path: Path) -> None:
+        """Refuse from its header an image that the job or the extras cannot take."""
+        is_stack = len(image.shape) == 3
+        if is_stack and not self._job.takes_stacks:
+            raise ValueError(
+                f"{image.name} is a stack of {image.shape[0]} planes, but this model "
+                "takes only flat images; segclass count and pixel labelers take stacks."
+            )
+        has_vectors = {"polygons", "geopackage"} & set(self._request.extras)
+        if has_vectors and (is_stack or image.n_frames):
+            raise ValueError(
+                f"{image.name} is a stack or a series, and outlines are written only "
+                "for a single plane. Leave out --polygons and --geopackage."
+            )
+        if not self._job.is_tiled:
+            check_whole(image.shape, image.name)
+            if image.place and math.prod(image.shape) > _PIXELS_FOR_TILES:
+                self.large_maps.append(path)
+
+    def _lacking(
+        self, stamp: Stamp, suffix: str, place: Place | None
+    ) -> tuple[str, ...]:
         paths = self.slots.claim(stamp, suffix, self._parts)
         lacking = tuple(p for p in self._parts if not is_current(paths[p], stamp))
         old = read_stamp(paths["mask"])
@@ -212,6 +249,7 @@ class BatchRun:
             return self._parts
         if self._tables and stamp.counting and not self._tables.has_objects(old):
             return self._parts
+        _place_on_map([paths[p] for p in self._parts if p not in lacking], place)
         return lacking
 
     def _receive(self, reply: _Reply | str) -> None:
@@ -229,10 +267,10 @@ class BatchRun:
             paths = self.slots.claim(task.stamp, task.suffix, task.parts)
             paths["mask"].parent.mkdir(parents=True, exist_ok=True)
             for part in task.parts:
-                with replacing(paths[part]) as file:
-                    write(part, file)
+                write(part, paths[part])
+            _place_on_map([paths[part] for part in task.parts], task.place)
             for path in self.slots.outdated(paths["mask"], task.stamp):
-                path.unlink()
+                remove(path)
         self._finish()
 
     @contextlib.contextmanager
@@ -253,6 +291,41 @@ class BatchRun:
         self._watcher.say(f"skipped: {message}")
         self.n_failed += 1
         self._watcher.advance()
+
+
+def _with_series(name: Path, series: int | str | None) -> Path:
+    """Keep the results of a file's series apart. They are counted from 1."""
+    if series is None:
+        return name
+    own = series + 1 if isinstance(series, int) else re.sub(r"\W", "_", series)
+    return name.with_name(f"{name.stem}.series-{own}{name.suffix}")
+
+
+def _suffix(image: OpenImage) -> str:
+    """Return that of the simplest format that can hold an image's mask."""
+    if isinstance(image.raster, ZarrRaster):
+        return ZARR
+    size, is_plane = image.pixel_size, len(image.shape) == 2 and not image.n_frames
+    is_coarse = size and max(size.in_metres() or [0]) > _COARSEST_PNG
+    is_small = math.prod(image.shape) <= MAX_PIXELS
+    return (
+        ".png" if is_plane and is_small and not (image.place or is_coarse) else ".tif"
+    )
+
+
+def _write(results: Results, n_threads: int, part: str, path: Path) -> None:
+    if path.suffix == ZARR:
+        with replacing_folder(path) as folder:
+            results.write_folder(part, folder)
+    else:
+        with replacing(path) as file:
+            results.write(part, file, n_threads)
+
+
+def _place_on_map(paths: list[Path], place: Place | None) -> None:
+    for path in paths:
+        if place and path.suffix == ".tif":
+            update_sidecar(path, place)
 
 
 def _common_stamp(job: Job, request: Request) -> Stamp:

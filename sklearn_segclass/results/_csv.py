@@ -42,6 +42,16 @@ class Rows(NamedTuple):
         """Write values down, and pack them."""
         return cls([*map(cell, columns)], _lines(map(cell, row) for row in rows))
 
+    @classmethod
+    def joined(cls, groups: Sequence["Rows"]) -> Self:
+        """Put rows that have the same columns one below the other."""
+        return cls(groups[0].columns, "".join(rows.text for rows in groups))
+
+    def after(self, title: str, value: int) -> "Rows":
+        """Return the rows with a first column, which has this value in each."""
+        rows = csv.reader(io.StringIO(self.text, newline=""))
+        return Rows([title, *self.columns], _lines([cell(value), *row] for row in rows))
+
     def records(self) -> Iterator[dict[str, str]]:
         """Yield each row's cells that are not empty, by column."""
         for row in csv.reader(io.StringIO(self.text, newline="")):
@@ -64,6 +74,7 @@ def table_bytes(groups: Mapping[Key, Rows]) -> Iterator[bytes]:
     """Yield a table, photo by photo, with all columns that any rows have."""
     ordered = sorted(groups.items())
     columns = list({title: 0 for _, rows in ordered for title in rows.filled_columns()})
+    columns.sort(key=lambda title: title != "frame")
     texts = [*columns, *(text for key, rows in ordered for text in (*key, rows.text))]
     if not all(map(str.isascii, texts)):
         yield codecs.BOM_UTF8  # which Excel needs to read accents

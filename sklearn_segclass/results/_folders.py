@@ -5,11 +5,15 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePath
 
-from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, RAW_SUFFIXES, suffix_of
+from sklearn_segclass.io.rasters._names import (
+    IMAGE_SUFFIXES,
+    RAW_SUFFIXES,
+    VENDOR_SUFFIXES,
+    suffix_of,
+    zarr_headers,
+)
 from sklearn_segclass.io.rasters._sidecars import header_of
-
-# Originals that are reported but never read. They often lie beside their exports.
-UNREAD_SUFFIXES = RAW_SUFFIXES | {".czi", ".lif", ".nd2"}
+from sklearn_segclass.io.rasters._vendors import has_reader
 
 _OnError = Callable[[str], None]
 
@@ -20,8 +24,18 @@ def name_key(path: PurePath) -> str:
 
 
 def is_unread(path: Path) -> bool:
-    """Tell such an original. A ``.raw`` file with a header is ENVI, and is read."""
-    return suffix_of(path) in UNREAD_SUFFIXES and not header_of(path)
+    """Tell an original that is reported but not read. They often lie beside exports.
+
+    A ``.raw`` file with a header is ENVI, and is read.
+    """
+    if suffix_of(path) in VENDOR_SUFFIXES:
+        return not has_reader(path)
+    return suffix_of(path) in RAW_SUFFIXES and not header_of(path)
+
+
+def is_folder(path: Path) -> bool:
+    """Tell a folder to search from a file, and from a Zarr folder, which is an image."""
+    return os.path.isdir(path) and not zarr_headers(path)
 
 
 def find_images(
@@ -35,21 +49,24 @@ def find_images(
     for place in places:
         if not os.path.lexists(place):
             raise FileNotFoundError(f"{place} does not exist.")
-        if not os.path.isdir(place):
+        if not is_folder(place):
             found.append(place)
             continue
         for _, files in walk(place, on_error):
             found += (p for p in files if suffix_of(p) in suffixes or header_of(p))
     if not found:
         raise ValueError(f"There is no image in {', '.join(map(str, places))}.")
-    root = os.path.commonpath([p if os.path.isdir(p) else p.parent for p in places])
+    root = os.path.commonpath([p if is_folder(p) else p.parent for p in places])
     return {path: path.relative_to(root) for path in sorted(found)}
 
 
 def walk(
     top: Path, on_error: _OnError = lambda message: None
 ) -> Iterator[tuple[Path, list[Path]]]:
-    """Yield folders with their files, but no hidden ones; follow links only once."""
+    """Yield folders with their files, but no hidden ones; follow links only once.
+
+    A Zarr folder counts as a file.
+    """
 
     def report(error: OSError) -> None:
         on_error(f"{error.filename} cannot be searched: {error.strerror}.")
@@ -61,12 +78,14 @@ def walk(
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield Path(folder), [Path(folder, n) for n in files if not n.startswith(".")]
+        images = {name for name in folders if suffix_of(name) == ".zarr"}
+        folders[:] = sorted(n for n in folders if n[0] != "." and n not in images)
+        names = *files, *images
+        yield Path(folder), [Path(folder, n) for n in names if not n.startswith(".")]
 
 
 def check_regular(path: Path) -> None:
     """Refuse a dangling link; and a pipe or a device, whose reading may never end."""
-    if not path.is_file():
+    if not path.is_file() and not zarr_headers(path):
         what = "not a regular file" if path.exists() else "a link to nothing, or gone"
         raise ValueError(f"{path} is {what}.")

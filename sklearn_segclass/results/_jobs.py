@@ -1,5 +1,6 @@
 """What is found in one photo, on whichever core or machine."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection
@@ -22,6 +23,7 @@ from sklearn_segclass.image._drawing import (
     outlined,
     tinted,
 )
+from sklearn_segclass.image._step import steps_of
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters._previews import blank_pixels, preview, thinned
 from sklearn_segclass.labeling._scoring import is_tiled, predicted_tiles
@@ -80,6 +82,13 @@ class Job(ABC):
     def is_tiled(self) -> bool:
         """Whether the model reads an image by windows."""
         return False
+
+    @property
+    def takes_stacks(self) -> bool:
+        """Whether every step of the model does."""
+        return all(
+            getattr(step, "takes_stacks", False) for step in steps_of(self.model)
+        )
 
     @property
     def names(self) -> dict[Any, str]:
@@ -181,7 +190,7 @@ class Labelling(Job):
         shape, n_classes = source.shape(), len(names)
         values: Array = np.array([*names, no_data], mask_type(max(*names, no_data)))
         mask, counts = scratch(shape, values.dtype), np.zeros(n_classes + 1, int)
-        n_with_data = shape[0] * shape[1]  # also those outside all objects
+        n_with_data = math.prod(shape)  # also those outside all objects
         is_wanted = "probabilities" in parts
         probabilities = scratch((*shape, n_classes), np.float32) if is_wanted else None
         for window, codes, blank, shares in predicted_tiles(
@@ -203,11 +212,12 @@ class Labelling(Job):
                 )
             progress(window)
         cover = (counts[:-1] / max(n_with_data, 1)).tolist()
+        draws = "overlay" in parts and len(shape) == 2
         return Outcome(
             mask,
             self.legend,
             dict(zip(names.values(), cover, strict=True)),
-            self._overlay(source, mask) if "overlay" in parts else None,
+            self._overlay(source, mask) if draws else None,
             probabilities,
         )
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 OF_OBJECTS = "objects "  # begins a part that shows the objects in a mask of classes
+ZARR = ".zarr"
 EXTRAS = {
     "overlay": ".overlay.png",
     "probabilities": ".probabilities.tif",
@@ -21,11 +22,14 @@ def parts_of(extras: Collection[str], with_objects: bool) -> tuple[str, ...]:
 def ending_of(part: str, mask_suffix: str) -> str:
     """Return what follows the stem in the name of a part."""
     kind = part.removeprefix(OF_OBJECTS)
-    return ("" if kind == part else ".objects") + EXTRAS.get(kind, mask_suffix)
+    ending = EXTRAS.get(kind, mask_suffix)
+    if mask_suffix == ZARR:
+        ending = ending.replace(".tif", ZARR)
+    return ("" if kind == part else ".objects") + ending
 
 
 ENDINGS = {
     ending_of(part, suffix)
     for part in parts_of(EXTRAS, with_objects=True)
-    for suffix in (".png", ".tif")
+    for suffix in (".png", ".tif", ZARR)
 }

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -10,24 +11,21 @@ import numpy as np
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Progress
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.io import Source
+from sklearn_segclass.io import Place, Source
 from sklearn_segclass.io.geo._writing import Feature, write_geojson, write_geopackage
+from sklearn_segclass.io.rasters._stack_writing import Form, write_stack
 from sklearn_segclass.io.rasters._writing import write_png, write_tiff
-from sklearn_segclass.objects._census import (
-    Counting,
-    Objects,
-    objects_of_classes,
-    take_census,
-)
+from sklearn_segclass.io.rasters._zarr_writing import write_zarr
+from sklearn_segclass.objects._census import Counting, Objects
 from sklearn_segclass.objects._outlines import object_outlines, outlines
 from sklearn_segclass.objects._scale import Scale
 from sklearn_segclass.objects._strips import looked_up
-from sklearn_segclass.results._csv import Rows
+from sklearn_segclass.results._found import find
 from sklearn_segclass.results._jobs import NUMBERS, Job, Legend, mask_type
-from sklearn_segclass.results._overlays import object_overlay
+from sklearn_segclass.results._overlays import overlay
 from sklearn_segclass.results._parts import OF_OBJECTS
 from sklearn_segclass.results._polygons import features_of
-from sklearn_segclass.results._stamps import Stamp, seal
+from sklearn_segclass.results._stamps import Stamp, seal, seal_folder
 
 _MARGIN = "...."  # tifffile would strip the end of a line that ended the text
 _VECTOR_WRITERS = {"polygons": write_geojson, "geopackage": write_geopackage}
@@ -41,62 +39,82 @@ class Task(NamedTuple):
     suffix: str  # of its mask
     parts: tuple[str, ...]
     counting: Counting | None
+    place: Place | None = None
 
 
 class Results:
     """The outcome of a task, ready to be written."""
 
     def __init__(self, job: Job, task: Task, progress: Progress = id) -> None:
-        self._task, self._outcome = task, job(task.source, task.parts, progress)
-        self._are_all_of_objects = job.finds_objects
+        self._task, self._are_all_of_objects = task, job.finds_objects
         with task.source.open() as image:
             self._place, self._pixel_size = image.place, image.pixel_size
-        self._objects: Objects | None = None
-        self.rows, shares = Rows((), ""), self._outcome.shares
-        if task.counting:
-            shares = shares | self._count(task.counting)
+            self._form = Form.of(image)
+        found = find(job, task.source, task.parts, task.counting, progress)
+        self._outcome, self._objects, self.rows, shares = found
         self.stamp = dataclasses.replace(
             task.stamp, shares=shares, objects=self.rows.digest()
         )
 
-    def _count(self, rules: Counting) -> dict[str, int]:
-        """Find the objects and their rows; return the count of each class."""
-        mask, names = self._outcome.mask, self._outcome.legend.names
-        counted = [v for v in names if rules.classes is None or v in rules.classes]
-        found = self._outcome.objects or objects_of_classes(mask, counted, rules)
-        self._objects, columns = take_census(found, self._task.source, rules)
-        values = self._objects.values.tolist()
-        cells = [names[v] for v in values], *(c.tolist() for c in columns.values())
-        self.rows = Rows.of(["class", *columns], zip(*cells, strict=True))
-        return {f"{names[value]} count": values.count(value) for value in counted}
-
     def write(self, part: str, file: IO[bytes], n_threads: int = 1) -> None:
         """Write one part to a file that can be read back, and seal it."""
-        outcome, kind = self._outcome, part.removeprefix(OF_OBJECTS)
-        objects = self._objects if kind != part or self._are_all_of_objects else None
-        stamp = dataclasses.replace(self._task.stamp, part=part)
-        line = (self.stamp if part == "mask" else stamp).line()
+        kind, objects = part.removeprefix(OF_OBJECTS), self._objects_in(part)
+        line = self._stamp_of(part).line()
         if kind in _VECTOR_WRITERS:
             crs = self._place.crs if self._place else None
             _VECTOR_WRITERS[kind](file, self._features(objects), crs, line)
-        elif kind == "overlay" and objects:
-            self._write_picture(file, object_overlay(self._task.source, objects), line)
-        elif kind == "overlay" and outcome.overlay is not None:
-            self._write_picture(file, outcome.overlay, line)
-        elif kind == "probabilities" and outcome.probabilities is not None:
-            write_tiff(
-                file, outcome.probabilities, description=f"{line}{_MARGIN}",
-                place=self._place, pixel_size=self._pixel_size, no_data=math.nan,
-                band_names=list(outcome.legend.names.values()), n_threads=n_threads,
-            )  # fmt: skip
-        elif objects:
-            n_objects = len(objects.values)
-            narrow: Array = np.arange(n_objects + 1, dtype=mask_type(n_objects))
-            numbers = looked_up(objects.numbers, narrow)
-            self._write_mask(file, numbers, NUMBERS, line, n_threads)
+        elif kind == "overlay":
+            self._write_picture(file, self._overlay(objects), line)
+        elif kind == "probabilities":
+            self._write_probabilities(file, line, n_threads)
         else:
-            self._write_mask(file, outcome.mask, outcome.legend, line, n_threads)
+            self._write_mask(file, *self._mask(objects), line, n_threads)
         seal(file)
+
+    def write_folder(self, part: str, folder: Path) -> None:
+        """Write a mask or the probabilities as OME-Zarr, and seal it."""
+        attributes = self._stamp_of(part).attributes()
+        if part == "probabilities":
+            values, names = self._probabilities()
+            write_zarr(
+                folder, values, self._form, attributes=attributes, band_names=names
+            )
+        else:
+            mask, legend = self._mask(self._objects_in(part))
+            write_zarr(
+                folder, mask, self._form, attributes=attributes,
+                palette=legend.palette, class_names=legend.names,
+            )  # fmt: skip
+        seal_folder(folder)
+
+    def _stamp_of(self, part: str) -> Stamp:
+        if part == "mask":
+            return self.stamp
+        return dataclasses.replace(self._task.stamp, part=part)
+
+    def _objects_in(self, part: str) -> Objects | None:
+        shows_objects = part.startswith(OF_OBJECTS) or self._are_all_of_objects
+        return self._objects if shows_objects else None
+
+    def _mask(self, objects: Objects | None) -> tuple[Plane, Legend]:
+        if objects is None:
+            return self._outcome.mask, self._outcome.legend
+        n_objects = len(objects.values)
+        narrow: Array = np.arange(n_objects + 1, dtype=mask_type(n_objects))
+        return looked_up(objects.numbers, narrow), NUMBERS
+
+    def _probabilities(self) -> tuple[Plane, list[str]]:
+        assert self._outcome.probabilities is not None
+        return self._outcome.probabilities, list(self._outcome.legend.names.values())
+
+    def _overlay(self, objects: Objects | None) -> Array:
+        outcome = self._outcome
+        if objects is not None:
+            return overlay(self._task.source, objects.numbers)
+        if outcome.overlay is not None:
+            return outcome.overlay
+        palette = outcome.legend.palette if outcome.legend.names else None
+        return overlay(self._task.source, outcome.mask, palette)
 
     def _features(self, objects: Objects | None) -> Iterator[Feature]:
         mask, legend = self._outcome.mask, self._outcome.legend
@@ -116,6 +134,17 @@ class Results:
         size = None if is_preview else self._pixel_size
         write_png(file, picture, {"segclass": line}, pixel_size=size)
 
+    def _write_probabilities(self, file: IO[bytes], line: str, n_threads: int) -> None:
+        (values, names), text = self._probabilities(), f"{line}{_MARGIN}"
+        if self._form.axes != "YX":
+            write_stack(file, values, self._form, text=text, band_names=names)
+            return
+        write_tiff(
+            file, values, description=text, place=self._place,
+            pixel_size=self._pixel_size, no_data=math.nan, band_names=names,
+            n_threads=n_threads,
+        )  # fmt: skip
+
     def _write_mask(
         self, file: IO[bytes], mask: Plane, legend: Legend, line: str, n_threads: int
     ) -> None:
@@ -123,6 +152,12 @@ class Results:
             write_png(
                 file, mask[whole(mask.shape)], {"segclass": line}, legend.palette,
                 pixel_size=self._pixel_size,
+            )  # fmt: skip
+            return
+        if self._form.axes != "YX":
+            write_stack(
+                file, mask, self._form, text=f"{line}{_MARGIN}",
+                no_data=legend.no_data if legend.names else None, palette=legend.palette,
             )  # fmt: skip
             return
         write_tiff(

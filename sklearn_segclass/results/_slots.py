@@ -9,8 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from sklearn_segclass.io.rasters._names import suffix_of
-from sklearn_segclass.results._folders import UNREAD_SUFFIXES, name_key
+from sklearn_segclass.results._folders import is_unread, name_key
 from sklearn_segclass.results._parts import ENDINGS, OF_OBJECTS, ending_of
 from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
 
@@ -27,9 +26,7 @@ class Slots:
     def __init__(self, folder: Path, names: Iterable[Path]) -> None:
         self._folder = folder
         self._stems = Counter(
-            name_key(name.with_suffix(""))
-            for name in names
-            if suffix_of(name) not in UNREAD_SUFFIXES
+            name_key(name.with_suffix("")) for name in names if not is_unread(name)
         )
         self._given: dict[str, str] = {}  # to which photo
         self.displaced: set[Path] = set()  # kept, where a result would have gone

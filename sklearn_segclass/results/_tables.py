@@ -60,7 +60,7 @@ class Tables:
             stamps = dict(self._masks())
             written = self._digests.read_bytes() if self._digests.exists() else b""
             shares = {
-                key: Rows.of(stamp.shares, [stamp.shares.values()])
+                key: Rows.of(stamp.shares, stamp.rows_of_shares())
                 for key, stamp in stamps.items()
             }
             digests = self._renew(self._shares, shares, written, is_complete=True)

@@ -105,6 +105,16 @@ class Joined(Reference):
         return [path for own in each for path in own]
 
 
+def picked(files: Any, series: int | str | None, level: int) -> Any:
+    """Return a path, or joined paths, at this series and level."""
+    if series is None and not level:
+        return files
+    if not isinstance(files, Joined):
+        return ImageFile(files, series=series, level=level)
+    parts = [picked(part, series, level) for part in files.parts]
+    return Joined(parts, files.along, files.name)
+
+
 def natural_key(text: str) -> list[Any]:
     """Return the key that sorts the numbers in a text by their values."""
     pieces = re.split(r"(\d+)", text.casefold())

@@ -1,7 +1,8 @@
 """The formats of microscopes' makers, which bioio and its plugins read."""
 
 import functools
-import importlib
+import importlib.util
+import os
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,6 +23,11 @@ class _Scene(NamedTuple):
     axes: str
     channels: list[str]
     sides: dict[str, float | None]  # in µm
+
+
+def has_reader(path: str | os.PathLike[str]) -> bool:
+    """Tell whether bioio's plugin for such a file is installed."""
+    return importlib.util.find_spec(f"bioio_{suffix_of(path)[1:]}") is not None
 
 
 class VendorRaster(ArrayRaster):

@@ -1,0 +1,125 @@
+"""What a job finds in one image, with its objects counted, and a series' frames joined."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklearn_segclass._core.spool import Plane, scratch
+from sklearn_segclass._core.typing import Progress
+from sklearn_segclass.grid.windows import strips_of, whole
+from sklearn_segclass.io import Source
+from sklearn_segclass.objects._census import (
+    Counting,
+    Objects,
+    objects_of_classes,
+    take_census,
+)
+from sklearn_segclass.objects._strips import looked_up
+from sklearn_segclass.results._csv import Rows
+from sklearn_segclass.results._jobs import Job, Outcome, mask_type
+
+_FRAME = "frame"
+_COPIED_PIXELS = 2**21
+
+
+class Found(NamedTuple):
+    """All that an image's results are written from.
+
+    In a series, each map has time as its first axis, each share is a list, and the
+    objects' classes are those of the frame that has the most.
+    """
+
+    outcome: Outcome
+    objects: Objects | None
+    rows: Rows  # of the objects
+    shares: dict[str, Any]
+
+
+def find(
+    job: Job,
+    source: Source,
+    parts: Collection[str],
+    counting: Counting | None,
+    progress: Progress,
+) -> Found:
+    """Run a job on a plane or a stack, or on each frame of a series."""
+    frames = source.frames()
+    if len(frames) == 1:
+        return _in_frame(job, source, parts, counting, progress)
+    series = _Series(len(frames), has_classes=bool(job.names) and not job.finds_objects)
+    for frame in frames:
+        series.add(_in_frame(job, frame, parts, counting, progress))
+    return series.joined()
+
+
+def _in_frame(
+    job: Job,
+    source: Source,
+    parts: Collection[str],
+    rules: Counting | None,
+    progress: Progress,
+) -> Found:
+    outcome = job(source, parts, progress)
+    if rules is None:
+        return Found(outcome, None, Rows((), ""), outcome.shares)
+    names = outcome.legend.names
+    counted = [v for v in names if rules.classes is None or v in rules.classes]
+    objects = outcome.objects or objects_of_classes(outcome.mask, counted, rules)
+    objects, columns = take_census(objects, source, rules)
+    values = objects.values.tolist()
+    cells = [names[v] for v in values], *(c.tolist() for c in columns.values())
+    rows = Rows.of(["class", *columns], zip(*cells, strict=True))
+    counts = {f"{names[value]} count": values.count(value) for value in counted}
+    return Found(outcome, objects, rows, outcome.shares | counts)
+
+
+class _Series:
+    """Gathers frames, each kind of map in one array that is on disk if it is large."""
+
+    def __init__(self, n_frames: int, has_classes: bool) -> None:
+        self._n_frames, self._has_classes = n_frames, has_classes
+        self._maps: dict[str, Plane] = {}
+        self._shares: list[dict[str, Any]] = []
+        self._rows: list[Rows] = []
+        self._values = np.empty(0, int)
+        self._n_regions = 0
+
+    def add(self, found: Found) -> None:
+        """Take the next frame."""
+        outcome, objects = found.outcome, found.objects
+        if self._has_classes:
+            self._keep("mask", outcome.mask)
+        elif objects is None:
+            self._n_regions = max(self._n_regions, int(np.max(outcome.mask)))
+            self._keep("mask", np.asarray(outcome.mask, np.int32))
+        if outcome.probabilities is not None:
+            self._keep("probabilities", outcome.probabilities)
+        if objects is not None:
+            self._keep("objects", objects.numbers)
+            self._values = max(self._values, objects.values, key=len)
+        self._legend = outcome.legend
+        self._rows.append(found.rows.after(_FRAME, len(self._shares)))
+        self._shares.append(found.shares)
+
+    def joined(self) -> Found:
+        """Return all frames as one."""
+        numbers = self._maps.get("objects")
+        objects = None if numbers is None else Objects(numbers, self._values)
+        mask = self._maps["mask" if "mask" in self._maps else "objects"]
+        if not self._has_classes and objects is None:
+            n_values = self._n_regions + 1
+            mask = looked_up(mask, np.arange(n_values, dtype=mask_type(n_values - 1)))
+        outcome = Outcome(mask, self._legend, {}, None, self._maps.get("probabilities"))
+        shares = {_FRAME: list(range(self._n_frames))} if self._shares[0] else {}
+        for title in self._shares[0]:
+            own = f"{title} (class)" if title == _FRAME else title
+            shares[own] = [row[title] for row in self._shares]
+        return Found(outcome, objects, Rows.joined(self._rows), shares)
+
+    def _keep(self, kind: str, values: Plane) -> None:
+        if kind not in self._maps:
+            self._maps[kind] = scratch((self._n_frames, *values.shape), values.dtype)
+        frame = slice(len(self._shares), len(self._shares) + 1)
+        for strip in strips_of(whole(values.shape), _COPIED_PIXELS):
+            self._maps[kind][frame, *strip] = values[strip]

@@ -1,0 +1,112 @@
+"""Which of the files in a folder are the channels, planes or frames of one image."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklearn_segclass.io import Joined
+from sklearn_segclass.io.rasters._references import natural_key
+
+_NOUNS = {"C": "channels", "Z": "planes", "T": "time points"}
+
+Join = tuple[str, str]  # an axis, and the text before what differs in the files' names
+
+
+class Image(NamedTuple):
+    """What is read, and its name below the folder that was given."""
+
+    files: Path | Joined
+    name: Path
+
+
+def join_files(
+    names: dict[Path, Path], joins: Sequence[Join], on_error: Callable[[str], None]
+) -> dict[Path, Image]:
+    """Join files, axis by axis. Each image is found under a path that stands for it.
+
+    A file whose name lacks the text of a join stays as it is. Without a text, all the
+    files in one folder are joined.
+    """
+    images = {path: Image(path, name) for path, name in names.items()}
+    for along, text in sorted(joins, key=lambda join: not join[1]):
+        images = _along(images, along, text, on_error)
+    return images
+
+
+def _along(
+    images: dict[Path, Image], along: str, text: str, on_error: Callable[[str], None]
+) -> dict[Path, Image]:
+    groups: dict[Image, list[tuple[str, Path | Joined]]] = defaultdict(list)
+    joined = {}
+    for path, image in images.items():
+        found = _split(path, image.name, text)
+        if found is None:
+            joined[path] = image
+        else:
+            groups[found[0]].append((found[1], image.files))
+    if not groups:
+        raise ValueError(f"No file has {text!r} in its name, so none can be joined.")
+    all_marks = {mark for members in groups.values() for mark, _ in members}
+    for (whole, name), members in groups.items():
+        assert isinstance(whole, Path)
+        members.sort(key=lambda member: natural_key(member[0]))
+        marks, files = zip(*members, strict=True)
+        lacking = _lacking(marks, all_marks) if along == "C" else _gap(marks)
+        if lacking:
+            on_error(f"{whole} lacks one of its {_NOUNS[along]}: {lacking}.")
+        elif whole in images:
+            on_error(f"{whole} is both a file and the name of joined ones.")
+        else:
+            joined[whole] = Image(Joined(files, along, str(whole)), name)
+    return dict(sorted(joined.items()))
+
+
+def _split(path: Path, name: Path, text: str) -> tuple[Image, str] | None:
+    """Return the image that a file is part of, and the mark of its place in that.
+
+    The mark is a number after a letter, and else a word; the last such one counts.
+    """
+    if not text:
+        own = name.parent if name.parent.name else Path(path.parent.name or "image")
+        return Image(path.parent, own.with_name(f"{own.name}.tif")), path.stem
+    mark = r"(\d+)" if text[-1].isalpha() else r"([^\W_]+)"
+    found = re.fullmatch(f"(.*){re.escape(text)}{mark}(.*)", path.stem, re.DOTALL)
+    if found is None:
+        return None
+    stem = (found[1] + found[3]).lstrip("-_. ") or path.parent.name
+    whole = stem + path.suffix
+    return Image(path.with_name(whole), name.with_name(whole)), found[2]
+
+
+def _lacking(marks: Sequence[str], all_marks: set[str]) -> str | None:
+    """Name a channel that other images have. Without it, the rest would shift."""
+    lacking = all_marks.difference(marks)
+    return f"others have {min(lacking)!r}" if lacking else None
+
+
+def _gap(marks: Sequence[str]) -> str | None:
+    """Say where the numbers in the marks skip a step, if they differ in just one."""
+    keys: list[Any] = [natural_key(mark) for mark in marks]
+    if len({len(key) for key in keys}) > 1:
+        return None
+    varying = [column for column in zip(*keys, strict=True) if len(set(column)) > 1]
+    if len(varying) != 1 or not isinstance(varying[0][0], int):
+        return None
+    steps = np.diff(varying[0])
+    is_usual = steps == steps.min()
+    if is_usual.mean() < 0.5 or is_usual.all():  # the former are dates or depths
+        return None
+    index = int(is_usual.argmin())
+    return f"{marks[index + 1]!r} follows {marks[index]!r}"
+
+
+def paths_of(files: Any) -> list[Path]:
+    """Return the path of an image or a mask, or those of its files if it is joined."""
+    return [
+        *map(Path, files.paths if isinstance(files, Joined) else [os.fspath(files)])
+    ]

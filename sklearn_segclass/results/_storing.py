@@ -1,0 +1,42 @@
+"""Putting a result in its place, whole or not at all: a file, or a Zarr folder."""
+
+import contextlib
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+_DRAFTS = ".*.zarr-part"
+
+
+@contextlib.contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a hidden draft, which takes the place of `path` if all goes well.
+
+    The caller holds the lock of the output folder. So any other draft is a dead one.
+    """
+    target = path.resolve()
+    _clear_drafts(target.parent)
+    draft, old = (
+        target.with_name(_DRAFTS.replace("*", uuid.uuid4().hex)) for _ in "12"
+    )
+    try:
+        yield draft
+        if target.exists():
+            target.rename(old)
+        draft.rename(target)
+    finally:
+        _clear_drafts(target.parent)
+
+
+def remove(path: Path) -> None:
+    """Delete a result."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def _clear_drafts(folder: Path) -> None:
+    for draft in folder.glob(_DRAFTS):
+        shutil.rmtree(draft, ignore_errors=True)
