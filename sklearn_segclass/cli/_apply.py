@@ -22,7 +22,8 @@ from sklearn_segclass.results._parts import EXTRAS
 
 def segment(options: argparse.Namespace) -> bool:
     """Write each photo's regions; return whether any photo failed."""
-    return _apply(segmenting(options), options.model or options.method, options)
+    origin = options.model or options.method or "learned"
+    return _apply(segmenting(options), origin, options)
 
 
 def label(options: argparse.Namespace) -> bool:

@@ -15,7 +15,7 @@ from sklearn_segclass.image._drawing import _OUTLINE
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters._writing import write_png
 from sklearn_segclass.results._jobs import Legend
-from sklearn_segclass.results._overlays import object_overlay
+from sklearn_segclass.results._overlays import overlay
 from sklearn_segclass.results._slots import Slots
 from sklearn_segclass.results._stamps import Stamp, seal
 
@@ -49,7 +49,7 @@ def _counted(image: Array) -> Array:
     source = Source.of(image)
     found = finding(model_named("objects"), "objects")(source, ())
     assert found.objects
-    panels = np.hstack([source.rgb(), object_overlay(source, found.objects)])
+    panels = np.hstack([source.rgb(), overlay(source, found.objects.numbers)])
     caption = f"{len(found.objects.values)} objects"
     legend = Legend({0: caption}, np.array([_OUTLINE]), 0)
     return _with_legend(panels, legend, {caption: 1})

@@ -1,21 +1,20 @@
 """``segclass evaluate``, for a model that finds objects."""
 
-from pathlib import Path
 from typing import Any
 
 from sklearn_segclass.grid.label_maps import Overlaps
-from sklearn_segclass.io import Polygons, Source
+from sklearn_segclass.io import Source
 from sklearn_segclass.metrics._objects import ObjectCounts, object_table
 from sklearn_segclass.results._finding import Finding
-from sklearn_segclass.results._folders import check_regular
+from sklearn_segclass.results._joining import check_files
 
 
 def compare_objects(
-    job: Finding, ignore_label: Any, image: Source, mask: Path | Polygons
+    job: Finding, ignore_label: Any, image: Source, mask: Any
 ) -> list[Overlaps]:
     """Count an image's pixels by true and found object."""
-    check_regular(Path(image.name))
-    check_regular(Path(mask))
+    check_files(image)
+    check_files(mask)
     return [object_table(mask, job(image, ()).mask, image, ignore_label)]
 
 

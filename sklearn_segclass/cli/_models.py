@@ -1,6 +1,7 @@
 """From the command's options to the model that it runs."""
 
 import argparse
+import contextlib
 import dataclasses
 from typing import Any
 
@@ -13,13 +14,15 @@ from sklearn_segclass.labeling import SegmentLabeler
 from sklearn_segclass.objects import ObjectSegmenter
 from sklearn_segclass.persistence import load_model
 from sklearn_segclass.pipelines import (
+    make_band_segmenter,
     make_block_labeler,
     make_color_segmenter,
     make_object_segmenter,
 )
 from sklearn_segclass.results._finding import Finding
-from sklearn_segclass.results._jobs import Labelling, Segmenting
-from sklearn_segclass.segmentation._base import Segmenter
+from sklearn_segclass.results._jobs import Labelling
+from sklearn_segclass.results._regions import SegmentingAny
+from sklearn_segclass.segmentation import BandRegionMerger, Segmenter
 
 SHIPPED = ("scenes", "objects")
 
@@ -36,21 +39,24 @@ def object_segmenter_in(model: Any) -> ObjectSegmenter | None:
     return next((s for s in steps_of(model) if isinstance(s, ObjectSegmenter)), None)
 
 
-def segmenting(options: argparse.Namespace) -> Segmenting:
-    """Return the segmenter that the options name, with their settings."""
-    if options.model:
-        model = load_model(options.model)
-        if not (isinstance(model, Pipeline) and isinstance(model[-1], Segmenter)):
-            _refuse_objects(model, options.model)
-            raise ValueError(f"{options.model} holds no segmenter pipeline.")
-    elif options.method == "learned":
-        model = load_model("regions")
-    else:
-        is_color = options.method == "color"
-        model = make_color_segmenter() if is_color else make_block_labeler()[:-1]
+def segmenting(options: argparse.Namespace) -> SegmentingAny:
+    """Return the segmenters that the options name, with their settings.
+
+    If they name none, nor a setting that only one has, each image gets its own.
+    """
+    model = _segmenter(options)
     last = model[-1]
+    if isinstance(last, BandRegionMerger):
+        if options.threshold is not None:
+            raise ValueError("Regions from bands take --scale, and no --threshold.")
+        merger = _with_settings(last, options)
+        is_alone = len(steps_of(model)) == 1
+        return SegmentingAny(model, None, merger if is_alone else None, is_alone)
+    if options.scale is not None:
+        raise ValueError("--scale needs --method bands.")
     for name in ("n_regions", "threshold", "min_size"):
-        if (value := getattr(options, name)) is None:
+        value = getattr(options, name)
+        if value is None:
             continue
         if not hasattr(last, "threshold"):
             raise ValueError(
@@ -59,7 +65,41 @@ def segmenting(options: argparse.Namespace) -> Segmenting:
         if name != "n_regions":
             last.set_params(**{name: value})
     last.check_parameters()
-    return Segmenting(model, options.n_regions)
+    if options.model or options.method or options.threshold is not None:
+        return SegmentingAny(model, options.n_regions)
+    merger = _with_settings(BandRegionMerger(), options)
+    return SegmentingAny(model, options.n_regions, merger)
+
+
+def _segmenter(options: argparse.Namespace) -> Pipeline:
+    if options.model:
+        model = load_model(options.model)
+        if not (isinstance(model, Pipeline) and isinstance(model[-1], Segmenter)):
+            _refuse_objects(model, options.model)
+            raise ValueError(f"{options.model} holds no segmenter pipeline.")
+        return model
+    match options.method or ("learned" if options.scale is None else "bands"):
+        case "bands":
+            return make_band_segmenter()
+        case "color":
+            return make_color_segmenter()
+        case "blocks":
+            return make_block_labeler()[:-1]
+    return load_model("regions")
+
+
+def _with_settings(
+    merger: BandRegionMerger, options: argparse.Namespace
+) -> BandRegionMerger:
+    scale = options.scale
+    with contextlib.suppress(TypeError, ValueError):  # none, or one with its unit
+        scale = float(scale)
+    if options.n_regions or scale is not None:
+        merger.set_params(n_regions=options.n_regions, scale=scale)
+    if options.min_size is not None:
+        merger.set_params(min_size=options.min_size)
+    merger.check_parameters()
+    return merger
 
 
 def labelling(model: Any, name: str) -> Labelling:

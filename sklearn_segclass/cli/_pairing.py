@@ -1,14 +1,15 @@
 """Finding each photo's mask by its name."""
 
+import contextlib
 import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sklearn_segclass.cli._console import mention, say_skipped
-from sklearn_segclass.io import Joined, Source
+from sklearn_segclass.io import Joined, Reading, Source
 from sklearn_segclass.io.geo._polygons import Polygons, is_vector
 from sklearn_segclass.io.masks._outlined import outline_reader
 from sklearn_segclass.io.masks._placing import Elsewhere, Frame
@@ -23,7 +24,7 @@ from sklearn_segclass.results._folders import (
     is_unread,
     name_key,
 )
-from sklearn_segclass.results._joining import Join, join_files
+from sklearn_segclass.results._joining import Join, check_files, join_files
 from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
 
 _Names = dict[Path, Path]  # each file's name below its folder
@@ -49,9 +50,21 @@ _JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
 class Pairs(NamedTuple):
     """Photos and their masks, which are all the user's or else all predictions."""
 
-    photos: list[Path | Joined]
-    masks: list[Path | Polygons | Joined]
+    photos: Sequence[Path | Joined]
+    masks: Sequence[Path | Polygons | Joined]
     are_predictions: bool = False
+
+    def by_frames(self, reading: Reading) -> tuple[list[Source], list[Any]]:
+        """Return each photo or frame, and its mask. Faults show when it is used."""
+        sources, masks = [], []
+        for photo, mask in zip(self.photos, self.masks, strict=True):
+            frames = [Source.of(photo, reading=reading)]
+            with contextlib.suppress(ValueError, OSError):
+                check_files(photo)
+                frames = frames[0].frames()
+            sources += frames
+            masks += [mask] * len(frames)
+        return sources, masks
 
 
 def pair_by_name(

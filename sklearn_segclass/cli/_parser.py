@@ -43,7 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_segmenter(demo)
 
     segment = command(
-        "segment", "_apply", "write a mask of each photo's regions, from 1"
+        "segment", "_apply", "write a mask of each image's regions, from 1"
     )
     _add_batch(segment)
     _add_segmenter(segment)
@@ -97,8 +97,10 @@ def build_parser() -> argparse.ArgumentParser:
 def _add_segmenter(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
-        "--method", choices=("learned", "color", "blocks"), default="learned",
-        help="ours (the default), Pujol and Chen's, or Sopovska and Ivanovski's",
+        "--method", choices=("learned", "bands", "color", "blocks"),
+        help="ours for photos, ours for scenes and micrographs, Pujol and Chen's, or "
+        "Sopovska and Ivanovski's (default: one of the first two, by what each file "
+        "states)",
     )  # fmt: skip
     source.add_argument("--model", type=Path, metavar="FILE", help="a saved segmenter")
     level = parser.add_mutually_exclusive_group()
@@ -106,6 +108,10 @@ def _add_segmenter(parser: argparse.ArgumentParser) -> None:
         "--n-regions", type=whole_number, metavar="N", help="at most this many"
     )
     level.add_argument("--threshold", type=float, help="higher gives coarser regions")
+    level.add_argument(
+        "--scale", metavar="SIZE",
+        help="for --method bands, the width of a mean region: 20 in pixels, or 300m",
+    )  # fmt: skip
     parser.add_argument(
         "--min-size",
         type=int,

@@ -15,16 +15,15 @@ from sklearn_segclass.cli._classes import (
     names_in_polygons,
 )
 from sklearn_segclass.cli._console import clock, say
-from sklearn_segclass.cli._pairing import pair_by_name
-from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.cli._pairing import Pairs, pair_by_name
+from sklearn_segclass.io import Reading
 from sklearn_segclass.io.masks._class_tables import ClassTable
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._references import picked
 from sklearn_segclass.persistence import load_model, save_model
-from sklearn_segclass.results._folders import check_regular
 from sklearn_segclass.results._jobs import Labelling
-from sklearn_segclass.results._joining import paths_of
+from sklearn_segclass.results._joining import check_files
 from sklearn_segclass.results._workers import workers
 
 _MODELS = {
@@ -40,22 +39,22 @@ def train(options: argparse.Namespace) -> bool:
     """Fit a labeler or an object segmenter, and save it."""
     _check_output(options.output)
     table = class_table(options)
-    photos, masks, are_predictions = pair_by_name(
+    pairs = pair_by_name(
         options.images, options.masks, options.class_column, options.layer,
         of_objects=options.method == "objects", joins=options.join,
     )  # fmt: skip
+    photos, masks, are_predictions = pairs
     for files in (*photos, *masks):
-        for path in paths_of(files):
-            check_regular(path)
+        check_files(files)
     if are_predictions:
         say("the masks are results of segclass that nobody has edited")
     images = [picked(photo, options.series, options.level) for photo in photos]
-    method, parameters = _method_and_parameters(options, table, images, masks)
+    method, parameters = _method_and_parameters(options, table, pairs)
     say(f"training on {len(photos)} {'photo' if len(photos) == 1 else 'photos'}")
     with workers(), clock("training"):
         model, method, reason, held_out = choose_and_train(
             images,
-            masks,
+            list(masks),
             method=method,
             n_jobs=options.jobs,
             verbose=True,
@@ -110,13 +109,12 @@ def _print_class_score(held_out: dict[str, float] | None) -> None:
 def _method_and_parameters(
     options: argparse.Namespace,
     table: ClassTable,
-    photos: list[Any],
-    masks: list[Any],
+    pairs: Pairs,
 ) -> tuple[str, dict[str, Any]]:
     ignored = ignored_label(options, table, -1)
     names = table.names
     if not names and options.method != "objects":
-        names = names_in_polygons(masks, ignored)
+        names = names_in_polygons(pairs.masks, ignored)
     parameters = {
         "upright": not options.raw_orientation,
         "bands": options.bands,
@@ -134,8 +132,13 @@ def _method_and_parameters(
     if options.no_position and options.method == "scene":
         parameters["features__position"] = False
     if options.no_position and options.method == "auto":
-        reading = Reading(upright=not options.raw_orientation, axes=options.axes)
-        sources = [Source.of(photo, reading=reading).frames()[0] for photo in photos]
+        reading = Reading(
+            upright=not options.raw_orientation,
+            axes=options.axes,
+            series=options.series,
+            level=options.level,
+        )
+        sources, masks = pairs.by_frames(reading)
         rules = MaskRules(table.colors, ignored, names)
         if not are_numbered(masks, sources, rules):  # objects need no position either
             return "pixels", parameters

@@ -5,9 +5,7 @@ import dataclasses
 import errno
 import hashlib
 import io
-import math
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from functools import partial
@@ -23,18 +21,21 @@ from sklearn_segclass._core.atomic import (
     replacing,
     write_atomically,
 )
-from sklearn_segclass.io import MAX_PIXELS, Joined, Place, Reading, Source
+from sklearn_segclass.io import Place, Reading, Source
 from sklearn_segclass.io.geo._crs_sidecar import update_sidecar
-from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._opening import needs_path
-from sklearn_segclass.io.rasters._samples import OpenImage
-from sklearn_segclass.io.rasters._zarr import ZarrRaster
 from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.results._csv import Rows
-from sklearn_segclass.results._folders import check_regular, find_images, walk
+from sklearn_segclass.results._folders import find_images, walk
 from sklearn_segclass.results._jobs import Job
-from sklearn_segclass.results._joining import Image, Join, join_files, paths_of
+from sklearn_segclass.results._joining import (
+    Image,
+    Join,
+    check_files,
+    join_files,
+    paths_of,
+)
 from sklearn_segclass.results._parts import OF_OBJECTS, ZARR, parts_of
+from sklearn_segclass.results._planning import plan_for, with_series
 from sklearn_segclass.results._results import Results, Task
 from sklearn_segclass.results._slots import Slots, is_current
 from sklearn_segclass.results._stamps import Stamp, digest_of, origin_of, read_stamp
@@ -45,9 +46,6 @@ from sklearn_segclass.results._workers import reuse_memory, workers
 
 _PHOTOS_FOR_PROCESSES = 1000  # below this, threads win by starting at once
 _CHUNK_PHOTOS, _CHUNK_BYTES = 16, 2**22
-# From here on, the cores share the tiles of one image, and not the images.
-_PIXELS_FOR_TILES, _SAMPLES_FOR_TILES = 2**22, 2**26
-_COARSEST_PNG = 0.01  # metres a pixel; the format cannot state a larger size well
 _DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 _Write = Callable[[str, Path], object]  # one part, to its place
@@ -90,7 +88,7 @@ class BatchRun:
         if not photos:
             raise ValueError("There is no photo there, only results of segclass.")
         self._photos = {
-            path: image._replace(name=_with_series(image.name, request.reading.series))
+            path: image._replace(name=with_series(image.name, request.reading.series))
             for path, image in join_files(photos, request.joins, self._fail).items()
         }
         self._stamp = _common_stamp(job, request)
@@ -178,7 +176,9 @@ class BatchRun:
                     self._bound.append(task)
                 else:
                     chunk.append(task)
-                    n_bytes += sum(map(os.path.getsize, paths_of(image.files)))
+                    n_bytes += sum(
+                        file.stat().st_size for file in paths_of(image.files)
+                    )
             if len(chunk) == size or n_bytes > _CHUNK_BYTES:
                 yield chunk
                 chunk, n_bytes = [], 0
@@ -187,24 +187,15 @@ class BatchRun:
 
     def _plan(self, path: Path, image: Image) -> tuple[Task, bool]:
         """Return what is left to do for a photo, and whether to do it by tiles."""
-        for file in paths_of(image.files):
-            check_regular(file)
+        check_files(image.files)
         source = Source.of(image.files, reading=self._request.reading)
-        with source.open() as opened:
-            self._check(opened, path)
-            place, suffix, n_frames = opened.place, _suffix(opened), opened.n_frames
-            *shape, n_samples = n_frames or 1, *opened.raster.shape
-        n_pixels = math.prod(shape)
-        is_large = n_pixels > _PIXELS_FOR_TILES
-        is_large |= n_pixels * n_samples > _SAMPLES_FOR_TILES
-        # A folder cannot be sent back as bytes, so it is written here too.
-        is_large = suffix == ZARR or (is_large and bool(self._job.is_tiled or n_frames))
-        if place:  # it holds for the pixels as they are stored
+        plan = plan_for(self._job, source, self._request.extras)
+        if plan.loses_detail:
+            self.large_maps.append(path)
+        if plan.place:  # it holds for the pixels as they are stored
             source = source.with_reading(upright=False)
-        files = source.files()
-        is_bound = isinstance(image.files, Joined) or needs_path(files[0]) or n_frames
-        if is_large or is_bound or len(files) > 1:
-            content = digest_of(files)
+        if not plan.can_be_sent:
+            content = digest_of(source.files())
         else:
             data = path.read_bytes()
             source = Source.of(io.BytesIO(data), source.name, source.reading)
@@ -213,31 +204,13 @@ class BatchRun:
         stamp = dataclasses.replace(
             self._stamp, photo=image.name.as_posix(), origin=origin, content=content
         )
-        parts = self._lacking(stamp, suffix, place)
+        parts = self._lacking(stamp, plan.suffix, plan.place)
         shows_objects = self._job.finds_objects or any(
             part == "mask" or part.startswith(OF_OBJECTS) for part in parts
         )
         counting = self._request.counting if shows_objects else None
-        return Task(source, stamp, suffix, parts, counting, place), is_large
-
-    def _check(self, image: OpenImage, path: Path) -> None:
-        """Refuse from its header an image that the job or the extras cannot take."""
-        is_stack = len(image.shape) == 3
-        if is_stack and not self._job.takes_stacks:
-            raise ValueError(
-                f"{image.name} is a stack of {image.shape[0]} planes, but this model "
-                "takes only flat images; segclass count and pixel labelers take stacks."
-            )
-        has_vectors = {"polygons", "geopackage"} & set(self._request.extras)
-        if has_vectors and (is_stack or image.n_frames):
-            raise ValueError(
-                f"{image.name} is a stack or a series, and outlines are written only "
-                "for a single plane. Leave out --polygons and --geopackage."
-            )
-        if not self._job.is_tiled:
-            check_whole(image.shape, image.name)
-            if image.place and math.prod(image.shape) > _PIXELS_FOR_TILES:
-                self.large_maps.append(path)
+        task = Task(source, stamp, plan.suffix, parts, counting, plan.place)
+        return task, plan.is_large
 
     def _lacking(
         self, stamp: Stamp, suffix: str, place: Place | None
@@ -291,26 +264,6 @@ class BatchRun:
         self._watcher.say(f"skipped: {message}")
         self.n_failed += 1
         self._watcher.advance()
-
-
-def _with_series(name: Path, series: int | str | None) -> Path:
-    """Keep the results of a file's series apart. They are counted from 1."""
-    if series is None:
-        return name
-    own = series + 1 if isinstance(series, int) else re.sub(r"\W", "_", series)
-    return name.with_name(f"{name.stem}.series-{own}{name.suffix}")
-
-
-def _suffix(image: OpenImage) -> str:
-    """Return that of the simplest format that can hold an image's mask."""
-    if isinstance(image.raster, ZarrRaster):
-        return ZARR
-    size, is_plane = image.pixel_size, len(image.shape) == 2 and not image.n_frames
-    is_coarse = size and max(size.in_metres() or [0]) > _COARSEST_PNG
-    is_small = math.prod(image.shape) <= MAX_PIXELS
-    return (
-        ".png" if is_plane and is_small and not (image.place or is_coarse) else ".tif"
-    )
 
 
 def _write(results: Results, n_threads: int, part: str, path: Path) -> None:

@@ -34,7 +34,7 @@ def is_unread(path: Path) -> bool:
 
 
 def is_folder(path: Path) -> bool:
-    """Tell a folder to search from a file, and from a Zarr folder, which is an image."""
+    """Tell a folder to search from a file, and from an image in a Zarr folder."""
     return os.path.isdir(path) and not zarr_headers(path)
 
 
@@ -84,8 +84,13 @@ def walk(
         yield Path(folder), [Path(folder, n) for n in names if not n.startswith(".")]
 
 
+def is_regular(path: Path) -> bool:
+    """Tell a file, or a Zarr folder, from anything else."""
+    return path.is_file() or bool(zarr_headers(path))
+
+
 def check_regular(path: Path) -> None:
     """Refuse a dangling link; and a pipe or a device, whose reading may never end."""
-    if not path.is_file() and not zarr_headers(path):
+    if not is_regular(path):
         what = "not a regular file" if path.exists() else "a link to nothing, or gone"
         raise ValueError(f"{path} is {what}.")

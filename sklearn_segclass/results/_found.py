@@ -1,4 +1,4 @@
-"""What a job finds in one image, with its objects counted, and a series' frames joined."""
+"""What a job finds in one image: its objects counted, and its frames joined."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from sklearn_segclass.objects._census import (
 )
 from sklearn_segclass.objects._strips import looked_up
 from sklearn_segclass.results._csv import Rows
-from sklearn_segclass.results._jobs import Job, Outcome, mask_type
+from sklearn_segclass.results._jobs import Job, Outcome
 
 _FRAME = "frame"
 _COPIED_PIXELS = 2**21
@@ -47,7 +47,7 @@ def find(
     frames = source.frames()
     if len(frames) == 1:
         return _in_frame(job, source, parts, counting, progress)
-    series = _Series(len(frames), has_classes=bool(job.names) and not job.finds_objects)
+    series = _Series(len(frames))
     for frame in frames:
         series.add(_in_frame(job, frame, parts, counting, progress))
     return series.joined()
@@ -77,26 +77,26 @@ def _in_frame(
 class _Series:
     """Gathers frames, each kind of map in one array that is on disk if it is large."""
 
-    def __init__(self, n_frames: int, has_classes: bool) -> None:
-        self._n_frames, self._has_classes = n_frames, has_classes
+    def __init__(self, n_frames: int) -> None:
+        self._n_frames = n_frames
         self._maps: dict[str, Plane] = {}
         self._shares: list[dict[str, Any]] = []
         self._rows: list[Rows] = []
         self._values = np.empty(0, int)
-        self._n_regions = 0
+        self._mask_type: np.dtype[Any] = np.dtype(np.uint8)
 
     def add(self, found: Found) -> None:
         """Take the next frame."""
         outcome, objects = found.outcome, found.objects
-        if self._has_classes:
-            self._keep("mask", outcome.mask)
-        elif objects is None:
-            self._n_regions = max(self._n_regions, int(np.max(outcome.mask)))
-            self._keep("mask", np.asarray(outcome.mask, np.int32))
+        self._mask_type = np.result_type(self._mask_type, outcome.mask.dtype)
+        if outcome.objects is None:
+            # A later frame may have more regions than this one's type can number.
+            dtype = outcome.mask.dtype if outcome.legend.names else np.int32
+            self._keep("mask", outcome.mask, dtype)
         if outcome.probabilities is not None:
-            self._keep("probabilities", outcome.probabilities)
+            self._keep("probabilities", outcome.probabilities, np.float32)
         if objects is not None:
-            self._keep("objects", objects.numbers)
+            self._keep("objects", objects.numbers, np.int32)
             self._values = max(self._values, objects.values, key=len)
         self._legend = outcome.legend
         self._rows.append(found.rows.after(_FRAME, len(self._shares)))
@@ -107,9 +107,8 @@ class _Series:
         numbers = self._maps.get("objects")
         objects = None if numbers is None else Objects(numbers, self._values)
         mask = self._maps["mask" if "mask" in self._maps else "objects"]
-        if not self._has_classes and objects is None:
-            n_values = self._n_regions + 1
-            mask = looked_up(mask, np.arange(n_values, dtype=mask_type(n_values - 1)))
+        if mask.dtype != self._mask_type:
+            mask = looked_up(mask, np.arange(2**16).astype(self._mask_type))
         outcome = Outcome(mask, self._legend, {}, None, self._maps.get("probabilities"))
         shares = {_FRAME: list(range(self._n_frames))} if self._shares[0] else {}
         for title in self._shares[0]:
@@ -117,9 +116,9 @@ class _Series:
             shares[own] = [row[title] for row in self._shares]
         return Found(outcome, objects, Rows.joined(self._rows), shares)
 
-    def _keep(self, kind: str, values: Plane) -> None:
+    def _keep(self, kind: str, values: Plane, dtype: Any) -> None:
         if kind not in self._maps:
-            self._maps[kind] = scratch((self._n_frames, *values.shape), values.dtype)
+            self._maps[kind] = scratch((self._n_frames, *values.shape), dtype)
         frame = slice(len(self._shares), len(self._shares) + 1)
         for strip in strips_of(whole(values.shape), _COPIED_PIXELS):
             self._maps[kind][frame, *strip] = values[strip]

@@ -57,9 +57,10 @@ class Outcome(NamedTuple):
     mask: Plane
     legend: Legend
     shares: dict[str, float]
-    overlay: Array | None
+    overlay: Array | None  # if the job has drawn its own
     probabilities: Plane | None = None
     objects: Objects | None = None  # from a job that finds them itself
+    attributes: dict[str, Array] | None = None  # of the polygons of regions 1..n
 
     @classmethod
     def of_objects(cls, numbers: Plane, n_objects: int) -> Self:
@@ -94,6 +95,10 @@ class Job(ABC):
     def names(self) -> dict[Any, str]:
         """The name of each class value, in the model's order."""
         return {}
+
+    def takes_tiles_of(self, source: Source) -> bool:
+        """Tell whether an image is read by windows."""
+        return self.is_tiled
 
     def share_tiles(self, n_jobs: int) -> None:
         """Have the tiles of one image run side by side."""

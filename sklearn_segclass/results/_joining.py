@@ -1,6 +1,5 @@
 """Which of the files in a folder are the channels, planes or frames of one image."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_segclass.io import Joined
+from sklearn_segclass.io import Joined, Source
+from sklearn_segclass.io.rasters._names import Reference
 from sklearn_segclass.io.rasters._references import natural_key
+from sklearn_segclass.results._folders import check_regular, is_regular
 
 _NOUNS = {"C": "channels", "Z": "planes", "T": "time points"}
 
@@ -105,8 +106,19 @@ def _gap(marks: Sequence[str]) -> str | None:
     return f"{marks[index + 1]!r} follows {marks[index]!r}"
 
 
+def are_regular(files: Any) -> bool:
+    """Tell whether `check_files` would pass."""
+    return all(map(is_regular, paths_of(files)))
+
+
+def check_files(files: Any) -> None:
+    """Require regular files of an image or a mask, as others may never end."""
+    for path in paths_of(files):
+        check_regular(path)
+
+
 def paths_of(files: Any) -> list[Path]:
-    """Return the path of an image or a mask, or those of its files if it is joined."""
-    return [
-        *map(Path, files.paths if isinstance(files, Joined) else [os.fspath(files)])
-    ]
+    """Return the paths of an image, a mask or a source."""
+    files = files.data if isinstance(files, Source) else files
+    paths = files.paths if isinstance(files, Reference) else [files]
+    return [Path(path) for path in paths]

@@ -18,13 +18,12 @@ from sklearn_segclass.io.rasters._writing import write_png, write_tiff
 from sklearn_segclass.io.rasters._zarr_writing import write_zarr
 from sklearn_segclass.objects._census import Counting, Objects
 from sklearn_segclass.objects._outlines import object_outlines, outlines
-from sklearn_segclass.objects._scale import Scale
 from sklearn_segclass.objects._strips import looked_up
 from sklearn_segclass.results._found import find
 from sklearn_segclass.results._jobs import NUMBERS, Job, Legend, mask_type
 from sklearn_segclass.results._overlays import overlay
 from sklearn_segclass.results._parts import OF_OBJECTS
-from sklearn_segclass.results._polygons import features_of
+from sklearn_segclass.results._polygons import features_of, polygon_scale
 from sklearn_segclass.results._stamps import Stamp, seal, seal_folder
 
 _MARGIN = "...."  # tifffile would strip the end of a line that ended the text
@@ -118,14 +117,10 @@ class Results:
 
     def _features(self, objects: Objects | None) -> Iterator[Feature]:
         mask, legend = self._outcome.mask, self._outcome.legend
-        scale = Scale.of(self._task.source)
-        if self._place and not scale.place:
-            raise ValueError(
-                "Polygons need an image that has been orthorectified, or that has at "
-                "least three control points."
-            )
+        scale = polygon_scale(self._task.source)
         if objects is None:
-            return features_of(outlines(mask, legend.no_data), legend, scale)
+            shapes, columns = outlines(mask, legend.no_data), self._outcome.attributes
+            return features_of(shapes, legend, scale, attributes=columns)
         found = object_outlines(objects.numbers)
         return features_of(found, legend, scale, objects.values)
 
@@ -155,9 +150,10 @@ class Results:
             )  # fmt: skip
             return
         if self._form.axes != "YX":
+            no_data = legend.no_data if legend.names else None
             write_stack(
                 file, mask, self._form, text=f"{line}{_MARGIN}",
-                no_data=legend.no_data if legend.names else None, palette=legend.palette,
+                no_data=no_data, palette=legend.palette,
             )  # fmt: skip
             return
         write_tiff(

@@ -105,7 +105,8 @@ class _Channels(Raster):
         lengths = _n_frames(first), *_on_three_axes(first), n_samples
         frame = first.layout.frame if first.layout else None
         self.layout = Layout.of("TZYXC", lengths, joined.name, Picking(frame=frame))
-        self.shape, self.dtype = self.layout.shape, np.result_type(*parts)  # type: ignore[arg-type]
+        self.shape = self.layout.shape
+        self.dtype = np.result_type(*(part.dtype for part in parts))
         self.pixel_size, self.place = first.pixel_size, first.place
         self.frame_interval = first.frame_interval
         self.is_calibrated = all(part.is_calibrated for part in parts)

@@ -97,7 +97,9 @@ def write_stack(
         options["resolution"] = 1 / form.pixel_size.width, 1 / form.pixel_size.height
     n_rows = min(max(_STRIP_PIXELS // width, -(-height // _MOST_STRIPS)), height)
     strips = strips_of(whole((height, width)), n_rows * width)
-    with tifffile.TiffWriter(file, is_big, imagej=not is_ome, ome=is_ome) as tiff:
+    with tifffile.TiffWriter(
+        file, bigtiff=is_big, imagej=not is_ome, ome=is_ome
+    ) as tiff:
         tiff.write(
             _packed_strips(values, values.shape[:n_outer], strips),
             shape=(*values.shape[:n_outer], *bands, height, width),

@@ -1,0 +1,62 @@
+"""The regions of any image: by the photos' segmenter, or else by its bands."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from sklearn_segclass._core.typing import Progress
+from sklearn_segclass.features._band_statistics import band_moments
+from sklearn_segclass.io import Source
+from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS
+from sklearn_segclass.objects._strips import looked_up
+from sklearn_segclass.results._jobs import NUMBERS, Outcome, Segmenting, mask_type
+from sklearn_segclass.segmentation import BandRegionMerger
+
+
+@dataclass(frozen=True)
+class SegmentingAny(Segmenting):
+    """Find an image's regions, and describe them if they are to be polygons."""
+
+    merger: BandRegionMerger | None = None  # for what is no photo
+    merges_photos: bool = False  # by that one too
+
+    def takes_tiles_of(self, source: Source) -> bool:
+        """Tell whether an image is read by windows."""
+        return self.merger is not None and (self.merges_photos or not is_photo(source))
+
+    def share_tiles(self, n_jobs: int) -> None:
+        """Have the tiles of one image run side by side."""
+        if self.merger is not None:
+            self.merger.set_params(n_jobs=n_jobs)
+
+    def __call__(
+        self, source: Source, parts: Collection[str], progress: Progress = id
+    ) -> Outcome:
+        if self.merger is not None and self.takes_tiles_of(source):
+            outcome = _merged(self.merger, source, progress)
+        else:
+            outcome = super().__call__(source, parts, progress)
+        if "polygons" in parts or "geopackage" in parts:
+            return outcome._replace(attributes=band_moments(source, outcome.mask))
+        return outcome
+
+
+def is_photo(source: Source) -> bool:
+    """Tell whether a file states nothing that marks it as a measurement."""
+    with source.open(shown=True) as image:
+        raster = image.raster
+        return not (
+            image.n_bands > MOST_COLOR_BANDS
+            or image.dtype != np.uint8
+            or raster.no_data
+            or raster.read_gdal_mask
+            or image.place
+            or image.pixel_size
+        )
+
+
+def _merged(merger: BandRegionMerger, source: Source, progress: Progress) -> Outcome:
+    labels, n_regions = merger.predict_by_tiles(source, progress)
+    mask = looked_up(labels, np.arange(n_regions + 1, dtype=mask_type(n_regions)))
+    return Outcome(mask, NUMBERS, {}, None)

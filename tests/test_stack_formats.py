@@ -1,0 +1,204 @@
+"""OME-Zarr, series and levels, joined files, and microscopes' own formats."""
+
+import pickle
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+import zarr
+from numpy.testing import assert_array_equal
+
+from sklearn_segclass import read_mask, read_samples
+from sklearn_segclass.grid.windows import tiles_of, whole
+from sklearn_segclass.io import ImageFile, Joined, Source
+from sklearn_segclass.io.masks._targets import MaskRules
+from tests.helpers import save
+from tests.stacks import save_imagej, save_zarr
+from tests.test_stack_reading import (
+    SERIES,
+    STACK,
+    assert_is_the_series,
+    in_order,
+    size_of,
+    source_of,
+)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("version", ["0.4", "0.5"])
+def test_ome_zarr(version):
+    names = "dapi", "gfp", "actin"
+    path = save_zarr(
+        "a.zarr", in_order("TCZYX"), "tczyx", [1, 1, 900, 200, 100], version, names
+    )
+    assert_is_the_series(source_of(path))
+    assert size_of(path).sides == pytest.approx((0.9, 0.2, 0.1))
+    assert_array_equal(read_samples(path, bands="gfp").bands[..., 0], SERIES[..., 1])
+    smaller = ImageFile(path, level=1)
+    assert_array_equal(read_samples(smaller).bands, SERIES[:, :, ::2, ::2])
+    assert size_of(smaller).sides == pytest.approx((0.9, 0.4, 0.2))
+    with pytest.raises(ValueError, match=r"a\.zarr has no level 2"):
+        read_samples(ImageFile(path, level=2))
+
+
+def test_series_of_bioformats2raw_and_other_groups():
+    root = zarr.open_group("a.zarr", mode="w", zarr_format=2)
+    with pytest.raises(ValueError, match="no OME-Zarr image"):
+        read_samples("a.zarr")
+    root.attrs["bioformats2raw.layout"] = 3
+    for k in range(2):
+        save_zarr(f"a.zarr/{k}", STACK + k, "zyx", [1, 1, 1], "0.4")
+    with pytest.raises(ValueError, match=r"2 images.*series=0.*--series"):
+        read_samples("a.zarr")
+    assert_array_equal(read_mask(ImageFile("a.zarr", series=1)), STACK + 1)
+
+
+def test_bare_zarr_array_takes_axes():
+    zarr.create_array("a.zarr", data=in_order("TZCYX"))
+    assert_is_the_series(source_of("a.zarr", axes="TZCYX"))
+
+
+def test_missing_extras_are_named(monkeypatch):
+    save_zarr("a.zarr", STACK, "zyx", [1, 1, 1])
+    Path("a.nd2").write_bytes(b"\0" * 64)
+    for module, path in (("zarr", "a.zarr"), ("bioio", "a.nd2")):
+        monkeypatch.setitem(sys.modules, module, None)
+        with pytest.raises(ValueError, match=rf"{path} .*segclass\[{module}\]"):
+            read_samples(path)
+
+
+def test_series_and_levels_of_a_tiff():
+    with tifffile.TiffWriter("a.ome.tif") as tiff:
+        for k, name in enumerate(["left", "right"]):
+            notes = {"axes": "ZYX", "Name": name}
+            notes |= {f"PhysicalSize{axis}": k + 1 for axis in "ZYX"}
+            tiff.write(STACK + k, metadata=notes, subifds=1, tile=(16, 16))
+            tiff.write((STACK + k)[:, ::2, ::2], subfiletype=1, tile=(16, 16))
+    with pytest.raises(ValueError, match="2 images, such as 'left', 'right'"):
+        read_samples("a.ome.tif")
+    for series in (1, "right"):
+        smaller = ImageFile("a.ome.tif", series=series, level=1)
+        assert_array_equal(read_mask(smaller), STACK[:, ::2, ::2] + 1)
+        assert size_of(smaller).sides == (2, 4, 4)
+    save(Path("a.png"), STACK[0])
+    with pytest.raises(ValueError, match="only one image"):
+        read_samples(ImageFile("a.png", series=1))
+
+
+def test_files_joined_along_each_axis():
+    for t, z, c in np.ndindex(2, 5, 3):
+        save(Path(f"t{t}/c{c}/z{z + 8}.png"), SERIES[t, z, ..., c])
+    stacks = [[Joined(f"t{t}/c{c}", "Z") for c in range(3)] for t in range(2)]
+    assert_is_the_series(source_of(Joined([Joined(s, "C") for s in stacks], "T")))
+    by_channel = [Joined(series, "T") for series in zip(*stacks, strict=True)]
+    assert_is_the_series(source_of(Joined(by_channel, "C")))
+    assert_array_equal(read_mask(Joined("t0/c0/z*.png", "Z")), STACK)
+    assert len(source_of(stacks[0][0]).files()) == 5
+
+
+def test_joined_channels_keep_their_spacing_and_masks():
+    paths = [save_imagej(f"{c}.tif", SERIES[0, ..., c], "ZYX") for c in range(3)]
+    image = pickle.loads(pickle.dumps(source_of(Joined(paths, "C"))))
+    assert_array_equal(image.read().bands, SERIES[0])
+    assert size_of(Joined(paths, "C")).sides == (2, 0.5, 0.5)
+    assert_array_equal(MaskRules().read(STACK % 2, image, image.shape()), STACK % 2)
+
+
+@pytest.mark.parametrize("along", "CZT")
+def test_files_that_differ_are_not_joined(along):
+    paths = [save(Path(f"{k}.png"), STACK[0, k:]) for k in range(2)]
+    with pytest.raises(ValueError, match=r"cannot be joined: the shape of .*1\.png"):
+        read_samples(Joined(paths, along))
+
+
+def test_picture_is_no_mask_of_a_series():
+    frame = source_of(STACK, axes="TYX").frames()[1]
+    with pytest.raises(ValueError, match="number of time points is 5"):
+        MaskRules().read(save(Path("a.png"), STACK[0]), frame, frame.shape())
+
+
+def test_outlines_are_refused_on_a_stack():
+    Path("a.geojson").write_text('{"type": "FeatureCollection", "features": []}')
+    image = source_of(STACK, axes="ZYX")
+    with pytest.raises(ValueError, match="only on a single plane"):
+        MaskRules().read("a.geojson", image, image.shape())
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_header_of_a_series_is_read_once(monkeypatch, compression):
+    tifffile.imwrite(
+        "a.ome.tif", STACK, metadata={"axes": "TYX"}, compression=compression
+    )
+    monkeypatch.setattr("sklearn_segclass.io.rasters._tiff._SETTLED_NS", -(10**9))
+    frames, opened, real = Source.of("a.ome.tif").frames(), [], tifffile.TiffFile
+    monkeypatch.setattr(
+        tifffile, "TiffFile", lambda *a, **k: opened.append(a) or real(*a, **k)
+    )
+    for frame, plane in zip(frames[1:], STACK[1:], strict=True):
+        assert_array_equal(frame.read().bands[..., 0], plane)
+    assert len(opened) == 1
+
+
+@pytest.mark.parametrize("form", ["raw", "strips", "planes", "zarr"])
+def test_blocks_are_read_in_little_memory(form):
+    values = np.resize(np.arange(251, dtype=np.uint16), (40, 512, 1024))
+    image = "a.tif"
+    if form == "planes":
+        image = Joined([f"{z}.tif" for z in range(40)], "Z")
+        for path, plane in zip(image.paths, values, strict=True):
+            tifffile.imwrite(path, plane)
+    elif form == "zarr":
+        image = save_zarr("a.zarr", values, "zyx", [1, 1, 1], chunks=(1, 512, 1024))
+    else:
+        compression = "zlib" if form == "strips" else None
+        tifffile.imwrite(
+            image,
+            values,
+            imagej=True,
+            metadata={"axes": "ZYX"},
+            compression=compression,
+        )
+    tracemalloc.start()
+    with Source.of(image).open() as opened:
+        for block in tiles_of(whole(values.shape), 16, 256, 256):
+            assert np.array_equal(opened.read(block).bands[..., 0], values[block])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes / 4
+
+
+def test_limits_are_refused_from_the_header():
+    voxels = np.broadcast_to(np.uint8(0), (2000, 1000, 1000))
+    with pytest.raises(ValueError, match="limit of 1,073,741,824 voxels"):
+        read_samples(voxels, axes="ZYX")
+    with pytest.raises(ValueError, match="limit of 1,000,000 planes"):
+        read_samples(np.broadcast_to(np.uint8(0), (2000, 2000, 8, 8)), axes="TZYX")
+    save_imagej("a.tif", STACK, "ZYX")
+    Path("a.tif").write_bytes(Path("a.tif").read_bytes()[:9000])
+    with pytest.raises(ValueError, match=r"a\.tif is damaged"):
+        source_of("a.tif").shape()
+
+
+def test_czi_through_bioio():
+    pytest.importorskip("bioio_czi")
+    czi = pytest.importorskip("pylibCZIrw.czi")
+    with czi.create_czi("a.czi") as file:
+        for scene, t, z, c in np.ndindex(2, 2, 5, 3):
+            plane = np.ascontiguousarray(SERIES[t, z, ..., c, None]) * scene
+            place = {"T": t, "Z": z, "C": c}
+            file.write(plane, (100 * scene, 0), place, scene=scene)
+        names = {0: "dapi", 1: "gfp", 2: "actin"}
+        file.write_metadata("a", names, scale_x=1e-7, scale_y=2e-7, scale_z=9e-7)
+    with pytest.raises(ValueError, match=r"a\.czi .* 2 images"):
+        read_samples("a.czi")
+    image = ImageFile("a.czi", series=1)
+    assert_is_the_series(source_of(image))
+    assert size_of(image).sides == pytest.approx((0.9, 0.2, 0.1))
+    assert_array_equal(read_samples(image, bands="gfp").bands[..., 0], SERIES[..., 1])
