@@ -203,7 +203,7 @@ def test_it_goes_on_after_an_interruption(tmp_path, stop):
         ("label in -o out --model in/a.jpg", "not a model file"),
         ("label in -o out --model regions", "holds no labeler"),
         ("label in -o in", "shares.csv is not from segclass"),
-        ("paint", "invalid choice"),
+        ("sketch", "invalid choice"),
     ],
 )
 def test_a_mistake_gets_one_line(segclass, folders, monkeypatch, arguments, message):

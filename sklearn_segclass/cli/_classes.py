@@ -2,10 +2,9 @@
 
 import argparse
 from collections.abc import Collection, Iterable
-from pathlib import Path
 from typing import Any
 
-from sklearn_segclass.io.geo._polygons import Polygons, is_vector, layer_of
+from sklearn_segclass.io.geo._polygons import is_vector, layer_of
 from sklearn_segclass.io.masks._class_tables import ClassTable, read_class_table
 
 
@@ -20,7 +19,7 @@ def ignored_label(options: argparse.Namespace, table: ClassTable, usual: Any) ->
 
 
 def names_in_polygons(
-    masks: Collection[Path | Polygons], ignored: Any
+    masks: Collection[Any], ignored: Any
 ) -> dict[int, str]:
     """Return the classes that polygons name; bare names are numbered in order."""
     files = set(filter(is_vector, masks))

@@ -65,7 +65,12 @@ def _in_frame(
         return Found(outcome, None, Rows((), ""), outcome.shares)
     names = outcome.legend.names
     counted = [v for v in names if rules.classes is None or v in rules.classes]
-    objects = outcome.objects or objects_of_classes(outcome.mask, counted, rules)
+    objects = outcome.objects
+    if objects is None:
+        with source.open() as image:
+            size = image.pixel_size if len(image.shape) == 3 else None
+        sides = size.sides if size else None
+        objects = objects_of_classes(outcome.mask, counted, rules, sides)
     objects, columns = take_census(objects, source, rules)
     values = objects.values.tolist()
     cells = [names[v] for v in values], *(c.tolist() for c in columns.values())

@@ -249,6 +249,8 @@ def _main_series(
         found = list(tiff.series)
     if not found:
         raise ValueError(f"{name} is damaged: it holds no page.")
+    if _is_cut_off_stack(tiff, found[0]):
+        raise ValueError(f"{name} is damaged: it is cut off.")
     first = found[0].keyframe
     if first.is_dng or first.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
         raise ValueError(camera_raw(name))
@@ -259,6 +261,18 @@ def _main_series(
     elif picking.series is None or not images:
         images = (images or found)[:1]
     return tiff, images[picking.series_among([s.name for s in images], name)]
+
+
+def _is_cut_off_stack(tiff: Any, series: Any) -> bool:
+    """Tell an ImageJ stack that tifffile gave up on, and would give one plane of.
+
+    A plane that was saved from a stack may keep its description, but not its pixels.
+    """
+    if series.kind == "imagej" or not tiff.is_imagej or len(tiff.pages) > 1:
+        return False
+    page, n_planes = series.keyframe, tiff.imagej_metadata.get("images", 1)
+    n_spare = tiff.filehandle.size - sum(page.databytecounts) - page.dataoffsets[0]
+    return bool(n_planes != 1 and n_spare > sum(page.databytecounts) / 2)
 
 
 def _n_pixels(series: Any) -> int:
