@@ -1,13 +1,12 @@
 """From an image's bands, of any number and type, to a few standardised channels."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_segclass._core.rows import standardization
-from sklearn_segclass._core.typing import Array, Shape, Window
+from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import shape_of, strips_of, whole, within
 from sklearn_segclass.io import Samples, Source
 from sklearn_segclass.io.rasters._samples import OpenImage, survey
@@ -16,7 +15,6 @@ _VALUES_AT_ONCE = 2**24
 _MOST_IMAGES, _N_PIXELS = 64, 50_000  # from which the channels are learnt
 _OUTLIERS = 0.0005  # the share at each end of a band's range that sets no scale
 _LIMIT = 50  # in standard deviations, so that one hot pixel cannot flood its filters
-_SURVEYED_VOXELS, _LEAST_PLANES = 2**22, 9
 _OTHER_SCALE = 30
 _MOST_CAMERA_BANDS = 4
 _COLOR_BANDS = (1, 3)  # grey and RGB
@@ -93,23 +91,10 @@ def other_scale(image: OpenImage, largest: float) -> str | None:
     )
 
 
-def surveyed(shape: Shape) -> list[Window]:
-    """Return windows that stand for a whole image, or a whole stack."""
-    windows = survey((shape[-2], shape[-1]))
-    if len(shape) == 2:
-        return windows
-    n_pixels = sum(math.prod(shape_of(window)) for window in windows)
-    n_planes = min(max(_SURVEYED_VOXELS // n_pixels, _LEAST_PLANES), shape[0])
-    if n_planes == shape[0]:
-        return [(slice(0, n_planes), *window) for window in windows]
-    planes = (2 * np.arange(n_planes) + 1) * shape[0] // (2 * n_planes)
-    return [(slice(z, z + 1), *window) for z in planes.tolist() for window in windows]
-
-
 def sample_pixels(image: OpenImage, n_pixels: int) -> Array:
     """Return about (n_pixels, n_bands) values of pixels that hold data, if any do."""
     rng = np.random.default_rng(0)
-    for windows in (surveyed(image.shape), [whole(image.shape)]):
+    for windows in (survey(image.shape), [whole(image.shape)]):
         share = n_pixels / sum(np.prod(shape_of(window)) for window in windows)
         parts = []
         for window in windows:

@@ -206,7 +206,7 @@ class FilterBank(TransformerMixin, ImageStep):
         """Return the greatest distance from which a pixel bears on the features."""
         # Beyond the taps: two cells for the pyramid, and one each for the derivatives
         # and for interpolation.
-        scales = map(_scale, self.sigmas)
+        scales = map(pyramid_scale, self.sigmas)
         return max(((len(taps) + 3) * stride for stride, taps in scales), default=0)
 
     def fine(self, channels: Array, window: Window) -> Array:
@@ -216,7 +216,9 @@ class FilterBank(TransformerMixin, ImageStep):
         outer = grown(window, 1, channels.shape[1:])
         rows, columns = within(window, outer)
         for sigma in (sigma for sigma in self.sigmas if sigma < _WIDE):
-            smooth = blur(channels[: self.max_bands], _scale(sigma)[1], window=outer)
+            smooth = blur(
+                channels[: self.max_bands], pyramid_scale(sigma)[1], window=outer
+            )
             own = out[self.count(sigma) :]
             _differentiate(smooth, np.float32(sigma), rows.start, columns.start, own)
         return out
@@ -225,7 +227,7 @@ class FilterBank(TransformerMixin, ImageStep):
         """Return the other features of (n, h, w) channels, each scale at its stride."""
         level, found = Planes(channels[: self.max_bands], 1), []
         for sigma in (sigma for sigma in self.sigmas if sigma >= _WIDE):
-            stride, taps = _scale(sigma)
+            stride, taps = pyramid_scale(sigma)
             while level.stride < stride:
                 level = Planes(halve(level.values), 2 * level.stride)
             smooth = blur(level.values, taps)
@@ -273,7 +275,7 @@ class FilterBank(TransformerMixin, ImageStep):
 
 
 @functools.lru_cache
-def _scale(sigma: float) -> tuple[int, Array]:
+def pyramid_scale(sigma: float) -> tuple[int, Array]:
     """Return the stride to work at, and the taps that take that level on to `sigma`."""
     stride = 1 if sigma < _WIDE else max(CELL, 2 ** int(np.log2(sigma / 1.2)))
     variance_so_far = (stride**2 - 1) / 3

@@ -1,13 +1,14 @@
 """All that is known about the pixels of a window, each part at its own stride."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._backbone import SIDE_MULTIPLE, Backbone
-from sklearn_segclass.features._bands import Channels
 from sklearn_segclass.features._filter_bank import FilterBank
+from sklearn_segclass.features._slabs import Slab
+from sklearn_segclass.features._volume_filters import VolumeFilters
 from sklearn_segclass.grid.planes import (
     CELL,
     Planes,
@@ -19,52 +20,100 @@ from sklearn_segclass.grid.planes import (
 from sklearn_segclass.grid.windows import grown, shape_of, strips_of, within
 
 GRID = 64  # windows start at multiples of this, so that all share their cells
+_DETAIL_SIGMA = 5  # wider scales are context
 _BACKBONE_REACH = 128
 _STRIP_PIXELS = 2**15  # whose features stay in the processor's cache
 _GREY, _CONTRAST = np.float32(0.45), np.float32(0.225)  # those of photos, in 0..1
 
 
-class PixelFeatures(NamedTuple):
-    """The features of a window. Those at full size are made a strip at a time.
+class PixelDescriber(NamedTuple):
+    """What describes a pixel: filters on all bands, and a backbone's maps.
 
     Attributes
     ----------
     bank : FilterBank
-    channels : ndarray of shape (n_channels, H, W)
-        The window and its surroundings.
-    window : (slice, slice)
-        Where it lies in `channels`.
-    coarse : list of Planes
-        The bank's wide scales and the backbone's maps, from the window's corner on.
+        Fitted.
+    backbone : Backbone or None
+    plane_step : float or None
+        The distance between planes in pixels, to filter stacks in three dimensions too.
     """
 
     bank: FilterBank
-    channels: Array
-    window: Window
-    coarse: list[Planes]
+    backbone: Backbone | None
+    plane_step: float | None = None
 
-    @classmethod
-    def of(
-        cls,
-        channels: Channels,
-        window: Window,
-        bank: FilterBank,
-        backbone: Backbone | None,
-    ) -> Self:
-        """Describe a window of the channels, which must start on the `GRID`."""
-        values = fill_missing(*channels)
-        below, right = (-side % GRID for side in values.shape[1:])
+    @property
+    def volume_filters(self) -> VolumeFilters | None:
+        """The filters in three dimensions, if there are any."""
+        if self.plane_step is None:
+            return None
+        return VolumeFilters.of(self.bank, self.plane_step)
+
+    @property
+    def n_fine(self) -> int:
+        """The number of leading features, which are worked out for every pixel."""
+        filters = self.volume_filters
+        return self.bank.count_fine() + (filters.count(filters.fine) if filters else 0)
+
+    @property
+    def n_detail(self) -> int:
+        """The number of leading features that are detail. The rest are context."""
+        return self.n_fine + self.bank.count(_DETAIL_SIGMA) - self.bank.count_fine()
+
+    @property
+    def reach(self) -> int:
+        """The margin that a window needs within its plane, to be as in the whole."""
+        return max(self.bank.reach(), 2 * _BACKBONE_REACH if self.backbone else 0)
+
+    def describe(self, slab: Slab, z: int, window: Window) -> "PixelFeatures":
+        """Describe a window of one of a slab's planes. It must start on the `GRID`."""
+        values = fill_missing(*slab.plane(z))
+        below, right = (-side % GRID for side in slab.shape)
         if below or right:
             values = np.pad(values, [(0, 0), (0, below), (0, right)], "symmetric")
-        coarse = [planes.crop(window) for planes in bank.wide(values)]
-        if backbone is not None:
-            colors = mix(_CONTRAST * bank.color_mixture().T, values)
+        coarse = [planes.crop(window) for planes in self.bank.wide(values)]
+        if self.backbone is not None:
+            colors = mix(_CONTRAST * self.bank.color_mixture().T, values)
             colors += _GREY
             colors.clip(-0.5, 1.5, out=colors)
             near = grown(window, _BACKBONE_REACH, colors.shape[1:], SIDE_MULTIPLE)
-            coarse += _maps(backbone, colors[:, *near], 1, within(window, near))
-            coarse += _maps(backbone, halve(colors), 2, window)
-        return cls(bank, values, window, coarse)
+            coarse += _maps(self.backbone, colors[:, *near], 1, within(window, near))
+            coarse += _maps(self.backbone, halve(colors), 2, window)
+        filters, across = self.volume_filters, []
+        if filters is not None:
+            assert slab.cells is not None
+            across = filters.across(filters.fine, slab.channels.values, z, slab.step)
+            cells = filters.across(filters.wide, slab.cells, slab.lead + z, slab.step)
+            coarse += [planes.crop(window) for planes in filters.finish_wide(cells)]
+        values = np.ascontiguousarray(values)
+        return PixelFeatures(self, window, coarse, _Unfinished(values, across))
+
+
+class _Unfinished(NamedTuple):
+    """What the features at full size are made from: a window and its surroundings."""
+
+    channels: Array  # (n_channels, H, W)
+    across: list[Array]  # those of a stack, filtered across its planes
+
+
+class PixelFeatures(NamedTuple):
+    """The features of a window of a plane. Those at full size are made by strips.
+
+    Attributes
+    ----------
+    describer : PixelDescriber
+    window : (slice, slice)
+        Where it lies in its slab.
+    coarse : list of Planes
+        The wide scales and the backbone's maps, from the window's corner on.
+    rest
+        What the strips are made from or, once `finished`, each by its first row.
+    """
+
+    describer: PixelDescriber
+    window: Window
+    coarse: list[Planes]
+    rest: _Unfinished | dict[int, Array]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -77,25 +126,29 @@ class PixelFeatures(NamedTuple):
         return [within(part, self.window)[0] for part in parts]
 
     def fine(self, rows: slice) -> Array:
-        """Return the (n_fine, h, w) full-size features in some of the window's rows."""
-        top = self.window[0].start
+        """Return the (n_fine, h, w) full-size features in one of the `strips`."""
+        if isinstance(self.rest, dict):
+            return self.rest[rows.start]
+        top, filters = self.window[0].start, self.describer.volume_filters
         strip = slice(top + rows.start, top + rows.stop), self.window[1]
-        return self.bank.fine(self.channels, strip)
+        in_plane = self.describer.bank.fine(self.rest.channels, strip)
+        if filters is None:
+            return in_plane
+        return np.concatenate([in_plane, *filters.finish_fine(self.rest.across, strip)])
+
+    def finished(self) -> "PixelFeatures":
+        """Return the same with all strips made: larger, but quicker to use again."""
+        return self._replace(rest={x.start: self.fine(x) for x in self.strips()})
 
     def at(self, y: Array, x: Array) -> Array:
         """Return the (n, n_features) table of pixels whose rows `y` do not fall."""
-        column = self.bank.count_fine()
+        column = self.describer.n_fine
         table = interpolate(self.coarse, y, x, column)
         for rows in self.strips():
             own = slice(*y.searchsorted([rows.start, rows.stop]))
             if own.start < own.stop:
                 table[own, :column] = self.fine(rows)[:, y[own] - rows.start, x[own]].T
         return table
-
-
-def reach_of(bank: FilterBank, backbone: Backbone | None) -> int:
-    """Return the margin that a window needs for the features of the whole image."""
-    return max(bank.reach(), 0 if backbone is None else 2 * _BACKBONE_REACH)
 
 
 def _maps(

@@ -1,16 +1,18 @@
 """Surveying how the values of an image of any size lie."""
 
+from functools import partial
 from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.features._bands import read_strips, surveyed, with_bands
+from sklearn_segclass.features._bands import read_strips, with_bands
 from sklearn_segclass.features._exposure import Spread
+from sklearn_segclass.features._memory import ImageMemory
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Samples
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters._samples import OpenImage, survey
 
 _CELL = 4  # pixels are averaged in squares, in which faint objects outdo the noise
 _LEAST_SIDE = 32  # of an image whose pixels are averaged so
@@ -21,21 +23,35 @@ _LEAST_GAPS, _SPECKLED = 4, 0.25  # a drawing has fewer values, and fewer steps
 _ROUNDING = 0.5  # the noise of rounded values; in a JPEG, averaging does not lessen it
 
 
-def measure_spread(image: OpenImage, n_bands: int) -> Spread | None:
+def measure_spread(
+    image: OpenImage, n_bands: int, memory: ImageMemory | None = None
+) -> Spread | None:
     """Survey an image as one of `n_bands`; return None if no pixel holds data."""
     largest = _CELL if min(image.shape[-2:]) >= _LEAST_SIDE else 1
     for side, windows in product(
-        (largest, 1), (surveyed(image.shape), [whole(image.shape)])
+        (largest, 1), (survey(image.shape), [whole(image.shape)])
     ):
-        parts = [
-            _Cells.of(samples, strip, side)
-            for window in windows
-            for strip, samples in read_strips(image, window)
-        ]
-        cells = _Cells(*map(np.concatenate, zip(*parts, strict=True)))
-        if len(cells.means):
-            break
-    else:
+        measure = partial(_measure, image, n_bands, windows, side)
+        if memory is None:
+            spread = measure()
+        else:
+            spread = memory.remember(measure, windows, "spread", n_bands, side)
+        if spread is not None:
+            return spread
+    return None
+
+
+def _measure(
+    image: OpenImage, n_bands: int, windows: list[Window], side: int
+) -> Spread | None:
+    """Survey some windows by squares of a `side`, if any square holds data."""
+    parts = [
+        _Cells.of(samples, strip, side)
+        for window in windows
+        for strip, samples in read_strips(image, window)
+    ]
+    cells = _Cells(*map(np.concatenate, zip(*parts, strict=True)))
+    if not len(cells.means):
         return None
     noise = np.array([*map(_rounding, cells.pixels.T, cells.steps.T)])
     if image.dtype.kind in "iu":

@@ -13,6 +13,10 @@ from sklearn_segclass.io.rasters._samples import OpenImage
 
 _SAME_SIZE = 1.05  # pixels whose sizes differ by less are not resampled
 _MOST_ZOOM = 16
+_PAST_THE_LIMIT = (
+    f"That is past the limit of {_MOST_ZOOM} times. If the file is wrong, give the "
+    "true size with pixel_size or --pixel-size."
+)
 _PIXELS_AT_ONCE = 2**22
 
 
@@ -80,31 +84,53 @@ def missing_in(image: OpenImage, window: Window, shape: Shape) -> Array | None:
     return resampling.apply(missing[None].astype(np.float32), window)[0] >= 0.5
 
 
-def metres_of(image: OpenImage) -> tuple[float, float] | None:
-    """Return the height and width of a pixel in metres, if they are stated."""
+def metres_of(image: OpenImage) -> tuple[float, ...] | None:
+    """Return the sides of a pixel in metres, if they are stated."""
     return image.pixel_size and image.pixel_size.in_metres()
 
 
-def usual_size(sizes: Sequence[tuple[float, float] | None]) -> Array | None:
-    """Return the middle one of the pixel sizes that are stated, if any are."""
-    stated = sorted(filter(None, sizes), key=np.prod)
+def usual_size(sizes: Sequence[tuple[float, ...] | None]) -> Array | None:
+    """Return the height and width of the middle one of the sizes that are stated."""
+    stated = sorted((size[-2:] for size in sizes if size), key=np.prod)
     return np.array(stated[len(stated) // 2], float) if stated else None
 
 
-def shape_at(image: OpenImage, pixel_size: Array | None) -> tuple[int, int]:
-    """Return an image's shape in pixels of this (2,) size in metres, if it has any."""
+def shape_at(image: OpenImage, pixel_size: Array | None) -> Shape:
+    """Return an image's shape in pixels of this (2,) size in metres, if it has any.
+
+    A stack keeps its planes.
+    """
     own = None if pixel_size is None else metres_of(image)
     if own is None or pixel_size is None:
         return image.shape
-    zooms = np.divide(own, pixel_size)
+    zooms = np.divide(own[-2:], pixel_size)
     factor = max(*zooms, *1 / zooms)
     if factor < _SAME_SIZE:
         return image.shape
     if factor > _MOST_ZOOM:
         raise ValueError(
-            f"{image.name} states pixels {own[1]:g} m wide, and the training images "
-            f"{pixel_size[1]:g} m. That is past the limit of {_MOST_ZOOM} times. If "
-            "the file is wrong, give the true size with pixel_size or --pixel-size."
+            f"{image.name} states pixels {own[-1]:g} m wide, and the training images "
+            f"{pixel_size[1]:g} m. {_PAST_THE_LIMIT}"
         )
-    height, width = np.rint(zooms * image.shape).clip(1).astype(int).tolist()
-    return height, width
+    sides = np.rint(zooms * image.shape[-2:]).clip(1).astype(int).tolist()
+    return *image.shape[:-2], *sides
+
+
+def plane_step_of(image: OpenImage, pixel_size: Array | None) -> float | None:
+    """Return how many pixels of this (2,) size a stack's planes lie apart, if known."""
+    size = image.pixel_size
+    if size is None or size.depth is None:
+        return None
+    return size.depth / size.width * shape_at(image, pixel_size)[-1] / image.shape[-1]
+
+
+def planes_per_step(image: OpenImage, pixel_size: Array | None, step: float) -> float:
+    """Return how many of a stack's planes span `step` pixels of this (2,) size."""
+    own = plane_step_of(image, pixel_size) or step
+    factor = max(own / step, step / own)
+    if factor > _MOST_ZOOM:
+        raise ValueError(
+            f"{image.name} states planes {own:g} pixels apart, and the training stacks "
+            f"{step:g}. {_PAST_THE_LIMIT}"
+        )
+    return 1 if factor < _SAME_SIZE else step / own

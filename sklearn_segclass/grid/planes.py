@@ -27,11 +27,15 @@ class Planes(NamedTuple):
     def crop(self, window: Window) -> "Planes":
         """Return the cells around a window of pixels, which must start on a cell."""
         top, left = (span.start // self.stride for span in window)
-        height, width = cells_in(shape_of(window), self.stride)
-        found = self.values[:, top : top + height, left : left + width]
-        # Past the image's rim, the last cell is repeated.
-        lack = (0, 0), (0, height - found.shape[1]), (0, width - found.shape[2])
-        return Planes(np.pad(found, lack, "edge"), self.stride)
+        shape = cells_in(shape_of(window), self.stride)
+        return Planes(with_rim(self.values, top, left, shape), self.stride)
+
+
+def with_rim(values: Array, top: int, left: int, shape: tuple[int, ...]) -> Array:
+    """Copy a window of (n, h, w) values. Past their rim, the last cell is repeated."""
+    out = np.empty((len(values), *shape), np.float32)
+    _copy_window(for_kernel(values), top, left, out)
+    return out
 
 
 def interpolate(stacks: list[Planes], y: Array, x: Array, first: int) -> Array:
@@ -78,9 +82,9 @@ def cells_in(shape: tuple[int, ...], stride: int) -> tuple[int, int]:
     return -(-shape[0] // stride) + 1, -(-shape[1] // stride) + 1
 
 
-def gaussian_taps(sigma: float) -> Array:
-    """Return one half of a Gaussian, from its centre out to three sigmas."""
-    taps = np.exp(-0.5 * (np.arange(int(3 * sigma + 0.5) + 1) / sigma) ** 2)
+def gaussian_taps(sigma: float, n_sigmas: float = 3) -> Array:
+    """Return one half of a Gaussian, from its centre out to `n_sigmas`."""
+    taps = np.exp(-0.5 * (np.arange(int(n_sigmas * sigma + 0.5) + 1) / sigma) ** 2)
     return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
 
 
@@ -137,6 +141,23 @@ def _filled(weighted: Array, n_levels: int) -> Array:
     filled *= 1 - weighted[-1] / weight
     filled += weighted[:-1] / weight
     return filled
+
+
+@kernel
+def _copy_window(values: Array, top: int, left: int, out: Array) -> None:
+    """Fill (n, h, w) `out` from the cell (top, left) of (n, H, W) values on."""
+    height, width = values.shape[1:]
+    n_before = min(max(-left, 0), out.shape[2])
+    for plane in range(len(out)):
+        for y in range(out.shape[1]):
+            row, target = values[plane, min(max(top + y, 0), height - 1)], out[plane, y]
+            inside, rest = row[max(left, 0) :], target[n_before:]
+            for x in range(n_before):
+                target[x] = row[0]
+            for x in range(min(len(inside), len(rest))):
+                rest[x] = inside[x]
+            for x in range(len(inside), len(rest)):
+                rest[x] = row[width - 1]
 
 
 @kernel

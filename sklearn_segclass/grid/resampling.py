@@ -1,4 +1,4 @@
-"""Bringing planes or stacks to a finer or coarser grid over the same extent, by windows."""
+"""Bringing planes or stacks to another grid over the same extent, by windows."""
 
 from typing import NamedTuple
 

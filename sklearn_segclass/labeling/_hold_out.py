@@ -5,6 +5,7 @@ of a stroke or polygon knows the rest. Only whole ones are held back.
 """
 
 import contextlib
+import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -52,7 +53,7 @@ def split(data: LabelledImages, counts: list[Counter[Any]]) -> Split | None:
     classes = sorted(set().union(*counts))
     table = np.array([[own[value] for value in classes] for own in counts])
     frames = [Frame.of(source) for source in data.sources]
-    areas = np.prod([frame.shape for frame in frames], axis=1)
+    areas = np.array([math.prod(frame.shape) for frame in frames])
 
     patches, groups = None, np.arange(len(frames))
     if sum(frame.place is not None for frame in frames) > 1:
@@ -65,7 +66,7 @@ def split(data: LabelledImages, counts: list[Counter[Any]]) -> Split | None:
     patches = patches or find_patches(data, counts)
     held = _held_pieces(patches)
     if held is not None:
-        return _pieces(data, patches, ~held), _pieces(data, patches, held)
+        return with_pieces(data, patches, ~held), with_pieces(data, patches, held)
 
     is_mosaic = groups.max() + 1 < len(groups)
     if is_mosaic and table.sum() > _PAINTED_SHARE * areas.sum():
@@ -169,7 +170,9 @@ def _images(data: LabelledImages, is_kept: Array) -> LabelledImages:
     return data.take(kept)._replace(targets=masks)
 
 
-def _pieces(data: LabelledImages, patches: Patches, is_kept: Array) -> LabelledImages:
+def with_pieces(
+    data: LabelledImages, patches: Patches, is_kept: Array
+) -> LabelledImages:
     """Return the images that have some pieces, with only those labelled."""
     images, starts = np.unique(patches.images[is_kept], return_index=True)
     kept, masks = images.tolist(), []
@@ -190,7 +193,7 @@ def _open_pieces(
         labelled = image.rules.is_labelled(values)
         if not labelled.any():
             return values
-        own = cells.keys(values, labelled, window, mask.shape[1])
+        own = cells.keys(values, labelled, window, mask.shape)
         is_other = np.zeros(values.shape, bool)
         is_other[labelled] = ~np.isin(own, keys)
         return with_value(values, is_other, image.rules.unlabelled)

@@ -1,10 +1,11 @@
 """Which labelled pixels belong together: to one stroke, polygon or patch of a mask.
 
-Pixels are gathered in square cells, so that the work is bounded for a scene of any
-size. That may join two strokes that lie close together, but never parts one.
+Pixels are gathered in square cells, or cubes, so that the work is bounded for a scene
+of any size. That may join two strokes that lie close together, but never parts one.
 """
 
 from collections import Counter
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +13,13 @@ from scipy.sparse import block_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from sklearn_segclass._core.rows import group_rows
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.io.geo._polygons import is_vector
 from sklearn_segclass.io.masks._masks import mask_windows
 from sklearn_segclass.io.masks._placing import Frame
 from sklearn_segclass.labeling._labelled import LabelledImages
 
 _LEAST_SIDE, _USUAL_CELLS = 3, 2**16
-_CORNERS = ((0, 0), (0, 1), (1, 0), (1, 1))
 
 
 class Cells(NamedTuple):
@@ -28,10 +28,12 @@ class Cells(NamedTuple):
     side: int
     classes: Array  # (n_classes,) rising
 
-    def keys(self, values: Array, labelled: Array, window: Window, width: int) -> Array:
-        """Return the (n,) keys of the `labelled` ones of a window's (h, w) classes."""
-        rows, columns = (np.arange(s.start, s.stop) // self.side for s in window)
-        cells = (rows[:, None] * width + columns)[labelled]
+    def keys(
+        self, values: Array, labelled: Array, window: Window, shape: Shape
+    ) -> Array:
+        """Return the (n,) keys of the `labelled` classes in a window of `shape`."""
+        indices = (np.arange(span.start, span.stop) // self.side for span in window)
+        cells = np.ravel_multi_index(np.ix_(*indices), shape)[labelled]
         return cells * len(self.classes) + self.classes.searchsorted(values[labelled])
 
 
@@ -42,7 +44,7 @@ class Patches(NamedTuple):
     images: Array  # (n,)
     keys: Array  # (n,)
     n_pixels: Array  # (n,)
-    places: Array  # (n, 3): the number of a grid, and a cell of it
+    places: Array  # (n, 4): the number of a grid, and the x, y and z of a cell of it
     joints: csr_array  # (n, n_joints): the corners and polygons that each piece has
 
     @property
@@ -65,18 +67,18 @@ def find_patches(data: LabelledImages, counts: list[Counter[Any]]) -> Patches:
     On the map, a patch goes on from one image into the next.
     """
     n_labelled = sum(own.total() for own in counts)
-    side = max(int(np.sqrt(n_labelled / _USUAL_CELLS)), _LEAST_SIDE)
+    frames = [_with_coordinates(Frame.of(source)) for source in data.sources]
+    n_axes = max(len(frame.shape) for frame in frames)
+    side = max(int((n_labelled / _USUAL_CELLS) ** (1 / n_axes)), _LEAST_SIDE)
     cells = Cells(side, np.array(sorted(set().union(*counts))))
-    frames = [Frame.of(source) for source in data.sources]
-    frames = [_with_coordinates(frame) for frame in frames]
     spans = _cell_spans(frames, side)
     grids: dict[Any, int] = {}
     files: dict[Any, int] = {}
     parts = []
     for index, (frame, target) in enumerate(zip(frames, data.targets, strict=True)):
         keys, shapes, n_pixels = _pieces(data, index, cells)
-        width = frame.turn.shape(frame.shape)[1]
-        y, x = np.divmod(keys // len(cells.classes), width)
+        shape = (1, *frame.turn.shape(frame.shape))[-3:]
+        z, y, x = np.unravel_index(keys // len(cells.classes), shape)
         grid = file = index
         if frame.place is not None:
             centres = _to_map(frame, (y + 0.5) * side, (x + 0.5) * side)
@@ -84,11 +86,11 @@ def find_patches(data: LabelledImages, counts: list[Counter[Any]]) -> Patches:
             grid = grids.setdefault(frame.place.crs, index)
             file = files.setdefault(target, index) if is_vector(target) else index
         parts.append(
-            np.broadcast_arrays(index, keys, n_pixels, grid, x, y, file, shapes)
+            np.broadcast_arrays(index, keys, n_pixels, grid, x, y, z, file, shapes)
         )
     table = np.concatenate(parts, axis=1)
     images, keys, n_pixels = table[:3]
-    places, polygons = table[3:6].T, table[6:].T
+    places, polygons = table[3:7].T, table[7:].T
     joints = _joints(places, keys % len(cells.classes), polygons)
     return Patches(cells, images, keys, n_pixels, places, joints)
 
@@ -110,7 +112,7 @@ def _pieces(data: LabelledImages, index: int, cells: Cells) -> Array:
             if not labelled.any():
                 continue
             table = np.full((labelled.sum(), 2), -1)
-            table[:, 0] = cells.keys(values, labelled, window, mask.shape[1])
+            table[:, 0] = cells.keys(values, labelled, window, mask.shape)
             if mask.polygons:
                 table[:, 1] = mask.polygons.upright_shapes(window)[labelled]
             groups = group_rows(table)
@@ -121,11 +123,13 @@ def _pieces(data: LabelledImages, index: int, cells: Cells) -> Array:
 def _joints(places: Array, codes: Array, polygons: Array) -> csr_array:
     """Join n pieces of one class at their cells' corners, and those of one polygon.
 
-    `places` is (n, 3), `codes` (n,), and `polygons` (n, 2): a file, and a shape of it.
+    `places` is (n, 4), `codes` (n,), and `polygons` (n, 2): a file, and a shape of it.
     """
     pieces = np.arange(len(codes))
-    corners = [np.column_stack([places + np.array([0, *c]), codes]) for c in _CORNERS]
-    at_corners = _incidence(np.tile(pieces, 4), group_rows(np.vstack(corners)).of_row)
+    steps = product([0], [0, 1], [0, 1], [0, 1] if places[:, 3].any() else [0])
+    corners = [np.column_stack([places + step, codes]) for step in steps]
+    owners = np.tile(pieces, len(corners))
+    at_corners = _incidence(owners, group_rows(np.vstack(corners)).of_row)
     own = np.where(polygons[:, 1] < 0, -1 - pieces, polygons[:, 1])
     shapes = group_rows(np.column_stack([polygons[:, 0], own])).of_row
     return block_array([[at_corners, _incidence(pieces, shapes)]], format="csr")
@@ -154,7 +158,7 @@ def _cell_spans(frames: list[Frame], side: int) -> dict[Any, float]:
 def _to_map(frame: Frame, rows: Array, columns: Array) -> Array:
     """Return the (2, n) x and y of n points of the upright image."""
     assert frame.place is not None
-    height, width = frame.turn.shape(frame.shape)
+    height, width = frame.turn.shape(frame.shape)[-2:]
     rows = height - rows if frame.turn.reverses_rows else rows
     columns = width - columns if frame.turn.reverses_columns else columns
     if frame.turn.transposes:

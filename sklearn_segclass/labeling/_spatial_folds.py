@@ -11,7 +11,7 @@ from sklearn_segclass._core.rows import group_rows
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.image import Batch, reading_of
-from sklearn_segclass.labeling._hold_out import _pieces
+from sklearn_segclass.labeling._hold_out import with_pieces
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._patches import Patches, find_patches
 from sklearn_segclass.metrics._scorer import rules_of
@@ -130,8 +130,8 @@ def spatial_folds(
         is_learnt = distances >= gap + patches.cells.side
         if not is_learnt.any():
             raise ValueError(f"A gap of {gap} pixels leaves no label to train on.")
-        masks += _pieces(data, patches, is_learnt).targets
-        masks += _pieces(data, patches, is_tested).targets
+        masks += with_pieces(data, patches, is_learnt).targets
+        masks += with_pieces(data, patches, is_tested).targets
     indices = 1 + np.arange(len(masks)).reshape(n_splits, 2, 1)
     return SpatialFolds(
         _WithParts(image, [image] * len(masks)),

@@ -1,5 +1,6 @@
 """The pixel labeler's network: a thin branch for detail, and a wide one for context."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +97,7 @@ def train_pixel_network(
     weights: Array,
     recipe: Recipe,
     rng: np.random.Generator,
+    on_step: Callable[[], None] = lambda: None,
 ) -> PixelNetwork:
     """Minimise cross-entropy on standardised float32 (n_rows, n_features) rows.
 
@@ -126,6 +128,7 @@ def train_pixel_network(
     optimizer = AdamW(list(network), n_steps, rate, decay)
     draws = draw_rows(weights, n_steps * batch_size, rng).reshape(n_steps, -1)
     for rows, at in zip(draws, rng.integers(_SPARE_MASKS, size=n_steps), strict=True):
+        on_step()
         masks = slice(at, at + batch_size)
         batch = X.take(rows, axis=0)
         batch *= kept[masks]

@@ -1,44 +1,23 @@
-"""From images and masks of any number and size to a bounded table of pixels."""
+"""From a labelled patch to rows of a table, and from many of those to one sample."""
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._bands import Channels
-from sklearn_segclass.features._exposure import Exposure
-from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.features._view import View, missing_in, shape_at
+from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.resampling import Resampling
-from sklearn_segclass.grid.windows import shape_of, within
-from sklearn_segclass.io.rasters._raster import Turn
-from sklearn_segclass.labeling._labelled import LabelledImages, MaskReader
-from sklearn_segclass.labeling.pixels._survey import Patch, Survey
-from sklearn_segclass.labeling.pixels._weights import UNLABELLED, emphasis_of, novelty
+from sklearn_segclass.grid.windows import whole
+from sklearn_segclass.labeling.pixels._copies import Change
+from sklearn_segclass.labeling.pixels._looking import Piece
+from sklearn_segclass.labeling.pixels._survey import SPARSE_SHARE as SPARSE_SHARE
+from sklearn_segclass.labeling.pixels._weights import UNLABELLED, novelty
 from sklearn_segclass.neural._perceptron import draw_rows
 
-Describer = Callable[[Channels, Array, Array], Array]  # the rows of pixels (y, x)
+# Gives the rows of the pixels (y, x) in the window of one of a piece's planes.
+Describe = Callable[[Piece, int, Window, Array, Array], Array]
 
-_PIXELS_PER_LABEL = 3000
-_QUICK_PIXELS = 2**20
-_MOST_COPIES = 8
-SPARSE_SHARE = 0.2
-_N_UNLABELLED = 4000
 _LEAST_SHARE = 0.002  # of the weight; a class with less would hardly ever be drawn
-
-
-class Plan(NamedTuple):
-    """How often each patch is visited, and what is drawn from it."""
-
-    classes: Array  # (n_classes,)
-    counts: Array  # (n_classes,) labelled pixels in all
-    visits: Array  # (n_patches,)
-    rates: Array  # (n_patches, n_classes): a labelled pixel's chance in one visit
-    n_unlabelled: Array  # (n_patches,) pixels drawn anywhere, in the first visit
-    sparse: bool
 
 
 class Sample(NamedTuple):
@@ -47,211 +26,124 @@ class Sample(NamedTuple):
     rows: Array  # (n, n_features)
     codes: Array
     weights: Array
+    emphasis: Array  # the part of each weight that is due to outlines and gaps
 
 
-class Drawn(NamedTuple):
-    """What one visit gives: a `Sample`, and the (n,) emphasis within its weights."""
+class Example(NamedTuple):
+    """A patch with its margin.
 
-    rows: Array
-    codes: Array
-    weights: Array
-    emphasis: Array
-
-
-class _Jitter(NamedTuple):
-    """The spreads of a copy's changes, in standard deviations of the channels."""
-
-    gain: float
-    offset: float
-    tint: float
-
-
-_SLIGHT = _Jitter(0.08, 0.1, 0.02)
-_WIDE = _Jitter(0.2, 0.25, 0.06)  # as an image's levels depend on what it shows
-
-
-class _Example(NamedTuple):
-    """A patch with its margin: channels on the model's grid, the rest on the mask's."""
-
-    channels: Channels
-    codes: Array  # (h, w)
-    emphasis: Array  # (h, w)
-
-
-class TrainingSet(NamedTuple):
-    """Images with their targets, and the means to read them."""
-
-    data: LabelledImages
-    survey: Survey
-    bank: FilterBank  # fitted
-    exposure: Exposure | None
-
-    def visits(
-        self, plan: Plan, describe: Describer, rng: np.random.Generator
-    ) -> Iterator[Callable[[], Drawn]]:
-        """Read each patch, and yield a task for each visit that the plan makes."""
-        patches = self.survey.patches
-        jitter = _SLIGHT if self.exposure is None else _WIDE
-        visited = np.flatnonzero(plan.visits)
-        images = np.array([patches[i].image for i in visited])
-        for index in np.unique(images):
-            with self._open(index) as (view, read_mask):
-                for i in visited[images == index]:
-                    example = self._read(patches[i], view, read_mask, plan)
-                    draw = partial(_draw, describe, example, jitter, plan, i)
-                    for copy, own_rng in enumerate(rng.spawn(plan.visits[i])):
-                        yield partial(draw, copy, own_rng)
-
-    def _read(
-        self, patch: Patch, view: View, read_mask: MaskReader, plan: Plan
-    ) -> _Example:
-        channels = view.read(view.to_result.reversed().matching(patch.outer))
-        values = read_mask(patch.window)
-        codes = np.full(shape_of(patch.outer), UNLABELLED, np.int32)
-        labelled = self.data.rules.is_labelled(values)
-        inner = codes[within(patch.window, patch.outer)]
-        inner[labelled] = plan.classes.searchsorted(values[labelled])
-        missing = channels.missing
-        if view.is_resampled:
-            missing = missing_in(view.image, patch.outer, view.result_shape)
-        if missing is not None:
-            codes[missing] = UNLABELLED
-        emphasis = np.ones(codes.shape, np.uint8) if plan.sparse else emphasis_of(codes)
-        return _Example(channels, codes, emphasis)
-
-    @contextlib.contextmanager
-    def _open(self, index: int) -> Iterator[tuple[View, MaskReader]]:
-        seen = self.survey.images[index]
-        levels = self.exposure and self.exposure.levels(seen.spread)
-        with seen.source.open() as image, self.data.open_target(index) as read_mask:
-            read = partial(self.bank.read, image, levels=levels)
-            shape = shape_at(image, self.survey.pixel_size)
-            yield View(image, read, shape, seen.result_shape), read_mask
-
-
-def is_sparse(patches: list[Patch]) -> bool:
-    """Tell scribbles, which say nothing about how common each class is, from masks."""
-    n_labelled = sum(patch.counts.sum() for patch in patches)
-    return bool(n_labelled < SPARSE_SHARE * sum(patch.n_pixels for patch in patches))
-
-
-def plan_visits(
-    patches: list[Patch],
-    classes: Array,
-    n_rows: int,
-    most_pixels: int,
-    augment: bool,
-    rng: np.random.Generator,
-) -> Plan:
-    """Spread about `n_rows` draws over the classes, and visits over the patches.
-
-    The visits describe about `most_pixels` at most, copies included. A class gets rows
-    by the root of its count. Half of the visits are spread evenly, and half go where
-    the rows are, so that a rare class is seen in many copies.
+    Attributes
+    ----------
+    piece : Piece
+        Its pixels, on the model's grid.
+    z : int
+        Its plane in that.
+    shape : (int, int)
+        Its size on that grid.
+    codes : ndarray of shape (h, w)
+        Its classes, on the grid of the mask.
+    emphasis : ndarray of shape (h, w) or None
+        How much each pixel counts. Scribbles have none.
     """
-    table = np.zeros((len(patches), len(classes)))
-    for row, patch in zip(table, patches, strict=True):
-        row[classes.searchsorted(patch.classes)] = patch.counts
-    counts = table.sum(axis=0)
-    rates = n_rows / np.sqrt(counts) / np.sqrt(counts).sum()
-    demand = 1 + len(table) * (table @ rates) / n_rows
 
-    costs = np.array([patch.cost for patch in patches])
-    budget = min(_PIXELS_PER_LABEL * counts.sum(), most_pixels)
-    if (sparse := is_sparse(patches)) and len(patches) == 1:
-        budget = min(budget, _QUICK_PIXELS)  # such a fit is repeated with each stroke
-    expected = demand * budget / (demand @ costs)
-    expected = expected.clip(costs.sum() <= most_pixels, _MOST_COPIES if augment else 1)
-    best = table.argmax(axis=0)
-    expected[best] = expected[best].clip(min=1)  # so that no class is lost
-    ends = np.floor(np.cumsum([rng.random(), *expected]))
-    visits = np.diff(ends).astype(int)
+    piece: Piece
+    z: int
+    shape: tuple[int, ...]
+    codes: Array
+    emphasis: Array | None
 
-    n_pixels = np.array([patch.n_pixels for patch in patches]) * (visits > 0)
-    n_unlabelled = np.ceil(_N_UNLABELLED * n_pixels / n_pixels.sum()).astype(int)
-    rates = rates / np.where(expected < 1, expected, visits)[:, None]
-    return Plan(classes, counts, visits, rates, sparse * n_unlabelled, sparse)
+    def changed(self, patch: int, copy: int, rng: np.random.Generator) -> Self:
+        """Return a turned copy of other brightness, or itself as copy number 0."""
+        if not copy:
+            return self
+        n_channels = len(self.piece.slab.channels.values)
+        is_levelled = self.piece.optics.exposure is not None
+        change = Change.draw(n_channels, is_levelled, patch, copy, rng)
+        return self._replace(
+            piece=self.piece.changed(change),
+            shape=change.turn.shape(self.shape),
+            codes=change.turned(self.codes),
+            emphasis=None if self.emphasis is None else change.turned(self.emphasis),
+        )
+
+    def draw(
+        self,
+        describe: Describe,
+        rates: Array,
+        n_unlabelled: int,
+        rng: np.random.Generator,
+    ) -> Sample:
+        """Draw labelled pixels at their classes' `rates`, and some from anywhere."""
+        flat = self.codes.ravel()
+        labelled = np.flatnonzero(flat != UNLABELLED)
+        drawn = [
+            self._draw_among(labelled[flat[labelled] == code], rate, rng)
+            for code, rate in enumerate(rates)
+        ]
+        drawn.append(self.anywhere(n_unlabelled, rng))
+        pixels, weights = map(np.concatenate, zip(*drawn, strict=True))
+        return self.sample(describe, *np.divmod(pixels, self.codes.shape[1]), weights)
+
+    def anywhere(self, n_pixels: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw among the pixels that hold data; return flat indices, and no weights."""
+        pixels = rng.integers(self.codes.size, size=n_pixels)
+        missing = self.piece.slab.plane(self.z).missing
+        if n_pixels and missing is not None:
+            places = self._on_model_grid(*np.divmod(pixels, self.codes.shape[1]))
+            pixels = pixels[~missing[places]]
+        return pixels, np.zeros(len(pixels))
+
+    def sample(self, describe: Describe, y: Array, x: Array, weights: Array) -> Sample:
+        """Describe n pixels. Those without weight count as unlabelled."""
+        order = (y * self.codes.shape[1] + x).argsort(kind="stable")
+        y, x, weights = y[order], x[order], weights[order]
+        codes = np.where(weights > 0, self.codes[y, x], UNLABELLED)
+        emphasis = np.ones(len(y)) if self.emphasis is None else self.emphasis[y, x]
+        places = self._on_model_grid(y, x)
+        rows = describe(self.piece, self.z, whole(self.shape), *places)
+        return Sample(rows, codes, weights, emphasis)
+
+    def _on_model_grid(self, y: Array, x: Array) -> tuple[Array, ...]:
+        return Resampling(self.codes.shape, self.shape).nearest(y, x)
+
+    def _draw_among(
+        self, pixels: Array, rate: float, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Draw a share of (n,) flat indices; return distinct ones, and weights."""
+        n_drawn = min(int(np.ceil(rate * len(pixels))), len(pixels))
+        if self.emphasis is None:
+            chosen = pixels[rng.choice(len(pixels), n_drawn, False, shuffle=False)]
+            return chosen, novelty(chosen, self.codes.shape)
+        emphasis = self.emphasis.take(pixels)
+        if n_drawn == len(pixels) or (emphasis == 1).all():
+            chosen = rng.choice(len(pixels), n_drawn, False, shuffle=False)
+            return pixels[chosen], emphasis[chosen].astype(float)
+        chosen, times = np.unique(draw_rows(emphasis, n_drawn, rng), return_counts=True)
+        return pixels[chosen], times * emphasis.mean()
 
 
-def pool(drawn: Iterable[Drawn], shares: Array) -> Sample:
-    """Join what the visits drew, and give the classes about these (n_classes,) shares.
+def features_at(piece: Piece, z: int, window: Window, y: Array, x: Array) -> Array:
+    """Return the (n, n_features) inputs of the first pass."""
+    return piece.features(z, window).at(y, x)
+
+
+def pool(samples: Iterable[Sample], shares: Array) -> Sample:
+    """Join samples, and give the classes about these (n_classes,) shares.
 
     Each share grows by its class's mean emphasis, or small objects would shrink.
     """
-    parts, *others = map(list, zip(*drawn, strict=True))
+    parts, *others = map(list, zip(*samples, strict=True))
     codes, weights, emphasis = map(np.concatenate, others)
-    rows = np.empty((end := len(codes), parts[0].shape[1]), np.float32)
+    rows = np.empty((len(codes), parts[0].shape[1]), np.float32)
+    end = len(rows)
     while parts:  # each is freed at once, so that the rows are held only once
         part = parts.pop()
         rows[end - len(part) : end] = part
         end -= len(part)
     labelled = codes != UNLABELLED
-    totals, plain_totals = (
-        np.bincount(codes[labelled], w[labelled]) for w in (weights, weights / emphasis)
-    )
+    totals = np.bincount(codes[labelled], weights[labelled])
+    plain_totals = np.bincount(codes[labelled], (weights / emphasis)[labelled])
     shares = shares * (totals / plain_totals)
     shares = shares.clip(min=_LEAST_SHARE * shares.sum())
     weights *= (shares / totals)[codes]
-    return Sample(rows, codes, weights / weights[labelled].mean())
-
-
-def _draw(
-    describe: Describer,
-    example: _Example,
-    jitter: _Jitter,
-    plan: Plan,
-    patch: int,
-    copy: int,
-    rng: np.random.Generator,
-) -> Drawn:
-    """Make one visit to a patch; the first sees it as it is."""
-    channels, codes, emphasis = example
-    if copy:
-        # The patches take the eight turns in different orders.
-        turn = Turn.of(1 + copy * (2 * patch + 1) % _MOST_COPIES)
-        channels = _changed(channels, turn, jitter, rng)
-        codes, emphasis = turn.apply(codes), turn.apply(emphasis)
-    to_model = Resampling(codes.shape, channels.values.shape[1:])
-    flat = codes.ravel()
-    labelled = np.flatnonzero(flat != UNLABELLED)
-    pixels, weights = [], []
-    for code, rate in enumerate(plan.rates[patch]):
-        own = labelled[flat[labelled] == code]
-        n_drawn = min(int(np.ceil(rate * len(own))), len(own))
-        chosen, weight = _by_emphasis(emphasis.take(own), n_drawn, rng)
-        pixels.append(own[chosen])
-        weights.append(novelty(own[chosen], codes.shape) if plan.sparse else weight)
-    anywhere = rng.integers(flat.size, size=0 if copy else plan.n_unlabelled[patch])
-    if channels.missing is not None:
-        places = to_model.nearest(*np.divmod(anywhere, codes.shape[1]))
-        anywhere = anywhere[~channels.missing[places]]
-    chosen = np.concatenate([*pixels, anywhere])
-    order = chosen.argsort(kind="stable")
-    weight = np.concatenate([*weights, np.zeros(len(anywhere))])[order]
-    y, x = np.divmod(chosen[order], codes.shape[1])
-    found = np.where(weight > 0, codes[y, x], UNLABELLED)
-    rows = describe(channels, *to_model.nearest(y, x))
-    return Drawn(rows, found, weight, emphasis[y, x])
-
-
-def _by_emphasis(
-    emphasis: Array, n_drawn: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Draw among n pixels by their (n,) emphasis; return distinct ones, and weights."""
-    if n_drawn == len(emphasis) or (emphasis == 1).all():
-        chosen = rng.choice(len(emphasis), n_drawn, replace=False, shuffle=False)
-        return chosen, emphasis[chosen].astype(float)
-    chosen, times = np.unique(draw_rows(emphasis, n_drawn, rng), return_counts=True)
-    return chosen, times * emphasis.mean()
-
-
-def _changed(
-    channels: Channels, turn: Turn, jitter: _Jitter, rng: np.random.Generator
-) -> Channels:
-    """Return a turned copy, with other contrast, brightness and tint."""
-    values, missing = channels
-    tints = rng.normal(0, jitter.tint, (2, len(values), 1, 1))
-    gain = np.exp(rng.normal(0, jitter.gain) + tints[0]).astype(np.float32)
-    values = np.stack([turn.apply(plane) for plane in values]) * gain
-    values += (rng.normal(0, jitter.offset) + tints[1]).astype(np.float32)
-    return Channels(values, None if missing is None else turn.apply(missing))
+    return Sample(rows, codes, weights / weights[labelled].mean(), emphasis)

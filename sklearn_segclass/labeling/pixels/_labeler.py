@@ -19,7 +19,7 @@ from sklearn_segclass._core.validation import check_count, check_number, check_o
 from sklearn_segclass.features import FilterBank
 from sklearn_segclass.features._backbone import Backbone, BackboneName
 from sklearn_segclass.features._bands import for_model, for_training
-from sklearn_segclass.features._exposure import Exposure
+from sklearn_segclass.features._memory import ImageMemory
 from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.image import Batch, Cache, ImageStep, Segmentation
 from sklearn_segclass.io.masks._mask_colors import ColorTable
@@ -28,12 +28,12 @@ from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._levelling import EXPOSURES
-from sklearn_segclass.labeling.pixels._second_pass import second_pass_shapes
+from sklearn_segclass.labeling.pixels._looking import Look
+from sklearn_segclass.labeling.pixels._model import PixelModel
 from sklearn_segclass.labeling.pixels._stopping import ShouldStop
-from sklearn_segclass.labeling.pixels._tiles import PixelModel, Tile
-from sklearn_segclass.labeling.pixels._training import DETAIL_SIGMA, PixelTraining
+from sklearn_segclass.labeling.pixels._tiles import Tile, Tiling
+from sklearn_segclass.labeling.pixels._training import PixelTraining
 from sklearn_segclass.metrics import pixel_accuracy_scorer
-from sklearn_segclass.neural._pixel_network import PixelNetwork
 
 
 def _has_probabilities(labeler: "PixelLabeler") -> bool:
@@ -44,9 +44,10 @@ class PixelLabeler(ImageStep):
     """Learn classes from masks or scribbles, and give each pixel its class.
 
     A pixel is described by a :class:`FilterBank` on all bands, and by a backbone's
-    maps of the image and of a half-size copy. Images of any size are read by windows,
-    in `fit` too, and the answer does not depend on the tiling. Missing pixels teach
-    nothing and come out as `ignore_label`.
+    maps of the image and of a half-size copy. In a stack, filters in three dimensions
+    join those of each plane. Images of any size are read by windows, in `fit` too, and
+    the answer does not depend on the tiling. Missing pixels teach nothing and come out
+    as `ignore_label`.
 
     `y` holds, for each image, a mask that may be only partly labelled, or one value
     for the whole image. If under a fifth is labelled, the masks are taken for
@@ -126,6 +127,9 @@ class PixelLabeler(ImageStep):
     pixel_size_ : ndarray of shape (2,) or None
         The height and width of a pixel in metres, if the training images stated them.
         An image that states others is labelled at this size.
+    plane_step_ : float or None
+        How many pixels apart the planes lie, if all training images were stacks. None
+        means a model of planes, which labels a stack plane by plane.
 
     References
     ----------
@@ -147,6 +151,7 @@ class PixelLabeler(ImageStep):
     """
 
     works_on_color = False
+    takes_stacks = True
     _should_stop: ShouldStop | None = None  # during a fit
     former_defaults = MappingProxyType({"exposure": "absolute"})
     saved = state.table(
@@ -161,6 +166,9 @@ class PixelLabeler(ImageStep):
         class_offsets_=state.numbers("classes"),
         exposure_=state.arrays(),
         pixel_size_=state.none_or(state.numbers("sides")),
+        plane_step_=state.optional(
+            state.Saved("a distance", lambda x, _: x is None or 0.1 < x < np.inf)
+        ),
     )
 
     def __init__(
@@ -244,7 +252,7 @@ class PixelLabeler(ImageStep):
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """Return each image's probabilities, as float32 of shape (H, W, n_classes)."""
+        """Return each image's float32 probabilities, with a last axis of classes."""
         return self._maps(X, probabilities=True)
 
     def predict_tiles(
@@ -261,16 +269,24 @@ class PixelLabeler(ImageStep):
         probabilities : bool, default=False
             Give each class's probability too.
         window : tuple of slices, or None, default=None
-            Yield only the tiles that cover this part of the image.
+            Yield only the tiles that cover this part of the image. They may reach past
+            its rows and columns, but not past its planes.
 
         Returns
         -------
         iterator of Tile
             Named tuples of ``window``, ``codes``, ``missing`` and ``probabilities``,
             row by row. All but the last of a row or column are `tile_size` large, or
-            about as large at the model's pixel size.
+            about as large at the model's pixel size. Those of a stack are blocks of up
+            to 64 planes.
         """
-        tasks = self._tile_tasks(self.check_batch([image]), probabilities, 0, window)
+        batch = self.check_batch([image])
+        if len(batch.items) > 1:
+            raise ValueError(
+                f"{batch.sources[0].name} is a time series, and predict_tiles takes "
+                "one frame at a time. Source.frames() gives them."
+            )
+        tasks = self._tile_tasks(batch, probabilities, window=window)
         return side_by_side(tasks, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
@@ -286,61 +302,62 @@ class PixelLabeler(ImageStep):
 
     def check_state(self) -> None:
         """Require layers that lead from the features to the classes."""
-        model, n_classes = self._model(), len(self.classes_)
-        if model.classifier is None:
-            n_detail = model.filter_bank.count(DETAIL_SIGMA)
-            network = PixelNetwork(*model.coefs)
-            is_whole = network.fits(n_detail, len(model.mean), n_classes)
-        else:
-            is_whole = len(model.classifier.classes_) == n_classes
-        shapes = [layer.shape for layer in model.second_pass]
-        per_band = [model.filter_bank.mean_.shape] * len(Exposure._fields)
-        is_whole &= [part.shape for part in model.exposure] in ([], per_band)
-        if model.pixel_size is not None:
-            is_whole &= len(model.pixel_size) == 2 and model.pixel_size.min() > 0
-        if not is_whole or shapes not in ([], second_pass_shapes(n_classes)):
+        if not self._model().is_whole(len(self.classes_)):
             raise ValueError("The layers of PixelLabeler do not fit together.")
 
     def learn(self, batch: Batch, y: Any) -> None:
         """Draw a bounded sample of the labelled pixels, and train on it."""
-        backbone = None if self.backbone is None else Backbone.load(self.backbone)
         data = LabelledImages.of(self, batch, y)
-        bank = FilterBank() if self.filter_bank is None else clone(self.filter_bank)
-        self.classes_, model = PixelTraining(
-            bank,
-            backbone,
+        training = PixelTraining(
+            FilterBank() if self.filter_bank is None else clone(self.filter_bank),
+            None if self.backbone is None else Backbone.load(self.backbone),
             self.classifier,
             self.max_samples,
             self.balance,
             self.augment,
             "absolute" if batch.strips else self.exposure,
+            self.warm_start,
             self.verbose,
             self.n_jobs,
+            self.cache,
             np.random.default_rng(fixed_seed(self.random_state)),
             self._should_stop,
-        ).run(data, for_training(self.sources_of(batch)))
+        )
+        self.classes_, model = training.run(data, for_training(self.sources_of(batch)))
         for name, value in model._asdict().items():
             setattr(self, f"{name}_", value)
 
     def _model(self) -> PixelModel:
-        return PixelModel(*(getattr(self, f"{name}_") for name in PixelModel._fields))
+        state: Any = {"plane_step_": None} | vars(self)  # which older models lack
+        return PixelModel(*(state[f"{name}_"] for name in PixelModel._fields))
 
     def _tile_tasks(
         self,
         batch: Batch,
         probabilities: bool,
-        whole_up_to: float,
+        whole_up_to: float = 0,
         window: Window | None = None,
     ) -> Iterator[Callable[[], Tile]]:
-        model, n_bands = self._model(), len(self.filter_bank_.mean_)
+        model = self._model()
+        optics = model.optics(self.cache, self.warm_start)
         for item, source in zip(batch.items, self.sources_of(batch), strict=True):
-            with for_model(source, n_bands).open() as image:
+            source = for_model(source, len(model.filter_bank.mean_))
+            with source.open() as image:
+                self._check_axes(image)
                 self._check_scale(image)
                 shape = item.shape if isinstance(item, Segmentation) else image.shape
-                view = model.view(image, shape)
-                yield from model.tile_tasks(
-                    view, self.tile_size, probabilities, whole_up_to, window
-                )
+                look = Look(optics, ImageMemory(self.cache, source, image), shape)
+                tiling = Tiling(model, look, self.tile_size, whole_up_to)
+                yield from tiling.tasks(window, probabilities)
+
+    def _check_axes(self, image: OpenImage) -> None:
+        is_flat = len(image.shape) == 2 or image.shape[0] == 1
+        if is_flat and self._model().plane_step is not None:
+            raise ValueError(
+                f"{image.name} is a single plane, but the model learnt from stacks "
+                "and looks at the planes above and below. Give it the stack, or train "
+                "a model on planes."
+            )
 
     def _check_scale(self, image: OpenImage) -> None:
         """Refuse values far from those that the model keeps; an old one only warns."""
@@ -355,25 +372,25 @@ class PixelLabeler(ImageStep):
         # A tile with its margins is as large as this, so dividing would save nothing.
         whole_up_to = 1.5 * self.tile_size
         tasks = self._tile_tasks(batch, probabilities, whole_up_to)
-        images: list[list[list[Array]]] = []
-        for (rows, columns), codes, missing, shares in side_by_side(tasks, self.n_jobs):
-            if rows.start == columns.start == 0:
-                images.append([])
-            if columns.start == 0:
-                images[-1].append([])
-            images[-1][-1].append(
-                self._classes(codes, missing) if shares is None else shares
-            )
-        return batch.collect([_joined(images.pop(0)) for _ in batch.items])
+        maps: list[Array] = []
+        tiles: list[Tile] = []
+        for tile in side_by_side(tasks, self.n_jobs):
+            if tiles and not any(span.start for span in tile.window):
+                maps.append(self._map_of(tiles))
+                tiles = []
+            tiles.append(tile)
+        return batch.collect([*maps, self._map_of(tiles)])
 
-    def _classes(self, codes: Array, missing: Array | None) -> Array:
-        """Return the (h, w) classes of a tile, with the ignored label where missing."""
-        classes = self.classes_.take(codes)
-        if missing is None:
+    def _map_of(self, tiles: list[Tile]) -> Array:
+        """Join an image's probabilities or, if the tiles have none, its classes."""
+        windows, codes, missing, shares = zip(*tiles, strict=True)
+        if shares[0] is not None:
+            return _joined(windows, shares)
+        classes = self.classes_[_joined(windows, codes)]
+        if all(part is None for part in missing):
             return classes
-        return with_value(
-            classes, missing, MaskRules(None, self.ignore_label).unlabelled
-        )
+        unlabelled = MaskRules(None, self.ignore_label).unlabelled
+        return with_value(classes, _joined(windows, missing), unlabelled)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -381,6 +398,14 @@ class PixelLabeler(ImageStep):
         return tags
 
 
-def _joined(tiles: list[list[Array]]) -> Array:
-    """Join rows of (h, w, ...) tiles."""
-    return np.concatenate([np.concatenate(row, axis=1) for row in tiles])
+def _joined(windows: Sequence[Window], parts: Sequence[Array | None]) -> Array:
+    """Put the parts of all tiles together; one that is None holds zeros."""
+    given = [(w, x) for w, x in zip(windows, parts, strict=True) if x is not None]
+    first = given[0][1]
+    if len(windows) == 1:
+        return first
+    shape = [span.stop for span in windows[-1]]
+    joined = np.zeros((*shape, *first.shape[len(shape) :]), first.dtype)
+    for window, part in given:
+        joined[window] = part
+    return joined

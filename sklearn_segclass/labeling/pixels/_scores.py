@@ -15,7 +15,7 @@ _LEAST_PROBABILITY = 1e-6
 
 def network_scores(network: PixelNetwork, features: PixelFeatures) -> Array:
     """Return the (n_classes, h, w) logits of a window."""
-    n_fine = features.bank.count_fine()
+    n_fine = features.describer.n_fine
     ends = np.cumsum([n_fine, *(len(planes.values) for planes in features.coarse)])
     n_near = ends.searchsorted(len(network.detail))
     near, far = features.coarse[:n_near], features.coarse[n_near:]

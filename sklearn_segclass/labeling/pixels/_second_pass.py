@@ -1,7 +1,9 @@
 """Revising each pixel's class scores by those around it: one step of auto-context.
 
 The revised scores are linear in a pixel's own, and in the roots of the classes'
-probabilities, smoothed over about 2, 5, 9 and 18 pixels.
+probabilities, smoothed over about 2, 5, 9 and 18 pixels. In a stack, the mean scores of
+the planes nearby count in the same two ways. The plane's own scores and those means are
+its *layers*, of shape (n_layers, n_classes, h, w).
 
 References
 ----------
@@ -22,25 +24,38 @@ from sklearn_segclass.grid.planes import (
     mix,
     project,
 )
+from sklearn_segclass.grid.stacks import mix_planes, planes_reached
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.labeling.pixels._examples import Sample
 from sklearn_segclass.neural._perceptron import Schedule, train_perceptron
 
 _STRIDES = (4, 8, 16, 32)
 REACH = 2 * _STRIDES[-1]
+_NEARBY = np.array([[0, 2, 0, 2, 0], [2, 0, 0, 0, 2]]) / 4  # the taps across planes
 _SCHEDULE = Schedule(n_steps=1500, batch_size=256, rate=0.05, decay=0.01, dropout=0)
 
 
-def surroundings_at(scores: Array, y: Array, x: Array) -> Array:
-    """Return the (n, 5 * n_classes) inputs at n pixels of (n_classes, h, w) scores."""
-    table = interpolate(_smoothed(scores), y, x, len(scores))
-    table[:, : len(scores)] = scores[:, y, x].T
+def planes_nearby(step: float) -> int:
+    """Return how many planes on either side bear on a plane's layers."""
+    return planes_reached(_NEARBY.shape[1] // 2, step)
+
+
+def layers_of(scores: Array, z: int, step: float) -> Array:
+    """Return the layers of one plane of a stack's (n_classes, d, h, w) scores."""
+    return np.concatenate([scores[None, :, z], mix_planes(scores, z, _NEARBY, step)])
+
+
+def surroundings_at(layers: Array, y: Array, x: Array) -> Array:
+    """Return the (n, n_inputs) table of n pixels."""
+    own = np.concatenate(layers[..., y, x])
+    table = interpolate(_smoothed(layers), y, x, len(own))
+    table[:, : len(own)] = own.T
     return table
 
 
 def train_second_pass(sample: Sample, rng: np.random.Generator) -> list[Array]:
     """Return the weights and the bias for rows of those inputs."""
-    rows, codes, weights = sample
+    rows, codes, weights, _ = sample
     targets = np.zeros((len(rows), codes.max() + 1), np.float32)
     targets[np.arange(len(rows)), codes] = weights
     schedule = _SCHEDULE._replace(n_steps=min(50 + len(rows) // 10, _SCHEDULE.n_steps))
@@ -48,25 +63,27 @@ def train_second_pass(sample: Sample, rng: np.random.Generator) -> list[Array]:
     return [array.astype(np.float32) for array in layer.weights + layer.biases]
 
 
-def second_pass_shapes(n_classes: int) -> list[tuple[int, ...]]:
+def second_pass_shapes(n_classes: int, is_for_stacks: bool) -> list[tuple[int, ...]]:
     """Return the shapes of the weights and the bias."""
-    return [((1 + len(_STRIDES)) * n_classes, n_classes), (n_classes,)]
+    n_layers = 1 + len(_NEARBY) if is_for_stacks else 1
+    return [((1 + len(_STRIDES)) * n_layers * n_classes, n_classes), (n_classes,)]
 
 
-def revise(scores: Array, weights: Array, bias: Array) -> Array:
-    """Apply a linear layer on those inputs to all (n_classes, h, w) scores."""
-    n_classes, height, width = scores.shape
-    own, around = np.split(weights, [n_classes])
-    revised = mix(own, scores)
-    cells = project(_smoothed(scores), around, bias, (height, width))
-    add_enlarged(cells, CELL, revised)
+def revise(layers: Array, weights: Array, bias: Array) -> Array:
+    """Apply a linear layer to the inputs of all pixels; return (n_classes, h, w)."""
+    shape = layers.shape[2:]
+    planes = layers.reshape(-1, *shape)
+    own, around = np.split(weights, [len(planes)])
+    revised = mix(own, planes)
+    add_enlarged(project(_smoothed(layers), around, bias, shape), CELL, revised)
     return revised
 
 
-def _smoothed(scores: Array) -> list[Planes]:
-    """Return the roots of the probabilities of (n_classes, h, w) scores, by stride."""
-    level, found = softmax(scores[:, ::2, ::2], axis=0), []
+def _smoothed(layers: Array) -> list[Planes]:
+    """Return the roots of the layers' probabilities, at each stride."""
+    level = softmax(layers[..., ::2, ::2], axis=1)
+    level, found = level.reshape(-1, *level.shape[2:]), []
     for stride in _STRIDES:
         level = halve(level)
-        found.append(Planes(np.sqrt(level), stride).crop(whole(scores.shape[1:])))
+        found.append(Planes(np.sqrt(level), stride).crop(whole(layers.shape[2:])))
     return found

@@ -1,6 +1,6 @@
 """Training a pixel labeler: draw pixels, fit the first pass, and then the second."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,32 +10,33 @@ from tqdm import tqdm
 
 from sklearn_segclass._core.nested import fit_nested, seeded_clone
 from sklearn_segclass._core.rows import standardization
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._backbone import Backbone
-from sklearn_segclass.features._bands import Channels
 from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.features._pixels import PixelFeatures
+from sklearn_segclass.features._pixels import PixelDescriber
 from sklearn_segclass.grid.tiles import side_by_side
-from sklearn_segclass.grid.windows import whole
+from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
 from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.labeling.pixels._copies import N_TURNS
 from sklearn_segclass.labeling.pixels._examples import (
-    Describer,
+    Describe,
     Sample,
-    TrainingSet,
-    is_sparse,
-    plan_visits,
+    features_at,
     pool,
 )
 from sklearn_segclass.labeling.pixels._levelling import choose_exposure
+from sklearn_segclass.labeling.pixels._looking import Optics, Piece
+from sklearn_segclass.labeling.pixels._model import PixelModel
+from sklearn_segclass.labeling.pixels._plan import count_labels, plan_visits
 from sklearn_segclass.labeling.pixels._scores import log_probabilities
 from sklearn_segclass.labeling.pixels._second_pass import (
     surroundings_at,
     train_second_pass,
 )
 from sklearn_segclass.labeling.pixels._stopping import ShouldStop, stop_if_asked
-from sklearn_segclass.labeling.pixels._survey import Survey
-from sklearn_segclass.labeling.pixels._tiles import PixelModel
+from sklearn_segclass.labeling.pixels._survey import Patch, Survey, is_sparse
+from sklearn_segclass.labeling.pixels._visits import TrainingSet
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED
 from sklearn_segclass.neural._perceptron import draw_rows
 from sklearn_segclass.neural._pixel_network import (
@@ -45,9 +46,9 @@ from sklearn_segclass.neural._pixel_network import (
     train_pixel_network,
 )
 
-DETAIL_SIGMA = 5  # wider scales are context
 _NETWORK_ROWS, _CLASSIFIER_ROWS = 200_000, 20_000
 _MOST_PIXELS = 2**26  # that are described for the sample, copies included
+_QUICK_PIXELS = 2**20  # the same for strokes on one patch, which are soon added to
 _MOMENT_ROWS = 4000
 _LEAST_SHARE = 1e-3
 _QUIET_SECONDS = 2  # a stage that is over sooner shows no progress
@@ -63,8 +64,10 @@ class PixelTraining(NamedTuple):
     balance: float
     augment: bool
     exposure: str
+    warm_start: bool
     verbose: bool
     n_jobs: int | None
+    cache: Cache | None
     rng: np.random.Generator
     should_stop: ShouldStop | None
 
@@ -76,44 +79,59 @@ class PixelTraining(NamedTuple):
         `sources` hold the pixels of the images, as the earlier steps left them.
         """
         unread = self._progress(sources, "reading masks", len(sources))
-        survey = Survey.of_headers(sources).with_labels(data, unread, self.rng)
-        patches = survey.patches
-        classes = np.unique(data.joined_classes([patch.classes for patch in patches]))
-        sparse = is_sparse(patches)
+        survey = Survey.of_headers(sources)
+        survey = survey.with_labels(data, unread, self.cache, self.rng)
+        classes = classes_in(data, survey.patches)
+        sparse = is_sparse(survey.patches)
+        examples = TrainingSet(data, survey, self._optics(survey), classes, sparse)
+
+        usual_rows = _NETWORK_ROWS if self.classifier is None else _CLASSIFIER_ROWS
+        n_rows = self.max_samples or usual_rows
+        is_quick = sparse and len(survey.patches) == 1
+        n_pixels = _QUICK_PIXELS if is_quick else _MOST_PIXELS
+        model = self._first_pass(
+            examples, self._draw(examples, features_at, lambda _: 0, n_rows, n_pixels)
+        )
+        if self.classifier is None and not sparse:
+            model = self._with_second_pass(examples, model, n_rows // 4)
+        return classes, model
+
+    def _optics(self, survey: Survey) -> Optics:
+        """Settle how images are levelled, and learn the channels."""
         exposure = choose_exposure(survey, self.exposure, self.rng)
         pixels = [
             exposure.levels(seen.spread).apply(seen.pixels) if exposure else seen.pixels
             for seen in survey.images.values()
         ]
         self.bank.learn_pixels(np.concatenate(pixels), survey.dtype)
-        examples = TrainingSet(data, survey, self.bank, exposure)
-
-        def draw(describe: Describer, n_rows: int, most_pixels: int) -> Sample:
-            plan = plan_visits(
-                patches, classes, n_rows, most_pixels, self.augment, self.rng
-            )
-            drawn = side_by_side(examples.visits(plan, describe, self.rng), self.n_jobs)
-            return pool(
-                self._progress(drawn, "describing pixels", plan.visits.sum()),
-                plan.counts ** (0 if sparse else 1 - self.balance),
-            )
-
-        usual_rows = _NETWORK_ROWS if self.classifier is None else _CLASSIFIER_ROWS
-        n_rows = self.max_samples or usual_rows
-        describe = partial(_features_at, self.bank, self.backbone)
-        recipe = for_scribbles(len(survey.images)) if sparse else FOR_MASKS
-        model = self._first_pass(draw(describe, n_rows, _MOST_PIXELS), recipe)
-        if self.classifier is None and not sparse:
-            describe = partial(_surroundings_at, model)
-            sample = draw(describe, n_rows // 4, _MOST_PIXELS // 4)
-            model = model._replace(second_pass=train_second_pass(sample, self.rng))
-        return classes, model._replace(
-            exposure=list(exposure or []), pixel_size=survey.pixel_size
+        describer = PixelDescriber(self.bank, self.backbone, survey.plane_step)
+        return Optics(
+            describer, exposure, survey.pixel_size, self.cache, self.warm_start
         )
 
-    def _first_pass(self, sample: Sample, recipe: Recipe) -> PixelModel:
+    def _draw(
+        self,
+        examples: TrainingSet,
+        describe: Describe,
+        depth_of: Callable[[float], int],
+        n_rows: int,
+        n_pixels: int,
+    ) -> Sample:
+        """Draw about `n_rows`, describing about `n_pixels` at most."""
+        patches, n_copies = examples.survey.patches, N_TURNS if self.augment else 1
+        table = count_labels(patches, examples.classes)
+        plan = plan_visits(patches, table, n_rows, n_pixels, n_copies, self.rng)
+        visits = examples.visits(plan, describe, depth_of, self.rng)
+        drawn = side_by_side(visits, self.n_jobs)
+        shares = table.sum(axis=0) ** (0 if examples.is_sparse else 1 - self.balance)
+        return pool(
+            self._progress(drawn, "describing pixels", plan.visits.sum()), shares
+        )
+
+    def _first_pass(self, examples: TrainingSet, sample: Sample) -> PixelModel:
         """Train the network or the classifier. The rows are standardised in place."""
-        (rows, codes, weights), rng = sample, self.rng
+        (rows, codes, weights, _), rng = sample, self.rng
+        describer, exposure, pixel_size, *_ = examples.optics
         moments = standardization(rows[draw_rows(weights, _MOMENT_ROWS, rng)])
         mean, scale = np.array(moments, np.float32)
         rows -= mean
@@ -121,8 +139,11 @@ class PixelTraining(NamedTuple):
         labelled = codes != UNLABELLED
         classifier, coefs = None, []
         if self.classifier is None:
-            n_detail = self.bank.count(DETAIL_SIGMA)
-            network = train_pixel_network(rows, n_detail, codes, weights, recipe, rng)
+            recipe = recipe_for(examples.survey.patches)
+            on_step = partial(stop_if_asked, self.should_stop)
+            network = train_pixel_network(
+                rows, describer.n_detail, codes, weights, recipe, rng, on_step=on_step
+            )
             coefs, scores_of = list(network.for_raw(mean, scale)), network.logits
         else:
             classifier = fit_nested(
@@ -132,14 +153,19 @@ class PixelTraining(NamedTuple):
                 weights=weights[labelled],
             )
             scores_of = partial(log_probabilities, classifier)
-        offsets = np.zeros(codes.max() + 1, np.float32)
+        offsets = np.zeros(len(examples.classes), np.float32)
         if not labelled.all():
-            # The classes were taught as equally common; these pixels lie anywhere.
-            shares = softmax(scores_of(rows[~labelled]), axis=1).mean(axis=0)
-            offsets += (1 - self.balance) * np.log(shares + _LEAST_SHARE)
-        return PixelModel(
-            self.bank, self.backbone, classifier, coefs, mean, scale, offsets, []
-        )
+            offsets = class_offsets(scores_of(rows[~labelled]), self.balance)
+        seeing = *describer, list(exposure or []), pixel_size
+        return PixelModel(*seeing, classifier, coefs, mean, scale, offsets, [])
+
+    def _with_second_pass(
+        self, examples: TrainingSet, model: PixelModel, n_rows: int
+    ) -> PixelModel:
+        n_pixels = _MOST_PIXELS // 4 // (1 + 2 * model.layer_depth(1))
+        describe = partial(_surroundings_at, model)
+        sample = self._draw(examples, describe, model.layer_depth, n_rows, n_pixels)
+        return model._replace(second_pass=train_second_pass(sample, self.rng))
 
     def _progress(self, items: Iterable[Any], stage: str, total: int) -> Iterator[Any]:
         if self.verbose:
@@ -149,17 +175,31 @@ class PixelTraining(NamedTuple):
             yield item
 
 
-def _features_at(
-    bank: FilterBank, backbone: Backbone | None, channels: Channels, y: Array, x: Array
-) -> Array:
-    """Return the first pass's (n, n_features) inputs at n pixels."""
-    window = whole(channels.values.shape[1:])
-    return PixelFeatures.of(channels, window, bank, backbone).at(y, x)
+def classes_in(data: LabelledImages, patches: list[Patch]) -> Array:
+    """Return the (n_classes,) classes that the patches hold."""
+    return np.unique(data.joined_classes([patch.classes for patch in patches]))
+
+
+def recipe_for(patches: list[Patch]) -> Recipe:
+    """Return how to train the network. Each plane of a stack counts as an image."""
+    if not is_sparse(patches):
+        return FOR_MASKS
+    planes = {(x.image, *(span.start for span in x.window[:-2])) for x in patches}
+    return for_scribbles(len(planes))
+
+
+def class_offsets(scores: Array, balance: float) -> Array:
+    """Return what to add to the scores of classes that were taught as equally common.
+
+    The (n, n_classes) `scores` are of pixels that lie anywhere.
+    """
+    shares = softmax(scores, axis=1).mean(axis=0)
+    return ((1 - balance) * np.log(shares + _LEAST_SHARE)).astype(np.float32)
 
 
 def _surroundings_at(
-    model: PixelModel, channels: Channels, y: Array, x: Array
+    model: PixelModel, piece: Piece, z: int, window: Window, y: Array, x: Array
 ) -> Array:
-    """Return the second pass's (n, 5 * n_classes) inputs at n pixels."""
-    scores = model.scores(channels, whole(channels.values.shape[1:]))
-    return surroundings_at(scores, y, x)
+    """Return the (n, n_inputs) inputs of the second pass."""
+    (layers,) = model.layers(piece, range(z, z + 1), window)
+    return surroundings_at(layers, y, x)
