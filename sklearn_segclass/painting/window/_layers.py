@@ -1,0 +1,124 @@
+"""The napari layers that show a page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels
+from napari.utils import Colormap, DirectLabelColormap
+
+from sklearn_segclass._core.typing import Window
+from sklearn_segclass.painting._classes import Brush
+from sklearn_segclass.painting._page import Page, Point
+from sklearn_segclass.painting._picture import Channel
+from sklearn_segclass.painting._sliced import Sliced, pyramid_of
+
+_BAND_COLORS = "green", "magenta", "blue"
+_DOUBT_COLORS = Colormap([[1, 1, 0, 0], [1, 1, 0, 0.9]], name="doubt")
+_LEAST_ZOOM = 4  # screen pixels for one of the image, at a place that is gone to
+
+
+class Layers:
+    """From the bottom: the image, the result, the doubt, and the marks."""
+
+    def __init__(
+        self, viewer: Any, page: Page, has_result: bool, has_doubt: bool
+    ) -> None:
+        self._viewer, self._page = viewer, page
+        self._axes = tuple(page.picture.axes)
+        self.all = [self._image(i, channel) for i, channel in enumerate(page.channels)]
+        self.result = self.doubt = None
+        if has_result:
+            self.result = Labels(**self._data(page.result), name="result", opacity=0.35)
+            self.result.editable = False
+            self.all.append(self.result)
+        if has_doubt:
+            self.doubt = Image(
+                **self._data(page.doubt),
+                name="least sure",
+                colormap=_DOUBT_COLORS,
+                contrast_limits=(0, 255),
+                visible=False,
+            )
+            self.all.append(self.doubt)
+        self.marks = Labels(
+            page.marks,
+            name="strokes" if has_result else "objects",
+            opacity=1 if has_result else 0.5,
+            multiscale=False,
+            axis_labels=self._axes,
+        )
+        self.all.append(self.marks)
+
+    def add(self) -> None:
+        """Put the layers into the viewer, ready to be painted on."""
+        for layer in self.all:
+            layer.locked = True
+            self._viewer.add_layer(layer)
+        self._viewer.layers.selection.active = self.marks
+
+    def remove(self) -> None:
+        """Take the layers out again."""
+        for layer in self.all[::-1]:
+            layer.locked = False
+            if layer in self._viewer.layers:
+                self._viewer.layers.remove(layer)
+
+    def color(self, brushes: Sequence[Brush]) -> None:
+        """Give the result and the strokes the colours of these brushes."""
+        if self.result is None:
+            return
+        colors: dict[int | None, Any] = {0: (0, 0, 0, 0), None: (1, 1, 1, 1)}
+        colors |= {x.value: np.divide([*x.color, 255], 255) for x in brushes}
+        for layer in (self.result, self.marks):
+            layer.colormap = DirectLabelColormap(color_dict=colors)
+
+    def redraw_answer(self) -> None:
+        """Show what the worker has written."""
+        for layer in (self.result, self.doubt):
+            if layer is not None:
+                layer.refresh(thumbnail=False, extent=False)
+
+    def view(self) -> Window:
+        """Return the part of the page that is on the screen."""
+        shape, dims = self._page.marks.shape, self._viewer.dims
+        point = np.rint(self.marks.world_to_data(dims.point)).astype(int)
+        corners = np.array([point, point])
+        n_others = dims.ndim - len(shape)  # the user may have added layers
+        shown = [axis - n_others for axis in dims.displayed if axis >= n_others]
+        corners[:, shown] = self.marks.corner_pixels[:, shown]
+        first, last = corners.clip(0, np.subtract(shape, 1)).tolist()
+        return tuple(slice(a, b + 1) for a, b in zip(first, last, strict=True))
+
+    def show_plane(self, plane: Sequence[int]) -> None:
+        """Move the sliders to a plane."""
+        for axis, index in enumerate(plane, -len(self._axes)):
+            self._viewer.dims.set_point(axis, index)
+
+    def go_to(self, place: Point) -> None:
+        """Bring a pixel to the middle of the screen."""
+        self.show_plane(place[:-2])
+        camera, dims = self._viewer.scene.camera, self._viewer.dims
+        point = [*dims.point[: -len(place)], *place]
+        camera.center = [point[axis] for axis in dims.displayed]
+        camera.zoom = max(camera.zoom, _LEAST_ZOOM)
+
+    def _data(self, values: Sliced) -> dict[str, Any]:
+        levels = pyramid_of(values, len(self._axes))
+        is_large = len(levels) > 1
+        data = levels if is_large else values
+        return {"data": data, "multiscale": is_large, "axis_labels": self._axes}
+
+    def _image(self, index: int, channel: Channel) -> Image:
+        style: dict[str, Any] = {}
+        if len(self._page.channels) > 1:
+            is_shown = index < len(_BAND_COLORS)
+            color = _BAND_COLORS[index] if is_shown else "gray"
+            style = {"colormap": color, "blending": "additive", "visible": is_shown}
+        return Image(
+            **self._data(channel.values),
+            name=channel.name.replace("<", "‹"),  # napari's tooltips take markup
+            rgb=channel.values.ndim > len(self._axes),
+            contrast_limits=channel.limits,
+            **style,
+        )
