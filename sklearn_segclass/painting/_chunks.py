@@ -25,11 +25,14 @@ class Chunks(Sliced):
     ----------
     before_change : callable
         Is called before each write, whether of a brush, a fill or an undo.
+    last_change : Window or None
+        Where the last write was.
     """
 
     def __init__(self, shape: Shape, dtype: DTypeLike = np.uint8) -> None:
         self.shape, self.dtype = shape, np.dtype(dtype)
         self.before_change: Callable[[], None] = lambda: None
+        self.last_change: Window | None = None
         self._chunks: dict[Key, Array] = {}
         self._derived: dict[Callable[[Array], Any], dict[Key, tuple[Array, Any]]] = {}
 
@@ -56,6 +59,7 @@ class Chunks(Sliced):
         self.before_change()
         parts = self._parts(index)
         spans = self._spans(parts)
+        self.last_change = tuple(map(as_slice, spans))
         sides = [len(span) for span in spans]
         kept = [n for n, x in zip(sides, parts, strict=True) if isinstance(x, slice)]
         values = np.broadcast_to(values, kept).reshape(sides)

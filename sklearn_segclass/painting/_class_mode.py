@@ -97,6 +97,14 @@ class ClassMode(ModelMode):
             self._label_view(labeler, page, run)
         run.call(run.listener.advise, self._advice())
 
+    def has_answered(self, page: Page, window: Window) -> bool:
+        """Tell whether the result in a part of the view is that of all strokes."""
+        near, far = page.tiles()
+        wanted = {_corner(tile) for tile in near + far if overlap(tile, window)}
+        is_fitted = self._fitted_edition == self.edition
+        is_begun = is_fitted and self._done_for == (page, self._labeler)
+        return is_begun and wanted <= self._done
+
     def origin(self) -> object:
         return self.edition, self.brushes
 
@@ -150,15 +158,14 @@ class ClassMode(ModelMode):
         forgetful = copy.copy(labeler).set_params(cache=None) if far else labeler
         work = [(labeler, tile) for tile in near] + [(forgetful, tile) for tile in far]
         for index, (own, tile) in enumerate(work):
-            corner = tuple(span.start for span in tile)
-            if corner in self._done:
+            if _corner(tile) in self._done:
                 continue
             is_seen = overlap(tile, view)
             if page.is_painting and (index >= len(near) or not is_seen):
                 return
             run.check()
             _label_tile(own, page, tile)
-            self._done.add(corner)
+            self._done.add(_corner(tile))
             if overlap(tile, page.view):
                 run.call(run.listener.answered)
             if self.edition != self._fitted_edition or page.view != view:
@@ -175,6 +182,10 @@ class ClassMode(ModelMode):
         if len(painted) == 1 and lacking:
             return f"Now choose “{lacking[0]}” below, and drag where you see that."
         return "Paint where the result is wrong. When it is right, save or apply it."
+
+
+def _corner(tile: Window) -> tuple[int, ...]:
+    return tuple(span.start for span in tile)
 
 
 def _label_tile(labeler: PixelLabeler, page: Page, tile: Window) -> None:

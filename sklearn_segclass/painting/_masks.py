@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from sklearn_segclass.grid.windows import windows_of
 from sklearn_segclass.io.masks._targets import MaskRules
@@ -34,17 +33,19 @@ class Masks:
     ----------
     loaded : dict
         The images whose masks are in memory, by name.
+    writing : Future
+        Is done when the last mask that was given to `save` is on disk.
     """
 
     def __init__(
-        self, project: Project, folder: str, dtype: DTypeLike, are_strokes: bool
+        self, project: Project, folder: str, dtype: type[np.integer], are_strokes: bool
     ) -> None:
         self._project, self._folder = project, project.folder / folder
-        self._dtype, self._are_strokes = np.dtype(dtype), are_strokes
+        self._dtype, self._are_strokes = dtype, are_strokes
         self.loaded: dict[str, Marked] = {}
         self._unsaved: dict[str, Marked] = {}  # only the writer's thread uses it
         self._writer = ThreadPoolExecutor(1)
-        self._writing = self._writer.submit(self._write_unsaved)
+        self.writing = self._writer.submit(self._write_unsaved)
 
     def path_of(self, name: str) -> Path:
         """Return where the mask of an image is, or will be."""
@@ -74,12 +75,12 @@ class Masks:
     def save(self, marked: Marked) -> Future[None]:
         """Begin to write a mask as it is now, and any that could not be written."""
         snapshot = marked._replace(marks=marked.marks.snapshot())
-        self._writing = self._writer.submit(self._write_unsaved, snapshot)
-        return self._writing
+        self.writing = self._writer.submit(self._write_unsaved, snapshot)
+        return self.writing
 
     def wait(self) -> None:
         """Return when the writing has ended, well or not."""
-        wait([self._writing])
+        wait([self.writing])
 
     def flush(self) -> None:
         """Return when all masks are on disk, or raise."""

@@ -43,15 +43,19 @@ class Page:
     def tiles(self) -> tuple[list[Window], list[Window]]:
         """Return the tiles that are near and, of the rest, those that are in view.
 
-        Both run outwards from the middle of the view, and those in it come first.
+        Those in view come first. They run outwards from the last stroke if that is in
+        view too, and otherwise from the middle.
         """
         view, shape = self.view, self.marks.shape
         sides = (1,) * (len(shape) - 2) + (TILE_SIDE, TILE_SIDE)
         reach = {"T": 0, "Z": _NEAR_PLANES, "Y": TILE_SIDE, "X": TILE_SIDE}
         around = grown(view, [reach[axis] for axis in self.picture.axes], shape, sides)
 
+        last = self.marks.last_change
+        focus = _middle(last if last and overlap(last, view) else view)
+
         def remoteness(tile: Window) -> tuple[bool, float]:
-            return not overlap(tile, view), math.dist(_middle(tile), _middle(view))
+            return not overlap(tile, view), math.dist(_middle(tile), focus)
 
         tiles = sorted(tiles_of(around, *sides), key=remoteness)
         n_pixels = np.cumsum([math.prod(shape_of(tile)) for tile in tiles])

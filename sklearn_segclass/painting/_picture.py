@@ -85,9 +85,10 @@ class Picture:
         depth = [slice(z, z + 1) for z in index[self.n_time_axes :]]
         with self.frame_at(index).open(shown=True) as image:
             samples = image.read((*depth, *whole(self.shape[-2:])))
-        if depth:
-            return Samples(*(None if part is None else part[0] for part in samples))
-        return samples
+        if not depth:
+            return samples
+        missing = None if samples.missing is None else samples.missing[0]
+        return Samples(samples.bands[0], missing)
 
 
 class Channel(NamedTuple):
