@@ -12,7 +12,7 @@ from .features import (
     RegionTransformer,
 )
 from .image import Cache, Segmentation
-from .io import Polygons, read_image, read_mask, read_samples
+from .io import ImageFile, Joined, Polygons, read_image, read_mask, read_samples
 from .labeling import (
     NeuralSegmentClassifier,
     OneVsAllSegmentClassifier,
@@ -62,6 +62,8 @@ __all__ = [
     "FisherRegionMerger",
     "FunctionSegmenter",
     "HSVBlockFeatures",
+    "ImageFile",
+    "Joined",
     "L1KMeans",
     "LearnedRegionMerger",
     "NeuralGas",

@@ -73,7 +73,7 @@ def test_the_lowest_versions_are_the_lower_bounds():
     root = Path(__file__).parents[1]
     project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
-    names = "plot", "geo", "heic", "dask", "paint"
+    names = "plot", "geo", "heic", "dask", "zarr", "paint"
     for_users = [x for name in names for x in extras[name]]
     for_users += project["dependencies"]
 

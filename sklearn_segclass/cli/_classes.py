@@ -18,9 +18,7 @@ def ignored_label(options: argparse.Namespace, table: ClassTable, usual: Any) ->
     return getattr(options, "ignore", usual if table.ignored is None else table.ignored)
 
 
-def names_in_polygons(
-    masks: Collection[Any], ignored: Any
-) -> dict[int, str]:
+def names_in_polygons(masks: Collection[Any], ignored: Any) -> dict[int, str]:
     """Return the classes that polygons name; bare names are numbered in order."""
     files = set(filter(is_vector, masks))
     labels = {

@@ -9,12 +9,14 @@ import os
 import sys
 import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from joblib.memory import MemorizedFunc
 
 from sklearn_segclass._core.files import Stamp, stamp_of
 from sklearn_segclass.io.geo._polygons import is_vector, version_of
+from sklearn_segclass.io.rasters._names import Reference, zarr_headers
 from sklearn_segclass.io.rasters._sidecars import files_of
 
 
@@ -33,8 +35,17 @@ class FileWatch:
 
     def __init__(self, values: Iterable[Any] = ()) -> None:
         """Watch those of the values that are paths, with their sidecars."""
-        paths = [os.path.abspath(x) for x in values if isinstance(x, str | os.PathLike)]
-        self.stamps = {path: _stamp(path) for path in filter(os.path.isfile, paths)}
+        paths = []
+        for value in values:
+            if isinstance(value, Reference):
+                paths += value.paths
+            elif isinstance(value, str | os.PathLike):
+                paths.append(os.path.abspath(value))
+        self.stamps = {
+            path: _stamp(path)
+            for path in paths
+            if os.path.isfile(path) or zarr_headers(path)
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _checked, (self.stamps if is_memoized() else {},)
@@ -50,4 +61,6 @@ def _checked(stamps: dict[str, Stamp]) -> FileWatch:
 
 
 def _stamp(path: str) -> Stamp:
+    if os.path.isdir(path):
+        return stamp_of(sorted(map(str, Path(path).rglob("*"))))
     return version_of(path) if is_vector(path) else stamp_of(files_of(path, path))
