@@ -93,14 +93,16 @@ def band_moments(source: Source, labels: Plane) -> dict[str, Array]:
             bands, missing, _ = image.read(window)
             is_measured = np.s_[:] if missing is None else ~missing
             regions = labels[window][is_measured].ravel().astype(np.intp)
-            counts += np.bincount(regions, minlength=n + 1)
-            for k in range(len(names)):  # Welford's update, for many pixels at once
+            added = np.bincount(regions, minlength=n + 1)
+            shares = added / (counts + added).clip(1)
+            for k in range(len(names)):  # Chan's update, which keeps the precision
                 values = bands[..., k][is_measured].ravel().astype(float)
-                before = values - means[k].take(regions)
-                means[k] += np.bincount(regions, before, n + 1) / counts.clip(1)
-                after = values - means[k].take(regions)
-                scatters[k] += np.bincount(regions, before * after, n + 1)
-    spreads = np.sqrt(scatters.clip(0) / counts.clip(1))
+                own = np.bincount(regions, values, n + 1) / added.clip(1)
+                scatters[k] += np.bincount(regions, (values - own[regions]) ** 2, n + 1)
+                scatters[k] += counts * shares * (own - means[k]) ** 2
+                means[k] += shares * (own - means[k])
+            counts += added
+    spreads = np.sqrt(scatters / counts.clip(1))
     columns = {}
     for name, mean, spread in zip(names, means, spreads, strict=True):
         columns[f"{_PREFIX}{name}_mean"] = mean[1:]

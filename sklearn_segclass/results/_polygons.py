@@ -1,6 +1,5 @@
 """From outlines in pixels to features, with their classes and areas."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
@@ -79,11 +78,22 @@ def write_polygons(
                 f"The attribute {name!r} has shape {np.shape(column)}, but there are "
                 f"{regions.n_regions} regions."
             )
+    columns = {name: _storable(x, suffix) for name, x in columns.items()}
     scale = polygon_scale(regions.source)
     found = object_outlines(regions.labels)
     features = features_of(found, NUMBERS, scale, attributes=columns)
     with replacing(path) as file:
         _WRITERS[suffix](file, features, scale.place and scale.place.crs, "{}")
+
+
+def _storable(column: Array, suffix: str) -> Array:
+    """Return (n,) numbers or texts. A gap is None, or NaN in a GeoPackage's floats."""
+    if column.dtype.kind == "f" and suffix == ".geojson":
+        return np.where(np.isfinite(column), column, np.array(None))
+    if column.dtype.kind in "biuf":
+        return column
+    is_gap = [x is None or (isinstance(x, float) and np.isnan(x)) for x in column]
+    return np.where(is_gap, np.array(None), column.astype(str))
 
 
 def polygon_scale(source: Source) -> Scale:
@@ -133,13 +143,8 @@ def features_of(
                 own["classification"] = {"name": name, "color": color}
                 own |= {} if values is None else {"name": str(number)}
             for title, column in (attributes or {}).items():
-                own[title] = _plain(column.item(number - 1))
+                own[title] = column.item(number - 1)
             yield Feature(shapes[i], own)
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN and no infinity."""
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _on_map(shapes: list[list[list[Array]]], place: Place) -> list[list[list[Array]]]:
