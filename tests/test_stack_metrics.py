@@ -62,6 +62,6 @@ def test_a_series_has_one_weight_and_its_gaps_are_left_out():
 def test_the_other_judges_take_series_of_stacks():
     truth = np.indices((2, 3, 6, 8))[-1] // 4
     model, scorer = Rounding("TZYX"), metrics.pixel_accuracy_scorer
-    assert metrics.description_length_scorer(model, [truth * 1.0]) > 1
+    assert metrics.description_length_scorer(model, [truth * 1.0]) > 0.5
     losses = metrics.band_importance(model, [truth * 1.0], [truth], scoring=scorer)
     assert losses == {0: 0.5}

@@ -29,10 +29,11 @@ from sklearn_segclass.metrics._tables import (
     weights_of,
 )
 
-_N_POINTS = 240**2
+_N_POINTS, _BLOCKS_PER_SIDE = 240**2, 8
 # Chosen on 245 photos of BSDS500's validation part, COCO and Stanford Background. So
 # was the cube: lower powers of the entropy let the grain drift between collections.
-_LEAST_VARIANCE, _ENTROPY_COST, _BOUNDARY_COST = 0.1, 0.026, 0.003
+_LEAST_VARIANCE, _LEAST_SAVING = 0.1, 0.35
+_ENTROPY_COST, _BOUNDARY_COST = 0.028, 0.006
 
 
 def description_length(
@@ -46,15 +47,19 @@ def description_length(
 
     Regions make an image's values cheaper to describe, but must be described
     themselves [1]_. So the measure needs no truth, and neither the finest nor the
-    coarsest regions win. With each band scaled to a variance of 1, it is
+    coarsest regions win. With each band scaled to a variance of 1, regions save
 
-    .. math:: \sum_R a_R \, \frac{1}{2} \overline{\log \frac{\sigma_R^2 + 0.1}{1.1}}
-              + \text{grain} \cdot (0.026 H^3 + 0.003 B)
+    .. math:: S = \sum_R a_R \, \frac{1}{2} \overline{\log \frac{1.1}{\sigma_R^2 + 0.1}}
 
     A region :math:`R` has the share :math:`a_R` of the pixels that hold data, and the
-    variance :math:`\sigma_R^2` in a band; the bar is the mean over the bands. :math:`H`
-    is the entropy of the shares, and :math:`B` the length of all boundaries over the
-    side of a square of the image's area. One region for the whole image costs 0.
+    variance :math:`\sigma_R^2` in a band; the bar is the mean over the bands. The
+    length is
+
+    .. math:: \text{grain} \cdot (0.028 H^3 + 0.006 B) - \frac{S}{S_0 + 0.35}
+
+    :math:`H` is the entropy of the shares, and :math:`B` the length of all boundaries
+    over the side of a square of the image's area. :math:`S_0` is what 8 × 8 blocks
+    save, which puts textured and plain images on one scale. A single region gives 0.
 
     Each image is measured at no more than 240 × 240 evenly spread pixels, so its size
     hardly matters. The result is the mean over the images.
@@ -88,8 +93,8 @@ def description_length(
     >>> for labels in [[1, 1, 1, 1]], [[1, 1, 2, 2]], [[1, 2, 3, 4]]:
     ...     print(f"{description_length(image, labels):z.2f}")
     0.00
-    -1.19
-    -1.13
+    -0.76
+    -0.69
     """
     check_number(grain, "grain")
     if is_one_map(labels):
@@ -136,6 +141,7 @@ class _Points(NamedTuple):
     shape: Shape  # of the image
     has_data: Array  # of the grid's shape
     powers: Array  # (n_with_data, 2 * n_bands): standardised values, then their squares
+    block_saving: float  # what a plain grid of blocks saves
 
 
 def _mean_length(
@@ -164,13 +170,13 @@ def _grid(shape: Shape) -> list[Array]:
     return [nearest_cells(side, math.ceil(zoom * side)) for side in shape]
 
 
-def _points_of(source: Source) -> _Points:
+def _read_on_grid(source: Source) -> tuple[Array, Array]:
+    """Return the (..., n_bands) values at the points, and which of them hold data."""
     with source.open() as image:
-        shape = image.shape
-        grid = _grid(shape)
+        grid = _grid(image.shape)
         has_data = np.ones([len(places) for places in grid], bool)
         values = np.empty((*has_data.shape, image.n_bands))
-        for window in mask_windows(shape):
+        for window in mask_windows(image.shape):
             offsets = [x - span.start for x, span in zip(grid, window, strict=True)]
             samples = image.read(window)
             sides = zip(offsets, samples.bands.shape, strict=False)
@@ -180,6 +186,11 @@ def _points_of(source: Source) -> _Points:
             values[here] = samples.bands[there]
             if samples.missing is not None:
                 has_data[here] = ~samples.missing[there]
+    return values, has_data
+
+
+def _points_of(source: Source) -> _Points:
+    values, has_data = _read_on_grid(source)
     # With the bands first, NumPy reduces them many times as fast.
     bands = values.reshape(has_data.size, -1).T.compress(has_data.ravel(), axis=1)
     bands = bands[(bands != bands[:, :1]).any(axis=1)]
@@ -187,25 +198,34 @@ def _points_of(source: Source) -> _Points:
         bands /= abs(bands).max(axis=1, keepdims=True)  # so that no square overflows
         bands -= bands.mean(axis=1, keepdims=True)
         bands /= bands.std(axis=1, keepdims=True)
-    return _Points(shape, has_data, np.vstack([bands, bands * bands]).T.copy())
+    powers = np.vstack([bands, bands * bands]).T.copy()
+    rows, columns = (nearest_cells(_BLOCKS_PER_SIDE, n) for n in has_data.shape[-2:])
+    blocks = np.broadcast_to(rows[:, None] * _BLOCKS_PER_SIDE + columns, has_data.shape)
+    saving = _saving(powers, blocks[has_data])
+    return _Points(source.shape(), has_data, powers, saving)
 
 
 def _length(points: _Points, labels: Array, grain: float) -> float:
     """Measure one image's label map."""
     for axis, places in enumerate(_grid(labels.shape)):
         labels = labels.take(places, axis)
-    regions, n_regions = renumber(labels[points.has_data])
-    shares = np.bincount(regions - 1) / len(regions)
-    cost = _ENTROPY_COST * entr(shares).sum() ** 3
-    cost += _BOUNDARY_COST * _boundary_length(labels, points.has_data)
-    if not points.powers.size:  # the image is flat
-        return float(grain * cost)
-    moments, _ = group_means(
-        points.powers, regions - 1, np.ones(len(regions)), n_regions
-    )
+    regions = renumber(labels[points.has_data])[0] - 1
+    entropy = entr(np.bincount(regions) / len(regions)).sum()
+    boundary = _boundary_length(labels, points.has_data)
+    cost = _ENTROPY_COST * entropy**3 + _BOUNDARY_COST * boundary
+    saving = _saving(points.powers, regions) / (points.block_saving + _LEAST_SAVING)
+    return float(grain * cost - saving)
+
+
+def _saving(powers: Array, regions: Array) -> float:
+    """Return the nats that (n,) regions, from 0, save on each value."""
+    if not powers.size:  # the image is flat, or has no data
+        return 0.0
+    weights = np.ones(len(regions))
+    moments, areas = group_means(powers, regions, weights, regions.max() + 1)
     means, squares = np.hsplit(moments, 2)
-    ratios = (squares - means**2 + _LEAST_VARIANCE) / (1 + _LEAST_VARIANCE)
-    return float(shares @ np.log(ratios).mean(axis=1) / 2 + grain * cost)
+    ratios = (1 + _LEAST_VARIANCE) / (squares - means**2 + _LEAST_VARIANCE)
+    return float(np.average(np.log(ratios).mean(axis=1), weights=areas) / 2)
 
 
 def _boundary_length(labels: Array, has_data: Array) -> float:
