@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import joblib
@@ -23,10 +22,9 @@ from sklearn_segclass.cli._models import (
     object_segmenter_in,
     reading_for,
 )
-from sklearn_segclass.cli._pairing import pair_by_name
+from sklearn_segclass.cli._pairing import Pairs, pair_by_name
 from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.geo._polygons import Polygons
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._objects import OBJECT_CLASSES, as_two_classes
 from sklearn_segclass.io.masks._targets import MaskRules, PreparedMask
@@ -35,8 +33,8 @@ from sklearn_segclass.labeling._scoring import confusions, no_class_of
 from sklearn_segclass.metrics._classes import ClassCounts, ClassPairs
 from sklearn_segclass.metrics._report import confusion_text, report_text
 from sklearn_segclass.metrics._tables import Comparison
-from sklearn_segclass.results._folders import check_regular
 from sklearn_segclass.results._jobs import Job, Labelling
+from sklearn_segclass.results._joining import are_regular, check_files
 from sklearn_segclass.results._watching import explain
 from sklearn_segclass.results._workers import workers
 
@@ -54,18 +52,19 @@ def evaluate(options: argparse.Namespace) -> bool:
     only_finds = bool(segmenter) and not is_labeler(model)
     if not only_finds:
         labelling(model, name)
-    photos, masks, are_predictions = pair_by_name(
-        options.images, options.masks, options.class_column, options.layer, only_finds
-    )
-    if are_predictions:
+    pairs = pair_by_name(
+        options.images, options.masks, options.class_column, options.layer,
+        only_finds, options.join,
+    )  # fmt: skip
+    if pairs.are_predictions:
         raise ValueError(
             f"The masks in {options.masks} are results of segclass that nobody has "
             "edited, so they cannot score a model. Give masks of your own."
         )
     if only_finds:
-        return _evaluate_objects(model, name, photos, masks, options)
+        return _evaluate_objects(model, name, pairs, options)
     labeler, reading = model[-1], reading_for(model, options)
-    sources = [Source.of(photo, reading=reading) for photo in photos]
+    sources, masks = pairs.by_frames(reading)
     rules = MaskRules(
         table.colors or labeler.color_table,
         ignored_label(options, table, labeler.ignore_label),
@@ -77,11 +76,11 @@ def evaluate(options: argparse.Namespace) -> bool:
     targets: list[Any] = masks
     if (may_be_objects or has_two_classes) and _are_numbered(masks, sources, rules):
         if segmenter:
-            return _evaluate_objects(model, name, photos, masks, options)
+            return _evaluate_objects(model, name, pairs, options)
         if not options.model:
             say("the masks mark single objects, so this scores the general network")
             shipped = model_named("objects")
-            return _evaluate_objects(shipped, "objects", photos, masks, options)
+            return _evaluate_objects(shipped, "objects", pairs, options)
         targets = [
             as_two_classes(*pair, rules) for pair in zip(masks, sources, strict=True)
         ]
@@ -93,7 +92,7 @@ def _are_numbered(masks: list[Any], sources: list[Source], rules: MaskRules) -> 
     kept = [
         i
         for i, (mask, source) in enumerate(zip(masks, sources, strict=True))
-        if Path(mask).is_file() and Path(source.name).is_file()
+        if are_regular(mask) and are_regular(source)
     ]
     masks, sources = [masks[i] for i in kept], [sources[i] for i in kept]
     return bool(kept and are_numbered(masks, sources, rules))
@@ -102,18 +101,16 @@ def _are_numbered(masks: list[Any], sources: list[Source], rules: MaskRules) -> 
 def _evaluate_objects(
     model: Pipeline,
     name: str,
-    photos: list[Path],
-    masks: list[Path | Polygons],
+    found_pairs: Pairs,
     options: argparse.Namespace,
 ) -> bool:
     job, reading = finding(model, name, options.diameter), reading_for(model, options)
     usual = getattr(object_segmenter_in(model), "ignore_label", -1)
     ignored = ignored_label(options, class_table(options), usual)
-    sources = [Source.of(photo, reading=reading) for photo in photos]
-    pairs = [*zip(sources, masks, strict=True)]
+    pairs = [*zip(*found_pairs.by_frames(reading), strict=True)]
     found = _compare_all(partial(compare_objects, job, ignored), job, pairs, options)
     print_object_scores([table for tables in found for table in tables])
-    return len(found) < len(photos)
+    return len(found) < len(pairs)
 
 
 def _evaluate_classes(
@@ -149,9 +146,9 @@ def _settled(
 
     def settle(rules: MaskRules, pairs: list[_Pair]) -> MaskRules:
         for image, mask in pairs:
-            check_regular(Path(image.name))
+            check_files(image)
             if not isinstance(mask, PreparedMask):
-                check_regular(Path(mask))
+                check_files(mask)
         return rules.settled(
             [m for _, m in pairs], [image for image, _ in pairs], names
         )
