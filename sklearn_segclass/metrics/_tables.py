@@ -13,8 +13,8 @@ from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Batch, Segmentation
 from sklearn_segclass.image._batch import is_table
 from sklearn_segclass.io import Reading, Source, read_mask
-from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone, picking_on
-from sklearn_segclass.io.masks._masks import mask_windows, open_mask
+from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone
+from sklearn_segclass.io.masks._masks import mask_windows, open_mask, open_on
 from sklearn_segclass.io.masks._targets import (
     MaskRules,
     check_mask_shape,
@@ -137,7 +137,7 @@ def read_maps(
             yield own.labels, _missing_in(own)
             continue
         name = _name_for(source.name)
-        with open_mask(own, name, True, picking=picking_on(source, name)) as mask:
+        with open_on(source, own, name, None, lambda raster: raster) as mask:
             check_whole(mask.shape, mask.name)
             yield mask.read(whole(mask.shape))
 
