@@ -6,7 +6,7 @@ import sklearn_segclass as sc
 from sklearn_segclass.metrics import description_length, description_length_scorer
 from tests.helpers import landscape
 
-IMAGE, MASK = landscape(0)
+IMAGE, MASK = landscape(0, 48, 80)
 
 
 def test_it_equals_its_formula():
@@ -17,7 +17,7 @@ def test_it_equals_its_formula():
         return np.log(1.1 / (np.array(variances)[labels] + 0.1)).mean() / 2
 
     rows, columns = np.indices(MASK.shape)
-    blocks = ((rows + 0.5) // 7.5 * 8 + columns // 10).astype(int)
+    blocks = rows // 6 * 8 + columns // 10
     shares = np.bincount(MASK.ravel()) / MASK.size
     n_pairs = sum(np.count_nonzero(np.diff(MASK, axis=axis)) for axis in (0, 1))
     cost = -0.028 * (shares @ np.log(shares)) ** 3 + 0.006 * n_pairs / MASK.size**0.5
@@ -41,8 +41,8 @@ def test_the_true_regions_beat_finer_coarser_and_misplaced_ones():
 def test_size_units_and_flat_bands_change_nothing():
     expected = description_length(IMAGE, MASK)
     large = [own.repeat(20, axis=0).repeat(20, axis=1) for own in (IMAGE, MASK)]
-    assert description_length([large[0]], [large[1]]) == pytest.approx(expected, 1e-2)
-    scene = np.dstack([IMAGE * [1e-9, 1, 1e200] - 7e-9, np.full((60, 80, 2), 0.1)])
+    assert description_length([large[0]], [large[1]]) == pytest.approx(expected, 1e-3)
+    scene = np.dstack([IMAGE * [1e-9, 1, 1e200] - 7e-9, np.full((48, 80, 2), 0.1)])
     assert description_length(scene, MASK) == pytest.approx(expected)
 
 
@@ -50,8 +50,8 @@ def test_pixels_without_data_are_left_out():
     scene = np.pad(IMAGE * 1.0, ((0, 30), (0, 0), (0, 0)), constant_values=np.nan)
     labels = np.pad(MASK, ((0, 30), (0, 0)), constant_values=9)
     found = description_length([scene, scene * np.nan], [labels] * 2)
-    assert found == pytest.approx(description_length(IMAGE, MASK), 0.05)
-    labels[60:] = np.arange(80)
+    assert found == pytest.approx(description_length(IMAGE, MASK))
+    labels[48:] = np.arange(80)
     assert description_length(scene, labels) == found
     with pytest.raises(ValueError, match="Not one pixel holds data"):
         description_length(scene * np.nan, labels)

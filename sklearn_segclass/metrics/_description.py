@@ -199,10 +199,18 @@ def _points_of(source: Source) -> _Points:
         bands -= bands.mean(axis=1, keepdims=True)
         bands /= bands.std(axis=1, keepdims=True)
     powers = np.vstack([bands, bands * bands]).T.copy()
-    rows, columns = (nearest_cells(_BLOCKS_PER_SIDE, n) for n in has_data.shape[-2:])
-    blocks = np.broadcast_to(rows[:, None] * _BLOCKS_PER_SIDE + columns, has_data.shape)
-    saving = _saving(powers, blocks[has_data])
+    saving = _saving(powers, _blocks(has_data)) if has_data.any() else 0.0
     return _Points(source.shape(), has_data, powers, saving)
+
+
+def _blocks(has_data: Array) -> Array:
+    """Return the (n,) block of each point with data. Blocks span just those points."""
+    rows, columns = (
+        nearest_cells(_BLOCKS_PER_SIDE, np.ptp(places) + 1)[places - places.min()]
+        for places in has_data.nonzero()[-2:]
+    )
+    blocks: Array = rows * _BLOCKS_PER_SIDE + columns
+    return blocks
 
 
 def _length(points: _Points, labels: Array, grain: float) -> float:
@@ -219,7 +227,7 @@ def _length(points: _Points, labels: Array, grain: float) -> float:
 
 def _saving(powers: Array, regions: Array) -> float:
     """Return the nats that (n,) regions, from 0, save on each value."""
-    if not powers.size:  # the image is flat, or has no data
+    if not powers.size:  # the image is flat
         return 0.0
     weights = np.ones(len(regions))
     moments, areas = group_means(powers, regions, weights, regions.max() + 1)
