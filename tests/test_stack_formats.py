@@ -1,6 +1,7 @@
 """OME-Zarr, series and levels, joined files, and microscopes' own formats."""
 
 import pickle
+import struct
 import sys
 import tracemalloc
 from pathlib import Path
@@ -190,15 +191,50 @@ def test_czi_through_bioio():
     pytest.importorskip("bioio_czi")
     czi = pytest.importorskip("pylibCZIrw.czi")
     with czi.create_czi("a.czi") as file:
-        for scene, t, z, c in np.ndindex(2, 2, 5, 3):
-            plane = np.ascontiguousarray(SERIES[t, z, ..., c, None]) * scene
-            place = {"T": t, "Z": z, "C": c}
-            file.write(plane, (100 * scene, 0), place, scene=scene)
+        for t, z, c in np.ndindex(2, 5, 3):
+            plane = np.ascontiguousarray(SERIES[t, z, ..., c, None])
+            file.write(plane, plane={"T": t, "Z": z, "C": c})
         names = {0: "dapi", 1: "gfp", 2: "actin"}
         file.write_metadata("a", names, scale_x=1e-7, scale_y=2e-7, scale_z=9e-7)
-    with pytest.raises(ValueError, match=r"a\.czi .* 2 images"):
-        read_samples("a.czi")
-    image = ImageFile("a.czi", series=1)
-    assert_is_the_series(source_of(image))
-    assert size_of(image).sides == pytest.approx((0.9, 0.2, 0.1))
-    assert_array_equal(read_samples(image, bands="gfp").bands[..., 0], SERIES[..., 1])
+    assert_is_the_series(source_of("a.czi"))
+    assert size_of("a.czi").sides == pytest.approx((0.9, 0.2, 0.1))
+    assert_array_equal(read_samples("a.czi", bands="gfp").bands[..., 0], SERIES[..., 1])
+
+
+def save_lif(path, stacks):
+    """Write 16-bit stacks by their names, with voxels of 3 × 2 × 1 µm."""
+    elements, blocks = "", b""
+    for name, values in stacks.items():
+        axes = zip((3, 2, 1), values.shape, values.strides, strict=True)
+        dimensions = "".join(
+            f'<DimensionDescription DimID="{k}" NumberOfElements="{n}" Origin="0" '
+            f'Length="{(n - 1) * k}e-6" Unit="m" BytesInc="{step}" BitInc="0"/>'
+            for k, n, step in reversed(list(axes))
+        )
+        elements += (
+            f'<Element Name="{name}"><Data><Image><ImageDescription><Channels>'
+            '<ChannelDescription DataType="0" ChannelTag="0" Resolution="16" Min="0" '
+            'Max="65535" LUTName="Gray" BytesInc="0" BitInc="0" Unit="" '
+            'NameOfMeasuredQuantity="" IsLUTInverted="0"/></Channels>'
+            f"<Dimensions>{dimensions}</Dimensions></ImageDescription></Image></Data>"
+            f'<Memory Size="{values.nbytes}" MemoryBlockID="{name}"/></Element>'
+        )
+        head = struct.pack("<BQBI", 42, values.nbytes, 42, len(name))
+        head += name.encode("utf-16-le")
+        blocks += struct.pack("<II", 112, len(head)) + head + values.tobytes()
+    text = (
+        '<LMSDataContainerHeader Version="2"><Element Name="a"><Children>'
+        f"{elements}</Children></Element></LMSDataContainerHeader>"
+    )
+    head = struct.pack("<IIBI", 112, 2 * len(text) + 5, 42, len(text))
+    Path(path).write_bytes(head + text.encode("utf-16-le") + blocks)
+
+
+def test_lif_through_bioio():
+    pytest.importorskip("bioio_lif")
+    save_lif("a.lif", {"left": STACK + 0, "right": STACK + 1})
+    with pytest.raises(ValueError, match="2 images, such as 'left', 'right'"):
+        read_samples("a.lif")
+    image = ImageFile("a.lif", series="right")
+    assert_array_equal(read_samples(image).bands[..., 0], STACK + 1)
+    assert size_of(image).sides == pytest.approx((3, 2, 1))

@@ -6,11 +6,19 @@ from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[1] / "doc/walkthroughs.rst"
-_, *PARTS = re.split(r"^(.+)\n-+\n", PAGE.read_text("utf-8"), flags=re.MULTILINE)
+MANUAL = Path(__file__).parents[1] / "doc"
 
 
-@pytest.mark.parametrize("text", PARTS[1::2], ids=PARTS[::2])
+def sections_of(page):
+    text = (MANUAL / page).read_text("utf-8")
+    _, *parts = re.split(r"^(.+)\n-+\n", text, flags=re.MULTILINE)
+    pairs = zip(parts[::2], parts[1::2], strict=True)
+    return [pytest.param(part, id=title) for title, part in pairs if ">>>" in part]
+
+
+@pytest.mark.parametrize(
+    "text", sections_of("walkthroughs.rst") + sections_of("stacks.rst")
+)
 def test_a_walkthrough(segclass, tmp_path, monkeypatch, text):
     monkeypatch.chdir(tmp_path)
     names, failures = {}, []
@@ -19,7 +27,7 @@ def test_a_walkthrough(segclass, tmp_path, monkeypatch, text):
             status, _, errors = segclass(*part.split())
             assert status == 0, errors
         else:
-            test = doctest.DocTestParser().get_doctest(part, names, PAGE.name, None, 0)
+            test = doctest.DocTestParser().get_doctest(part, names, "the page", None, 0)
             doctest.DocTestRunner(verbose=False).run(test, None, failures.append, False)
             assert not failures, "".join(failures)
             names = test.globs

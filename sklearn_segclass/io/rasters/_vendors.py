@@ -74,7 +74,8 @@ def _scene_in(path: str, name: str, picking: Picking, _: Stamp) -> _Scene:
             f"{name} is a microscope's {kind.upper()} file. To read it, install this "
             "package's bioio extra: sklearn-segclass[bioio]."
         ) from None
-    by_planes = {"chunk_dims": ["Y", "X", "S"]} if kind == "lif" else {}
+    # These would decode a whole stack for each of its planes.
+    by_planes = {"chunk_dims": ["Y", "X"]} if kind in ("czi", "lif") else {}
     image = BioImage(path, reader=reader, **by_planes)
     image.set_scene(picking.series_among(image.scenes, name))
     levels = image.resolution_levels
