@@ -92,7 +92,7 @@ def test_stack_is_trained_labelled_counted_and_scored(segclass):
 
     tifffile.imwrite("masks/a.tif", BALLS.astype("u1"))
     status, printed, _ = segclass("evaluate", "in", "masks", "--model", "m")
-    assert status == 0 and "mean IoU" in printed
+    assert status == 0 and "kappa" in printed
 
 
 def test_stack_is_counted_without_a_model(segclass):
@@ -142,7 +142,7 @@ def test_series_is_trained_scored_and_segmented(segclass):
 
 
 def test_series_of_stacks(segclass, model):
-    balls = np.stack([BALLS[4:10], BALLS[4:10] & (X < 64)])
+    balls = np.stack([BALLS[4:10], (BALLS & (X < 64))[4:10]])
     save_imagej("in/a.tif", glowing(balls), "TZYX", SIDES)
     extras = "--object-class", "ball", "--overlay"
     assert segclass("label", "in", "-o", "out", "--model", model, *extras)[0] == 0

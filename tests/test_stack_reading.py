@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from sklearn_segclass import read_image, read_mask, read_samples
 from sklearn_segclass._core.spool import Spool
 from sklearn_segclass.io import PixelSize, Reading, Source
+from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._objects import open_objects
 from sklearn_segclass.io.masks._targets import MaskRules
 
@@ -189,6 +190,17 @@ def test_parts_of_a_stack_join_across_tiles():
     with open_objects(mask, source_of(mask, axes="ZYX")) as read:
         numbers = read(tuple(slice(0, side) for side in mask.shape))
     assert np.bincount(numbers.ravel())[1:].tolist() == [1, 17 * 20]
+
+
+def test_numbered_stack_is_told_from_classes():
+    z, y, x = np.indices((24, 64, 64))
+    balls = np.hypot(z % 12 - 6, np.hypot(y % 16 - 8, x % 16 - 8)) < 5
+    numbers = balls * (z // 12 * 16 + y // 16 * 4 + x // 16 + 1)
+    strokes = (z % 8 == 2) * (y % 8 == 0) * (y // 8 + 1)
+    images = [source_of(balls, axes="ZYX")]
+    assert are_numbered([numbers], images, MaskRules())
+    for classes in (numbers % 5, strokes):
+        assert are_numbered([classes], images, MaskRules()) is False
 
 
 def test_spool_holds_a_stack():

@@ -16,6 +16,7 @@ from sklearn_segclass.results._parts import ZARR
 
 # From here on, the cores share the tiles of one image, and not the images.
 _PIXELS_FOR_TILES, _SAMPLES_FOR_TILES = 2**22, 2**26
+_MOST_SENT_FRAMES = 32  # as only by its path is a series' header read once for all
 _COARSEST_PNG = 0.01  # metres a pixel; the format cannot state a larger size well
 
 
@@ -45,6 +46,7 @@ def plan_for(job: Job, source: Source, extras: Collection[str]) -> Plan:
     is_large = is_large or suffix == ZARR  # a worker cannot send a folder back
     files = source.files()
     can_be_sent = files == [source.data] and not needs_path(files[0])
+    can_be_sent = can_be_sent and (n_frames or 1) <= _MOST_SENT_FRAMES
     loses_detail = bool(place and has_many and not is_tiled)
     return Plan(suffix, place, is_large, can_be_sent and not is_large, loses_detail)
 

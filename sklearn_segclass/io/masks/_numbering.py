@@ -1,6 +1,7 @@
 """Telling masks that number their objects from masks of classes."""
 
 import contextlib
+import math
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, Self
@@ -8,17 +9,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import ndimage
 
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.label_maps import connected_components, overlaps, renumber
+from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io.geo._polygons import is_vector
-from sklearn_segclass.io.masks._masks import mask_windows
 from sklearn_segclass.io.masks._objects import open_numbers
 from sklearn_segclass.io.masks._rois import is_roi_set
 from sklearn_segclass.io.masks._targets import MaskRules, PreparedMask, is_mask
 from sklearn_segclass.io.rasters._source import Source
 
 _MOST_VIEWS, _VIEW_SIDE = 48, 2048
+_VIEW_BLOCK = 32, 384, 384
 _MAIN_PATCH = 0.8  # of a value's pixels; an object may have stray ones
+_STRAY = 0.1  # of the largest patch; a smaller one may be a piece of an object
+_MOST_PATCHES = 3  # for each number, on average
 _LEAST_FILL = 0.04  # of the square on a patch's longer side; a stroke fills less
 _LEAST_PATCHES = 0.8  # the share of the values that are one compact patch
 _LEAST_DENSITY = 0.75  # of the numbers from 1 to the highest
@@ -33,6 +37,7 @@ class _View(NamedTuple):
     values: Array
     areas: Array
     is_patch: Array
+    n_patches: int  # of all values together, without stray pixels
     has_ground: bool  # of zeros, or unlabelled, that is larger than a usual value
     is_zero_a_patch: bool  # like any other
 
@@ -45,16 +50,26 @@ class _View(NamedTuple):
         np.maximum.at(largest, index, sizes)
         boxes = ndimage.find_objects(renumber(numbers)[0])
         sides = np.array([[span.stop - span.start for span in box] for box in boxes])
+        depths, sides = sides[:, :-2].prod(axis=1), sides[:, -2:]
         is_patch = (
             (largest >= _MAIN_PATCH * areas)
-            & (areas >= _LEAST_FILL * sides.max(axis=1) ** 2)
-            & (sides < numbers.shape).all(axis=1)
+            & (areas >= _LEAST_FILL * depths * sides.max(axis=1) ** 2)
+            & (sides < numbers.shape[-2:]).all(axis=1)
         )
         own = values > 0
         has_ground = areas[~own].sum() > np.median(areas[own])
         is_small = areas <= 2 * areas[own].max()
         is_zero_a_patch = (is_patch & is_small)[values == 0].any()
-        return cls(values[own], areas[own], is_patch[own], has_ground, is_zero_a_patch)
+        sizes = sizes[of_patch > 0]
+        n_patches = int(np.sum(sizes > _STRAY * sizes.max()))
+        return cls(
+            values[own],
+            areas[own],
+            is_patch[own],
+            n_patches,
+            has_ground,
+            is_zero_a_patch,
+        )
 
 
 def are_numbered(
@@ -74,6 +89,21 @@ def are_numbered(
     return _judge(views, rules.class_names or (), rules.ignore_label == 0)
 
 
+def refuse_classes(target: Any, image: Source, ignore_label: Any) -> None:
+    """Raise if a mask that should number objects has few values, in many patches."""
+    if not _is_of_pixels(target) or is_roi_set(target):
+        return
+    views = list(islice(_views([target], [image], ignore_label), _MOST_VIEWS))
+    n_values = len({value for view in views for value in view.values.tolist()})
+    n_patches = max((view.n_patches for view in views), default=0)
+    if 1 < n_values < n_patches / _MOST_PATCHES:
+        raise ValueError(
+            f"The mask of {image.name} seems to hold classes: {n_patches} patches "
+            f"share {n_values} values. Give each object a number of its own, or all "
+            "of them the same."
+        )
+
+
 def _is_of_pixels(target: Any) -> bool:
     is_special = is_vector(target) or isinstance(target, PreparedMask)
     return is_mask(target) and not is_special
@@ -89,10 +119,18 @@ def _views(
             contextlib.suppress(ValueError, OSError),
             open_numbers(targets[index], images[index], ignore_label) as read,
         ):
-            for window in mask_windows(images[index].shape(), _VIEW_SIDE):
+            for window in _parts_of(images[index].shape()):
                 numbers = read(window)
                 if numbers.max() > 0:
                     yield _View.of(numbers)
+
+
+def _parts_of(shape: Shape) -> list[Window]:
+    """Divide a mask into views. A stack that is no larger than a plane's is one."""
+    if len(shape) == 2:
+        return tiles_of(whole(shape), _VIEW_SIDE, _VIEW_SIDE)
+    is_small = math.prod(shape) <= _VIEW_SIDE**2
+    return tiles_of(whole(shape), *(shape if is_small else _VIEW_BLOCK))
 
 
 def _judge(views: list[_View], named: Collection[Any], is_sparse: bool) -> bool | None:
