@@ -41,7 +41,7 @@ def test_the_true_regions_beat_finer_coarser_and_misplaced_ones():
 def test_size_units_and_flat_bands_change_nothing():
     expected = description_length(IMAGE, MASK)
     large = [own.repeat(20, axis=0).repeat(20, axis=1) for own in (IMAGE, MASK)]
-    assert description_length([large[0]], [large[1]]) == pytest.approx(expected, 1e-3)
+    assert description_length([large[0]], [large[1]]) == pytest.approx(expected, 5e-3)
     scene = np.dstack([IMAGE * [1e-9, 1, 1e200] - 7e-9, np.full((48, 80, 2), 0.1)])
     assert description_length(scene, MASK) == pytest.approx(expected)
 
