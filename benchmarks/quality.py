@@ -8,7 +8,7 @@ Choose settings with ``--split val``; the default, ``test``, is only for reporti
 import argparse
 from pathlib import Path
 
-from benchmarks import field_quality, region_quality, scene_quality
+from benchmarks import field_quality, region_quality, scene_quality, tuning_quality
 from benchmarks.tables import report
 
 TABLES = {
@@ -16,6 +16,7 @@ TABLES = {
     "regions": region_quality.segmenters,
     "poor-photos": region_quality.poor_photos,
     "other-photos": region_quality.other_photos,
+    "without-truth": tuning_quality.without_truth,
     "papers": region_quality.papers,
     "labelers": scene_quality.labelers,
     "backbones": scene_quality.backbones,
