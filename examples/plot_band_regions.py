@@ -13,17 +13,16 @@ from sklearn.cluster import KMeans
 from sklearn_segclass import RegionFeatures, make_band_segmenter
 
 section = data.immunohistochemistry()[200:, :312]
-stains = color.rgb2hed(section)  # measurements, and no longer colours
 
-(regions,) = make_band_segmenter().transform([stains])
+(regions,) = make_band_segmenter().transform([section])
 (regions,) = RegionFeatures(kind="bands").transform([regions])
 means = regions.to_frame().filter(like="_mean")
-kinds = KMeans(4, random_state=0).fit_predict((means - means.mean()) / means.std())
+kinds = KMeans(5, random_state=0).fit_predict((means - means.mean()) / means.std())
 
 _, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 4.3), layout="constrained")
 for ax, level in ((left, regions), (middle, regions.cut(25))):
     ax.imshow(segmentation.mark_boundaries(section, level.labels))
     ax.set(title=f"{level.n_regions} regions", xticks=[], yticks=[])
 right.imshow(color.label2rgb(1 + kinds[regions.labels - 1], section, kind="avg"))
-right.set(title="four clusters of regions, in their mean colours", xticks=[], yticks=[])
+right.set(title="five clusters of regions, in their mean colours", xticks=[], yticks=[])
 plt.show()

@@ -24,6 +24,7 @@ from sklearn_segclass.segmentation._engine import AREA
 
 _USUAL_AREA, _MOST_USUAL_REGIONS = 256, 100_000
 _NOISE_HEIGHTS = 4.0  # times the median height, below which a boundary is noise
+_FEW_CLEAR = 1 / 8  # of the merges are above that in noise; in scenes, about a quarter
 _USUAL_LEAF, _FEW_LEAVES, _MANY_LEAVES = 48, 256, 250_000
 _LEAVES_PER_REGION = 2.5
 _LARGE_IMAGE = 10**6
@@ -63,7 +64,7 @@ class BandRegionMerger(Segmenter):
     scale : float, str or None, default=None
         Instead: the side of a square as large as the mean region, in pixels or as a
         length such as ``"300 m"`` or ``"5 um"``. With neither, it is 16 pixels, but
-        there are at most 100,000 regions, and those that differ only by noise merge.
+        there are at most 100,000 regions, and fewer if most differ only by noise.
     weights : sequence, dict or None, default=None
         How much each band counts, where 0 leaves it out. A dict goes by the bands'
         names or their numbers from 0, and gives the others 1.
@@ -248,8 +249,7 @@ class BandRegionMerger(Segmenter):
         n_regions = self._wanted(merged.n_pixels, area)
         heights = heights[heights > 0]
         if self.n_regions is None and area is None and len(heights) >= 2 * n_regions:
-            clear = heights > _NOISE_HEIGHTS * np.median(heights)
-            n_regions = min(n_regions, 1 + int(np.count_nonzero(clear)))
+            n_regions = min(n_regions, _regions_above_noise(heights))
         if self.n_regions is None:  # specks of data must not use up the regions
             n_regions += n_islands - 1
         return max(min(n_regions, tree.n_regions_at(0)), n_islands)
@@ -284,6 +284,15 @@ class BandRegionMerger(Segmenter):
         if not weights.any():
             raise ValueError("At least one band needs a weight above 0.")
         return weights
+
+
+def _regions_above_noise(heights: Array) -> int:
+    """Count the regions that stand out of noise, given a tree's (n,) rising heights.
+
+    In noise, nearly all merges cost about the same. Otherwise every leaf counts.
+    """
+    n_clear = int(np.count_nonzero(heights > _NOISE_HEIGHTS * np.median(heights)))
+    return 1 + (n_clear if n_clear < _FEW_CLEAR * len(heights) else len(heights))
 
 
 def _first_grain(n_pixels: int, n_regions: int) -> Grain:
