@@ -77,6 +77,9 @@ class Resampling(NamedTuple):
 
 def _taps(n_old: int, n_new: int, span: slice) -> tuple[Array, Array]:
     """Return the (n_taps, n) old pixels that make up n new ones, and their weights."""
+    if n_old == n_new:
+        same = np.arange(span.start, span.stop, dtype=np.uint32)[None]
+        return same, np.ones(same.shape, np.float32)
     step = n_old / n_new
     radius = max(step, 1)
     centers = (np.arange(span.start, span.stop) + 0.5) * step - 0.5
