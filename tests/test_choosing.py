@@ -1,12 +1,24 @@
 """`train_labeler` chooses from the training data, and says why."""
 
+import pickle
+from collections import Counter
+
 import numpy as np
 import pytest
+from PIL import ImageFile
+from skimage import data
 
-from sklearn_segclass import FilterBank, PixelLabeler, SegmentLabeler, train_labeler
-from sklearn_segclass.choosing import _better, choose_and_train
+from sklearn_segclass import (
+    Cache,
+    FilterBank,
+    PixelLabeler,
+    SegmentLabeler,
+    train_labeler,
+)
+from sklearn_segclass.choosing import choose_and_train
+from sklearn_segclass.choosing._evidence import choice_by_trial
 from sklearn_segclass.labeling import _hold_out
-from tests.helpers import landscape
+from tests.helpers import landscape, save
 
 QUICK = {"max_samples": 2000, "backbone": None}
 
@@ -98,11 +110,80 @@ def test_a_few_scribbles_get_the_pixel_labeler():
     assert (trained.method, "scribbled" in trained.reason) == ("pixels", True)
 
 
+def strokes_on_the_cup():
+    strokes = np.full((400, 600), -1)
+    strokes[20, :100] = strokes[380, 500:] = 0
+    strokes[140, 240:340] = 1
+    return strokes
+
+
+def test_a_scribbled_photo_gets_the_scene_labeler():
+    trained = choose_and_train([data.coffee()], [strokes_on_the_cup()])
+    assert (trained.method, "like photos" in trained.reason) == ("scene", True)
+
+
+def test_fine_classes_in_a_photo_get_the_pixel_labeler():
+    strokes = np.full((400, 600), -1)
+    strokes[20, 500:] = data.coffee()[20, 500:, 0] > np.median(
+        data.coffee()[20, 500:, 0]
+    )
+    trained = choose_and_train([data.coffee()], [strokes])
+    assert (trained.method, "finer" in trained.reason) == ("pixels", True)
+
+
+def test_a_scribbled_micrograph_gets_the_pixel_labeler():
+    strokes = np.full((512, 512), -1)
+    strokes[100, 50:150], strokes[420, 250:300] = 0, 1
+    trained = choose_and_train([data.immunohistochemistry()], [strokes])
+    assert (trained.method, "do not look" in trained.reason) == ("pixels", True)
+
+
+@pytest.mark.parametrize("axes", ["ZYX", "TYX"])
+def test_stacks_and_series(axes):
+    image, mask = map(np.array, zip(*map(specks, range(6)), strict=True))
+    mask = mask if axes == "ZYX" else mask[0]
+    image = image if axes == "ZYX" else image[[0, 0, 0]]
+    trained = choose_and_train([image], [mask], axes=axes)
+    assert trained.method == "pixels"
+    (found,) = trained.model.predict([image])
+    assert found.shape == image.shape
+    assert (found == mask).mean() > 0.97
+
+
+def test_a_file_is_not_decoded_for_each_fit(tmp_path, monkeypatch):
+    pairs = list(map(landscape, range(4)))
+    images = [save(tmp_path / f"{i}.jpg", x) for i, (x, _) in enumerate(pairs)]
+    masks = [save(tmp_path / f"{i}.png", x) for i, (_, x) in enumerate(pairs)]
+    decodes, load = Counter(), ImageFile.ImageFile.load
+
+    def counting(picture):
+        decodes[picture.format] += bool(picture.tile)
+        return load(picture)
+
+    monkeypatch.setattr(ImageFile.ImageFile, "load", counting)
+    assert "held-back" in choose_and_train(images, masks).reason
+    assert decodes["JPEG"] == len(images)
+    assert decodes["PNG"] <= 5 * len(masks)  # the checks of what they mean
+
+
+def test_the_fits_share_a_cache_that_the_model_does_not_keep(monkeypatch):
+    cache = Cache()
+    monkeypatch.setattr("sklearn_segclass.choosing._keeping.Cache", lambda _: cache)
+    images, masks = zip(*map(landscape, range(4)), strict=True)
+    model = choose_and_train(images, masks, method="scene").model
+    assert cache.hits >= 3
+    assert b"_in_this_process" not in pickle.dumps(model)
+    alone = train_labeler(images, masks, method="scene")
+    np.testing.assert_array_equal(
+        *(m.predict_proba(images[:1])[0] for m in (model, alone))
+    )
+
+
 def test_one_odd_image_does_not_decide():
     pixels = _hold_out.Trial({"mean_iou": 0.7}, [0.9, 0.9, 0.2])
     for mean_ious, method in (([0.8] * 3, "pixels"), ([0.8, 0.95, 0.8], "scene")):
         scene = _hold_out.Trial({"mean_iou": 0.8}, mean_ious)
-        assert _better({"pixels": pixels, "scene": scene})[0] == method
+        assert choice_by_trial({"pixels": pixels, "scene": scene})[0] == method
 
 
 def test_one_class_is_refused():

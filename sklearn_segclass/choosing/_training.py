@@ -1,25 +1,27 @@
-"""Training whichever labeler or object segmenter suits the data."""
+"""From the user's images, masks and parameters to a fitted model."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._core.validation import check_option
+from sklearn_segclass.choosing._evidence import choice_by_trial, choice_without_trial
+from sklearn_segclass.choosing._keeping import (
+    sharing_a_cache,
+    with_masks_decoded,
+    with_pictures_decoded,
+)
 from sklearn_segclass.image import Batch, reading_of
-from sklearn_segclass.image._batch import check_images, check_mask_sizes, is_table
+from sklearn_segclass.image._batch import check_mask_sizes, is_table
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._masks import mask_windows
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._objects import OBJECT_CLASSES, as_two_classes
 from sklearn_segclass.io.masks._rois import is_roi_set
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._hold_out import Trial, score, split
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling.pixels._examples import SPARSE_SHARE
 from sklearn_segclass.metrics._object_trial import try_on_held_back
 from sklearn_segclass.pipelines import (
     make_block_labeler,
@@ -37,9 +39,6 @@ _FACTORIES: dict[str, Callable[..., Pipeline]] = {
 METHODS = ("auto", *_FACTORIES)
 _CANDIDATES = ("pixels", "scene", "objects")  # of "auto"
 _OF_CLASSES = ("class_names", "color_table")
-_MARGIN = 0.01  # of mean IoU, by which regions must beat pixels
-_LEAST_SCRIBBLED = 12  # images, so that three are held back
-_LARGEST_PHOTO = 2**26  # pixels, for a trial that holds it whole
 
 
 class Trained(NamedTuple):
@@ -88,17 +87,18 @@ def train_labeler(
         last for masks that number their objects, and for Fiji's ROI sets; of those, a
         labeler learns just "background" and "object". For other masks it tries the
         first two on a quarter of the data that it holds back, and trains the better one
-        on all. It takes the pixel labeler at once for images that only it can read or
-        that are very large, for under twelve with scribbles, and if nothing can be held
-        back.
+        on all. It takes the pixel labeler at once for stacks, for other images that
+        only it can read or that are very large, and if nothing can be held back. Under
+        twelve scribbled images get the scene labeler if they look like everyday photos
+        whose regions keep the strokes' classes apart, and else the pixel labeler.
     n_jobs : int or None, default=None
         Images or tiles to work on at once.
     verbose : bool, default=False
         Show the progress of long fits.
     **params
         Any ``step__name`` of the pipeline. A bare name, such as `ignore_label`,
-        `color_table`, `class_names`, `upright` or `bands`, goes to the last step or
-        else the first. "auto" considers only models that have all of them.
+        `color_table`, `class_names`, `upright`, `axes` or `bands`, goes to the last
+        step or else the first. "auto" considers only models that have all of them.
 
     Returns
     -------
@@ -181,7 +181,9 @@ def _train(
     labelers = {name: model for name, model in models.items() if name != "objects"}
     first = next(iter(models.values()))
     batch = _checked(first, images)
-    sources, targets = batch.sources, batch.targets(masks)
+    targets = batch.targets(masks)
+    sources = with_pictures_decoded(batch.sources)
+    batch = Batch([*sources], strips=False)  # in which each frame is a sample
     reason = "it was asked for" if method != "auto" else "only it has those parameters"
     if not labelers:
         return _train_objects(first, sources, targets, reason, always_score)
@@ -206,7 +208,7 @@ def _train(
         targets = [as_two_classes(target, source, rules) for target, source in pairs]
         _learn_two_classes(labelers, rules)
     check_mask_sizes(batch, targets)
-    data = LabelledImages.of(labeler, batch, targets)
+    data = with_masks_decoded(LabelledImages.of(labeler, batch, targets))
     trained = _train_labeler(labelers, data, reason, always_score)
     note = "; the masks mark single objects, so it learnt them all as one class"
     return trained._replace(reason=trained.reason + note) if has_objects else trained
@@ -240,25 +242,18 @@ def _train_labeler(
     outlined = data.classes_of_polygons()
     data.check_none_lost(outlined, set().union(*classes))
     _check_classes(set().union(*classes))
-    if len(models) > 1 and (
-        obstacle := _obstacle_to_regions(data.sources)
-        or _obstacle_to_trial(data, classes)
-    ):
-        models, reason = {"pixels": models["pixels"]}, obstacle
+    choice = choice_without_trial(data, classes) if len(models) > 1 else None
+    if choice:
+        models, reason = {choice.method: models[choice.method]}, choice.reason
 
-    scores = {}
     parts = split(data, classes) if always_score or len(models) > 1 else None
-    if parts:
-        train, test = parts
-        for name, model in models.items():
-            found = score(clone(model).fit(train.sources, train.targets), test)
-            if found:
-                scores[name] = found
-    if len(models) > 1:
-        method, reason = _better(scores)
-    else:
-        (method,) = models
-    model = models[method].fit(data.sources, data.targets)
+    with sharing_a_cache(models.values() if parts else []):
+        scores = _trials(models, *parts) if parts else {}
+        if len(models) > 1:
+            method, reason = choice_by_trial(scores)
+        else:
+            (method,) = models
+        model = models[method].fit(data.sources, data.targets)
     data.check_none_lost(outlined, model.classes_.tolist())
     _check_classes(set(model.classes_.tolist()))
     return Trained(
@@ -266,11 +261,21 @@ def _train_labeler(
     )
 
 
+def _trials(
+    models: dict[str, Pipeline], train: LabelledImages, test: LabelledImages
+) -> dict[str, Trial]:
+    trials = {
+        name: score(clone(model).fit(train.sources, train.targets), test)
+        for name, model in models.items()
+    }
+    return {name: trial for name, trial in trials.items() if trial}
+
+
 def _checked(model: Pipeline, images: Any) -> Batch:
     """Check the images once, as the model would read them."""
     if is_table(images):
         raise ValueError("images must be a batch. For a single one, pass [image].")
-    return Batch(check_images(images, reading_of(model)), strips=False)
+    return Batch.of(images, reading_of(model))
 
 
 def _check_classes(classes: set[Any]) -> None:
@@ -283,47 +288,3 @@ def _check_classes(classes: set[Any]) -> None:
             "If each patch or outline is one object, pass --method objects or set "
             "method='objects'."
         )
-
-
-def _obstacle_to_regions(sources: list[Source]) -> str | None:
-    """Say why the scene labeler cannot take these images, if so."""
-    for source in sources:
-        with source.open(shown=True) as image:
-            if image.n_bands not in (1, 3):
-                return f"the images have {image.n_bands} bands"
-            if image.pixel_size or image.place:
-                return "only it follows the size of pixels, which the images state"
-            if np.prod(image.shape) > _LARGEST_PHOTO:
-                return f"{source.name} is too large to hold whole"
-            for window in mask_windows(image.shape):
-                if image.read(window).missing is not None:
-                    return f"{source.name} has missing pixels"
-    return None
-
-
-def _obstacle_to_trial(data: LabelledImages, classes: list[Counter[Any]]) -> str | None:
-    """Say why a trial would mislead, if so: strokes mostly avoid the boundaries."""
-    labelled = [i for i, own in enumerate(classes) if own]
-    n_labelled = sum(own.total() for own in classes)
-    area = sum(np.prod(data.sources[i].shape()) for i in labelled)
-    if len(labelled) < _LEAST_SCRIBBLED and n_labelled < SPARSE_SHARE * area:
-        return "a few scribbled images cannot show whether regions are fine enough"
-    return None
-
-
-def _better(trials: dict[str, Trial]) -> tuple[str, str]:
-    """Return the method that did better in the trial, and the reason."""
-    if len(trials) < 2:
-        return "pixels", "there is too little data to compare the labelers on"
-    pixels, scene = (trials[name].pooled["mean_iou"] for name in ("pixels", "scene"))
-    reason = (
-        f"on held-back data the pixel labeler reached a mean IoU of {pixels:.3f}, "
-        f"and the scene labeler {scene:.3f}"
-    )
-    if scene <= pixels + _MARGIN:
-        return "pixels", reason
-    # One odd image can decide a pooled score.
-    wins = np.greater(trials["scene"].mean_ious, trials["pixels"].mean_ious)
-    if wins.mean() < 0.5:
-        return "pixels", f"{reason}, but led on only {wins.sum()} of {len(wins)} images"
-    return "scene", reason
