@@ -141,8 +141,6 @@ def test_a_scribbled_micrograph_gets_the_pixel_labeler():
 @pytest.mark.parametrize("axes", ["ZYX", "TYX"])
 def test_stacks_and_series(axes):
     image, mask = map(np.array, zip(*map(specks, range(6)), strict=True))
-    mask = mask if axes == "ZYX" else mask[0]
-    image = image if axes == "ZYX" else image[[0, 0, 0]]
     trained = choose_and_train([image], [mask], axes=axes)
     assert trained.method == "pixels"
     (found,) = trained.model.predict([image])
