@@ -76,7 +76,7 @@ def test_files_of_several_windows(tmp_path, dtype):
 
 
 def test_a_mask_of_one_value_is_numbered_by_its_parts(monkeypatch):
-    monkeypatch.setattr(_parts, "_SIDE", 8)
+    monkeypatch.setitem(_parts._SIDES, 2, (8, 8))
     mask = np.random.default_rng(0).choice([0, 255, -1], (30, 41), p=[0.4, 0.55, 0.05])
     expected, n = ndimage.label(mask > 0)
     with open_objects(mask, Source.of(mask)) as read:

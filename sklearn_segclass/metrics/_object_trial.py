@@ -1,5 +1,6 @@
 """Scoring an object segmenter on whole images that a trial fit has not seen."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,7 +29,7 @@ def try_on_held_back(
         return None
     step = max(_PARTS, -(-len(sources) // _MOST_IMAGES))
     held = np.arange(step // 2, len(sources), step)
-    areas = np.prod([sources[i].shape() for i in held.tolist()], axis=1)
+    areas = np.array([_n_pixels(sources[i]) for i in held.tolist()])
     held = held[areas.cumsum() - areas < _MOST_PIXELS]
     pairs = list(zip(sources, targets, strict=True))
     test = [pairs[i] for i in held]
@@ -40,9 +41,17 @@ def try_on_held_back(
     return _count(fitted[-1], test).scores() | {"untrained_f1": untrained}
 
 
+def _n_pixels(source: Source) -> int:
+    return math.prod(source.shape()) * len(source.frames())
+
+
+def _by_frame(pairs: list[tuple[Source, Any]]) -> list[tuple[Source, Any]]:
+    return [(frame, target) for source, target in pairs for frame in source.frames()]
+
+
 def _has_enough(pairs: list[tuple[Source, Any]], ignore_label: Any) -> bool:
     found: set[tuple[int, int]] = set()
-    for index, (source, target) in enumerate(pairs):
+    for index, (source, target) in enumerate(_by_frame(pairs)):
         with open_objects(target, source, ignore_label) as read:
             for window in mask_windows(source.shape()):
                 numbers = np.unique(read(window)).tolist()
@@ -57,4 +66,5 @@ def _count(segmenter: Any, pairs: list[tuple[Source, Any]]) -> ObjectCounts:
         numbers = segmenter.number_objects(source)[0]
         return object_table(target, numbers, source, segmenter.ignore_label)
 
+    pairs = _by_frame(pairs)
     return ObjectCounts.pooled((table_of(*pair) for pair in pairs), [1] * len(pairs))

@@ -1,6 +1,6 @@
 """Measures of numbered objects, which are matched one to one and pooled."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -12,15 +12,15 @@ from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import check_weights
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
-from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image import Segmentation, TimeSeries
 from sklearn_segclass.image._batch import is_table
-from sklearn_segclass.image._step import steps_of
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._masks import MaskReader, mask_windows
 from sklearn_segclass.io.masks._objects import UNKNOWN, open_objects
 from sklearn_segclass.io.masks._targets import one_per_image
+from sklearn_segclass.io.masks._unpaired import stack_or_series
 from sklearn_segclass.io.rasters._names import is_file
-from sklearn_segclass.metrics._scorer import predicted_maps
+from sklearn_segclass.metrics._scorer import Scorer, predicted_maps, rules_of
 from sklearn_segclass.metrics._tables import marginal
 
 
@@ -128,7 +128,7 @@ def _table(
 def object_table(
     target: Any, found: Plane, image: Source, ignore_label: Any
 ) -> Overlaps:
-    """Do the same for the (H, W) objects found in an image, where that holds data."""
+    """Do the same for the objects found in an image, where that holds data."""
 
     def read_found(window: Window) -> Array:
         numbers, absent = found[window].astype(np.int32), opened.read(window).absent()
@@ -140,12 +140,19 @@ def object_table(
         return _table(target, read_found, image, ignore_label)
 
 
-def _table_of_masks(target: Any, found: Any, name: str, ignore_label: Any) -> Overlaps:
-    if isinstance(found, Segmentation):
-        return object_table(target, found.labels, found.source, ignore_label)
-    image = Source.of(found, name)
-    with open_objects(found, image) as read_found:
-        return _table(target, read_found, image, ignore_label)
+def _tables_of_masks(
+    target: Any, found: Any, name: str, ignore_label: Any, axes: str | None
+) -> Iterator[Overlaps]:
+    """Yield the table of an image, or one for each frame of a series."""
+    if isinstance(found, Segmentation | TimeSeries):
+        records: Any = found if isinstance(found, TimeSeries) else [found]
+        for record in records:
+            yield object_table(target, record.labels, record.source, ignore_label)
+        return
+    stack = stack_or_series(found, name, axes)
+    for image in stack.frames() if stack else [Source.of(found, name)]:
+        with open_objects(found, image) as read_found:
+            yield _table(target, read_found, image, ignore_label)
 
 
 def _count(
@@ -154,30 +161,32 @@ def _count(
     iou_threshold: float,
     sample_weight: ArrayLike | None,
     ignore_label: Any,
+    axes: str | None,
 ) -> ObjectCounts:
-    if is_table(y_pred) or is_file(y_pred) or isinstance(y_pred, Segmentation):
+    has_the_axes = axes is not None and getattr(y_pred, "ndim", 0) == len(axes)
+    is_record = isinstance(y_pred, Segmentation | TimeSeries)
+    if has_the_axes or is_record or is_file(y_pred) or is_table(y_pred):
         y_true, y_pred = [y_true], [y_pred]
     if len(y_pred) == 0:
         raise ValueError("The batch is empty: y_pred holds 0 images.")
     targets = one_per_image(y_true, len(y_pred))
-    tables = (
-        _table_of_masks(target, found, f"the prediction for image {i}", ignore_label)
-        for i, (target, found) in enumerate(zip(targets, y_pred, strict=True))
-    )
     weights = check_weights(sample_weight, len(targets))
-    return ObjectCounts.pooled(tables, weights, iou_threshold)
+
+    def weighted_tables() -> Iterator[tuple[Overlaps, float]]:
+        for i, (target, found) in enumerate(zip(targets, y_pred, strict=True)):
+            name = f"the prediction for image {i}"
+            for table in _tables_of_masks(target, found, name, ignore_label, axes):
+                yield table, weights[i]
+
+    tables, repeated = zip(*weighted_tables(), strict=True)
+    return ObjectCounts.pooled(tables, repeated, iou_threshold)
 
 
-@dataclass(frozen=True)
-class ObjectScorer:
-    """A measure as `scoring`, under the estimator's orientation and ignored label."""
+@dataclass(frozen=True, repr=False)
+class ObjectScorer(Scorer):
+    """A scorer whose measure takes `ObjectCounts`."""
 
-    name: str
-    measure: Callable[[ObjectCounts], float]
-    sign: int = 1
-
-    def __repr__(self) -> str:
-        return f"{self.name}_scorer"
+    measure: Callable[[Any], float]
 
     def __call__(
         self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
@@ -186,13 +195,14 @@ class ObjectScorer:
         targets = batch.targets(y)
         if batch.strips:  # one value stands for all of a row
             targets = [*map(np.broadcast_to, targets, map(np.shape, maps))]
-        ignore_label = getattr(steps_of(estimator)[-1], "ignore_label", -1)
+        ignore_label = rules_of(estimator).ignore_label
         tables = (
             object_table(target, labels, source, ignore_label)
             for target, source, labels in zip(targets, batch.sources, maps, strict=True)
         )
-        weights = check_weights(sample_weight, len(targets))
-        return self.sign * self.measure(ObjectCounts.pooled(tables, weights))
+        weights = check_weights(sample_weight, len(batch.samples))
+        counts = ObjectCounts.pooled(tables, batch.repeated(weights.tolist()))
+        return self.sign * self.measure(counts)
 
 
 def object_f1(
@@ -202,6 +212,7 @@ def object_f1(
     iou_threshold: float = 0.5,
     sample_weight: ArrayLike | None = None,
     ignore_label: Any = -1,
+    axes: str | None = None,
 ) -> float:
     """Return twice the matched objects, over the true and the found ones together.
 
@@ -215,7 +226,8 @@ def object_f1(
         parts. A file of outlines will do too: see :doc:`/masks`.
     y_pred : sequence
         For each image, a numbered mask. With a single one here, `y_true` is that
-        image's.
+        image's. A mask may be a stack, but one array of three axes is taken for a batch
+        of planes: pass ``[stack]``, or `axes`.
     iou_threshold : float, default=0.5
         Two objects match if their intersection over union is above this. No object
         matches more than one.
@@ -224,6 +236,9 @@ def object_f1(
     ignore_label : default=-1
         The true value of unlabelled pixels. These and pixels without data are left
         out, and so is a found object that lies mostly on them.
+    axes : str or None, default=None
+        The axes of each mask, such as "ZYX" or "TYX". Three that have no names are
+        "ZYX". The frames of a time series are matched each on its own.
 
     Returns
     -------
@@ -235,7 +250,8 @@ def object_f1(
     >>> object_f1([[1, 1, 0, 2, 2, 3]], [[7, 7, 0, 4, 4, 4]])
     0.8
     """
-    return _count(y_true, y_pred, iou_threshold, sample_weight, ignore_label).f1()
+    counts = _count(y_true, y_pred, iou_threshold, sample_weight, ignore_label, axes)
+    return counts.f1()
 
 
 def object_precision(
@@ -245,6 +261,7 @@ def object_precision(
     iou_threshold: float = 0.5,
     sample_weight: ArrayLike | None = None,
     ignore_label: Any = -1,
+    axes: str | None = None,
 ) -> float:
     """Return the share of the found objects that match a true one.
 
@@ -256,9 +273,8 @@ def object_precision(
     >>> object_precision([[1, 1, 0, 0]], [[1, 1, 0, 2]])
     0.5
     """
-    return _count(
-        y_true, y_pred, iou_threshold, sample_weight, ignore_label
-    ).precision()
+    counts = _count(y_true, y_pred, iou_threshold, sample_weight, ignore_label, axes)
+    return counts.precision()
 
 
 def object_recall(
@@ -268,6 +284,7 @@ def object_recall(
     iou_threshold: float = 0.5,
     sample_weight: ArrayLike | None = None,
     ignore_label: Any = -1,
+    axes: str | None = None,
 ) -> float:
     """Return the share of the true objects that match a found one.
 
@@ -279,7 +296,8 @@ def object_recall(
     >>> object_recall([[1, 1, 0, 2]], [[1, 1, 0, 0]])
     0.5
     """
-    return _count(y_true, y_pred, iou_threshold, sample_weight, ignore_label).recall()
+    counts = _count(y_true, y_pred, iou_threshold, sample_weight, ignore_label, axes)
+    return counts.recall()
 
 
 def count_error(
@@ -289,6 +307,7 @@ def count_error(
     iou_threshold: float = 0.5,
     sample_weight: ArrayLike | None = None,
     ignore_label: Any = -1,
+    axes: str | None = None,
 ) -> float:
     """Return how far each image's count is off, summed, over the true total.
 
@@ -301,6 +320,5 @@ def count_error(
     >>> count_error([[1, 2, 3, 4]], [[1, 2, 3, 3]])
     0.25
     """
-    return _count(
-        y_true, y_pred, iou_threshold, sample_weight, ignore_label
-    ).count_error()
+    counts = _count(y_true, y_pred, iou_threshold, sample_weight, ignore_label, axes)
+    return counts.count_error()

@@ -6,14 +6,13 @@ from typing import Any
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._mask_axes import picking_on
-from sklearn_segclass.io.masks._masks import open_mask
+from sklearn_segclass.io.masks._masks import open_on
 from sklearn_segclass.io.rasters._limits import check_whole
 
 
 def read_frames(mask: Any, name: str, image: Source) -> Iterator[tuple[Source, Array]]:
     """Yield each frame of a stack or a series, with its part of the mask."""
     for frame in image.frames():
-        with open_mask(mask, name, True, picking=picking_on(frame, name)) as opened:
+        with open_on(frame, mask, name, None, lambda raster: raster) as opened:
             check_whole(opened.shape, opened.name)
             yield frame, opened.read(whole(opened.shape))[0]

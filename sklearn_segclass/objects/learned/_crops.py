@@ -23,6 +23,7 @@ class Example(NamedTuple):
     image: Array  # (h, w, n_bands) float32, levelled
     labels: Array  # (h, w) int32: 0 outside, `UNKNOWN`, or an object's number
     diameters: Array  # of each number's disc of equal area; the first stands for 0
+    stack: int | None = None  # the same for all sections of one
 
     def crop(
         self, side: int, zoom: float, rng: np.random.Generator

@@ -3,10 +3,11 @@
 import numpy as np
 
 from sklearn_segclass._core.jit import inline_kernel, kernel
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.spool import Plane
+from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.grid.resampling import Resampling
-from sklearn_segclass.grid.windows import shape_of
+from sklearn_segclass.grid.windows import shape_of, whole
 
 
 def to_other_grid(
@@ -25,6 +26,20 @@ def to_other_grid(
     out = np.zeros(shape_of(window), np.int32)
     _sample(for_kernel(labels, np.int32), for_kernel(logits), rows, columns, out)
     return out
+
+
+def plane_of(labels: Plane, logits: Plane, shape: Shape, z: int) -> Array:
+    """Return one (1, H, W) plane of a volume's objects, on a grid of another shape."""
+    depth, *sides = labels.shape
+    place = min(max((z + 0.5) * depth / shape[0] - 0.5, 0), depth - 1)
+    first, share = int(place), np.float32(place % 1)
+    window = slice(first, min(first + 2, depth)), *whole(tuple(sides))
+    pair, heights = labels[window], logits[window]
+    nearer, farther = (pair[0], pair[-1]) if share < 0.5 else (pair[-1], pair[0])
+    numbers = np.where(nearer > 0, nearer, farther)
+    mixed = (1 - share) * heights[0] + share * heights[-1]
+    in_plane = Resampling(tuple(sides), shape[1:])
+    return to_other_grid(numbers, mixed, window[1:], in_plane, whole(shape[1:]))[None]
 
 
 @inline_kernel

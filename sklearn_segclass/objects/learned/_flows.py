@@ -9,28 +9,30 @@ References
    algorithm for cellular segmentation", Nature Methods 18, 2021.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.sets import find_root, number_sets, unite
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.grid.label_maps import find_cracks
 
-INSIDE, DEPTH, DOWN, RIGHT = range(4)  # the fields; the first is a logit
-_STEP = 1.6  # in pixels; long enough to tell directions apart after rounding
+INSIDE, DEPTH, FLOWS = range(3)  # the fields: a logit, a depth, and a flow on each axis
+# In pixels, by the number of axes; long enough to tell directions apart after rounding.
+_STEP = {2: 1.6, 3: 1.0}
 _LEAST_AREA = 12
-_SADDLE = 0.65  # the share of a basin's greatest depth at which it joins another
+# By the number of axes: the share of its greatest depth at which a basin joins another.
+_SADDLE = {2: 0.65, 3: 0.8}
 
 
 class Objects(NamedTuple):
     """Candidates for objects, each with the network's confidence in it."""
 
-    labels: Array  # (h, w), from 1
+    labels: Array  # from 1
     areas: Array  # (n,)
-    centers: Array  # (n, 2)
+    centers: Array  # (n, n_axes)
     confidence: Array  # (n,) from 0 to about 1
 
     def are_kept(self, threshold: float) -> Array:
@@ -39,33 +41,40 @@ class Objects(NamedTuple):
 
 
 def follow_flows(fields: Array) -> Objects:
-    """Group the foreground of (4, h, w) fields into objects."""
-    fields = for_kernel(fields)
-    basins = np.empty(fields.shape[1:], np.int32)
+    """Group the foreground of (4, h, w) or (5, d, h, w) fields into objects."""
+    shape = fields.shape[1:]
+    volume = for_kernel(fields).reshape(len(fields), -1, *shape[-2:])
+    basins = np.empty(volume.shape[1:], np.int32)
     parent = np.arange(basins.size + 1, dtype=np.int32)
     peaks = np.zeros(len(parent), np.float32)
-    n_basins = _basins(fields, parent, basins, peaks)
-    owners = _owners(basins, peaks[:n_basins], fields[DEPTH])
+    n_basins = _basins(volume, _STEP[len(shape)], parent, basins, peaks)
+    labels = basins.reshape(shape)
+    owners = _owners(labels, peaks[:n_basins], volume[DEPTH].ravel())
 
-    sums = np.zeros((owners.max() + 1, 4))
-    _add_up(fields, owners, basins, sums)
-    areas = sums[1:, 0]
-    return Objects(basins, areas, sums[1:, 1:3] / areas[:, None], sums[1:, 3] / areas)
+    sums = np.zeros((owners.max() + 1, 5))
+    _add_up(volume, owners, basins, sums)
+    means = sums[1:] / sums[1:, :1]
+    return Objects(labels, sums[1:, 0], means[:, -len(shape) :], means[:, 1])
 
 
 def _owners(basins: Array, peaks: Array, depth: Array) -> Array:
-    """Return the (n_basins,) object of each of the (h, w) basins; 0 stays 0."""
-    cracks = find_cracks(basins)
-    inner = np.flatnonzero(cracks.regions[:, 0] >= 0)
-    places = cracks.place.take(inner)
-    first = places >> 1
-    second = first + 1 + (places & 1) * (depth.shape[1] - 1)
-    saddles = (depth.take(first) + depth.take(second)) / 2
+    """Return the (n_basins,) object of each basin, given flat depths; 0 stays 0."""
+    meetings = np.vstack([_meetings(basins, axis) for axis in range(basins.ndim)])
+    saddles = depth.take(meetings).sum(axis=1) / 2
     order = np.argsort(-saddles)
-    pairs = cracks.regions.take(inner.take(order), axis=0) + 1
+    pairs = for_kernel(basins.take(meetings.take(order, axis=0)))
     owners = np.arange(len(peaks), dtype=np.int32)
-    _join(for_kernel(pairs, np.int32), saddles.take(order), _SADDLE, peaks, owners)
+    _join(pairs, saddles.take(order), _SADDLE[basins.ndim], peaks, owners)
     return owners
+
+
+def _meetings(basins: Array, axis: int) -> Array:
+    """Return the (n, 2) flat indices of neighbours on an axis, in two basins."""
+    step = math.prod(basins.shape[axis + 1 :])
+    before, after = basins.ravel()[:-step], basins.ravel()[step:]
+    first = np.flatnonzero((before != after) & (before > 0) & (after > 0))
+    first = first[(first // step + 1) % basins.shape[axis] > 0]
+    return np.column_stack([first, first + step])
 
 
 @kernel
@@ -81,41 +90,54 @@ def _join(
     number_sets(owners)
 
 
+@inline_kernel
+def _flow(fields: Array, z: int, y: int, x: int) -> tuple[Any, Any, Any, Any]:
+    """Return the flow along each of three axes, and its length."""
+    last = len(fields) - 1
+    deeper = fields[FLOWS, z, y, x] if last - FLOWS == 2 else np.float32(0)
+    down, right = fields[last - 1, z, y, x], fields[last, z, y, x]
+    return deeper, down, right, np.sqrt(down * down + right * right + deeper * deeper)
+
+
 @kernel
-def _basins(fields: Array, parent: Array, basins: Array, peaks: Array) -> int:
-    """Fill (h, w) basins and their greatest depths, and count them; 0 is outside."""
-    height, width = basins.shape
-    for y in range(height):
+def _basins(
+    fields: Array, step: float, parent: Array, basins: Array, peaks: Array
+) -> int:
+    """Fill (d, h, w) basins and their greatest depths, and count them; 0 is outside."""
+    depth, height, width = basins.shape
+    for z, y in np.ndindex(depth, height):
         for x in range(width):
-            node = 1 + y * width + x
-            if fields[INSIDE, y, x] <= 0:
+            node = 1 + (z * height + y) * width + x
+            if fields[INSIDE, z, y, x] <= 0:
                 parent[node] = 0
                 continue
-            down, right = fields[DOWN, y, x], fields[RIGHT, y, x]
-            scale = _STEP / (np.sqrt(down * down + right * right) + 1e-6)
+            deeper, down, right, length = _flow(fields, z, y, x)
+            scale = step / (length + 1e-6)
+            plane = min(max(int(z + deeper * scale + 0.5), 0), depth - 1)
             row = min(max(int(y + down * scale + 0.5), 0), height - 1)
             column = min(max(int(x + right * scale + 0.5), 0), width - 1)
-            if fields[INSIDE, row, column] > 0:
-                unite(parent, node, 1 + row * width + column)
+            if fields[INSIDE, plane, row, column] > 0:
+                unite(parent, node, 1 + (plane * height + row) * width + column)
     n_basins = number_sets(parent)
-    for y in range(height):
+    for z, y in np.ndindex(depth, height):
         for x in range(width):
-            basin = basins[y, x] = parent[1 + y * width + x]
+            basin = basins[z, y, x] = parent[1 + (z * height + y) * width + x]
             if basin:
-                peaks[basin] = max(peaks[basin], fields[DEPTH, y, x])
+                peaks[basin] = max(peaks[basin], fields[DEPTH, z, y, x])
     return n_basins
 
 
 @kernel
 def _add_up(fields: Array, owners: Array, labels: Array, sums: Array) -> None:
-    """Turn (h, w) basins into their owners, and sum 1, y, x and the flow's length."""
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            if labels[y, x] == 0:
+    """Turn (d, h, w) basins into their owners; sum 1, the flow's length, z, y and x."""
+    depth, height, width = labels.shape
+    for z, y in np.ndindex(depth, height):
+        for x in range(width):
+            if labels[z, y, x] == 0:
                 continue
-            owner = labels[y, x] = owners[labels[y, x]]
-            down, right = fields[DOWN, y, x], fields[RIGHT, y, x]
+            owner = labels[z, y, x] = owners[labels[z, y, x]]
             sums[owner, 0] += 1
-            sums[owner, 1] += y
-            sums[owner, 2] += x
-            sums[owner, 3] += np.sqrt(down * down + right * right)
+            sums[owner, 1] += _flow(fields, z, y, x)[3]
+            sums[owner, 2] += z
+            sums[owner, 3] += y
+            sums[owner, 4] += x

@@ -1,8 +1,9 @@
 """Showing the network a window of an image, at any zoom."""
 
-from collections.abc import Callable
+import copy
+import math
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,74 +12,127 @@ from sklearn_segclass.features import Backbone
 from sklearn_segclass.features._bands import Channels, read_channels
 from sklearn_segclass.features._exposure import Levels
 from sklearn_segclass.features._spread import measure_spread
-from sklearn_segclass.features._view import View
+from sklearn_segclass.features._view import View, missing_in
 from sklearn_segclass.grid.windows import whole
+from sklearn_segclass.image import Cache, remembered
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.objects.learned._flows import INSIDE, Objects, follow_flows
+from sklearn_segclass.objects.learned._noise import with_pixel_noise
+from sklearn_segclass.objects.learned._sections import plane_fields, volume_fields
 
-STRIDE = 16  # of the network's coarsest maps
 _HELD_VALUES = 2**23
 _DIMMING = 100  # of an image that shows only noise and uneven light
 _LEAST_CONTRAST = 30  # times the noise, so that a blank field is not blown up
+_WIDEST_STEP = 11  # between planes on the network's grid: half of a typical object
 
 
 class Sight(NamedTuple):
-    """What the network makes of a window of its own grid."""
+    """What the network makes of a window: on its own grid, or half that of a volume."""
 
     objects: Objects
-    logits: Array  # (h, w), of the foreground
+    logits: Array  # of the foreground
 
     @classmethod
     def of(cls, network: Backbone, colors: Array) -> "Sight":
-        """Look at (3, h, w) levelled colours."""
-        _, height, width = colors.shape
-        padding = (0, 0), (0, -height % STRIDE), (0, -width % STRIDE)
-        fields = network.run(np.pad(colors, padding))["fields"][:, :height, :width]
-        return cls(follow_flows(fields), fields[INSIDE])
+        """Look at the (3, ...) levelled colours of a plane or a volume, or at greys."""
+        fields_of = plane_fields if colors.ndim == 3 else volume_fields
+        fields = fields_of(network, colors)
+        return cls(follow_flows(fields), fields[INSIDE].copy())
 
 
-class Subject(NamedTuple):
-    """An open image, and the means to read its levelled and mixed bands."""
+class Eye(NamedTuple):
+    """A network that looks at nothing twice, if it has a cache."""
 
-    image: OpenImage
-    read: Callable[[Window], Channels]
-    aspect: float  # a pixel's height over its width
+    network: Backbone
+    cache: Cache | None = None
 
-    @classmethod
-    def of(cls, image: OpenImage, mixture: Array | None) -> "Subject":
-        """Centre each band on its median, and scale it to a range of 1."""
+    def look(self, colors: Array) -> Sight:
+        """Do as `Sight.of`. The result may be shared."""
+        look = partial(Sight.of, self.network, colors)
+        return remembered(self.cache, look, "a sight", self.network, colors)
+
+
+class Subject:
+    """An open image, read as levelled and mixed bands.
+
+    Each band is centred on its median, and scaled to a range of 1.
+
+    Attributes
+    ----------
+    spacing : float or None
+        How many pixels apart a stack's planes lie, if that is stated.
+    """
+
+    def __init__(self, image: OpenImage, mixture: Array | None) -> None:
         if mixture is None:
             mixture = plain_mixture(image.n_bands)
+        if len(image.shape) == 3 and (mixture == mixture[:, :1]).all():
+            mixture = mixture[:, :1]  # grey takes a third of the room
         spread = measure_spread(image, len(mixture))
         levels = Levels(np.zeros(len(mixture)), np.ones(len(mixture)))
         if spread is not None:
+            if len(image.shape) == 3:
+                spread = with_pixel_noise(spread, image)
             span = np.maximum(spread.high - spread.low, _LEAST_CONTRAST * spread.noise)
             # From afar, the bright middle of an empty field would look like an object.
             span *= 1 + _DIMMING * spread.blankness().min()
             levels = Levels(spread.middle, np.where(span > 0, span, np.inf))
-        components = mixture.T / levels.span
-        read = partial(read_channels, image, mean=levels.black, components=components)
-        if np.prod(image.shape) * len(components) <= _HELD_VALUES:
-            read = partial(
-                _part_of, read(whole(image.shape))
-            )  # it is seen several times
+        self.image, self._has_gaps = image, False
+        self._components = mixture.T / levels.span
+        self._darkest = levels.black if spread is None else spread.low
+        self._center_on(levels.black)
         size = image.pixel_size
-        return cls(image, read, size.height / size.width if size else 1)
+        self._aspect = size.height / size.width if size else 1
+        self.spacing = None
+        if size and size.depth:
+            self.spacing = size.depth / math.sqrt(size.height * size.width)
+
+    @property
+    def n_channels(self) -> int:
+        """The number of colours that a view gives."""
+        return len(self._components)
+
+    def on_black(self) -> Self:
+        """Return the same image, with its darkest parts at 0 instead of its median."""
+        other = copy.copy(self)
+        other._center_on(self._darkest)
+        return other
 
     def view(self, zoom: float) -> View:
-        """Return the image on a grid of square pixels, `zoom` times as fine."""
-        zooms = zoom * self.aspect ** np.array([0.5, -0.5])
-        height, width = np.rint(zooms * self.image.shape).clip(1).astype(int).tolist()
-        return View(self.image, self.read, (height, width), self.image.shape)
+        """Return the image in square pixels, `zoom` times as fine; planes stay."""
+        *planes, height, width = self.image.shape
+        zooms = zoom * self._aspect ** np.array([0.5, -0.5])
+        sides = np.rint(zooms * (height, width)).clip(1).astype(int).tolist()
+        return View(self.image, self._read, (*planes, *sides), self.image.shape)
 
-    def look(self, network: Backbone, zoom: float, window: Window) -> Sight:
-        """Run the network on a window of that grid."""
-        return Sight.of(network, self.view(zoom).read(window).values)
+    def volume(self, zoom: float, spacing: float) -> View:
+        """Return a stack in cubes, of which each axis has an even number."""
+        view = self.view(zoom)
+        depth, height, width = view.shape
+        sides = np.array([depth * min(zoom * spacing, _WIDEST_STEP), height, width])
+        shape = 2 * np.rint(sides / 2).clip(1).astype(int)
+        return view._replace(shape=tuple(shape.tolist()))
 
+    def clear_gaps(self, numbers: Array, window: Window) -> None:
+        """Put 0 where a window of the image, which has been viewed, holds no data."""
+        if self._has_gaps:
+            missing = missing_in(self.image, window, self.image.shape)
+            if missing is not None:
+                numbers[missing] = 0
 
-def _part_of(channels: Channels, window: Window) -> Channels:
-    values, missing = channels
-    return Channels(values[:, *window], None if missing is None else missing[window])
+    def _center_on(self, black: Array) -> None:
+        self._black = black
+        self._held: Channels | None = None
+        if np.prod(self.image.shape) * self.n_channels <= _HELD_VALUES:
+            self._held = self._read(whole(self.image.shape))  # it is seen several times
+
+    def _read(self, window: Window) -> Channels:
+        if self._held is not None:
+            values, gaps = self._held
+            return Channels(values[:, *window], None if gaps is None else gaps[window])
+        channels = read_channels(self.image, window, self._black, self._components)
+        self._has_gaps |= channels.missing is not None
+        return channels
 
 
 def plain_mixture(n_bands: int) -> Array:

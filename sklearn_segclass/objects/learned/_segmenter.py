@@ -1,8 +1,9 @@
 """One number for each object, with or without training."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,12 +22,12 @@ from sklearn_segclass.image import (
     Segmentation,
     reading_of,
 )
-from sklearn_segclass.image._batch import is_table
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._targets import MaskRules, is_mask
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.labeling.pixels._stopping import stop_if_asked
 from sklearn_segclass.metrics import object_f1_scorer
 from sklearn_segclass.objects.learned._examples import (
     Marked,
@@ -35,11 +36,17 @@ from sklearn_segclass.objects.learned._examples import (
     pixel_side,
 )
 from sklearn_segclass.objects.learned._finding import Finder
-from sklearn_segclass.objects.learned._looking import Subject
-from sklearn_segclass.objects.learned._sizing import Zoom, find_zoom, zoom_for
+from sklearn_segclass.objects.learned._looking import Eye, Subject
+from sklearn_segclass.objects.learned._sizing import (
+    Zoom,
+    find_zoom,
+    size_up_stack,
+    zoom_for,
+)
 from sklearn_segclass.objects.learned._tuning import Tuning
 
 _MOST_STEPS, _STEPS_PER_OBJECT = 500, 5
+_ONLY_FOR_PREDICTING = "diameter", "threshold", "tile_size"
 
 
 class ObjectSegmenter(ImageTransformer):
@@ -47,7 +54,8 @@ class ObjectSegmenter(ImageTransformer):
 
     A small network points from each pixel to the centre of its object [1]_. It works
     as shipped, on any exposure, and finds the size of each image's objects by looking
-    at it from near and far. Images of any size are read by tiles.
+    at it from near and far. Images of any size are read by tiles. In a stack,
+    it looks at sections across all three axes.
 
     `fit` adapts all of the network to masks in which each object has a number of its
     own, to Fiji's ROI sets, or to files of outlines. Not every object need be marked,
@@ -57,7 +65,8 @@ class ObjectSegmenter(ImageTransformer):
     Parameters
     ----------
     diameter : float or None, default=None
-        The width of a typical object, in pixels. None finds it for each image.
+        The width of a typical object, in pixels; in a stack, those of a plane. None
+        finds it for each image.
     threshold : float, default=0.55
         From 0 to 1: how well an object's pixels must agree on its centre. Higher
         gives fewer objects.
@@ -75,11 +84,13 @@ class ObjectSegmenter(ImageTransformer):
         The bands to use, by name or counted from 0. None means all. Three are taken
         as colours; any other number is averaged, until `fit` learns how to mix them.
     pixel_size : float, tuple, str or None, default=None
-        The size of a pixel in µm, or with its unit, in place of what files state.
+        The size of a pixel in µm, or with its unit, in place of what files state. A
+        stack has ``(z, y, x)``; without any, its objects are taken to be round.
     axes : str or None, default=None
         The order of the axes, such as "ZYX" or "TYXC", in place of what files state.
     tile_size : int, default=1024
-        The side of a tile, as the network sees it.
+        The side of a tile, as the network sees it. That of a stack's blocks is a
+        quarter of it, or less.
     verbose : bool, default=False
         Show the progress of `fit`.
     random_state : int, RandomState or None, default=0
@@ -116,6 +127,7 @@ class ObjectSegmenter(ImageTransformer):
     diameter_: float | None
     diameter_in_metres_: float | None
 
+    takes_stacks = True
     works_on_color = False
     saved = state.table(
         network_=state.having("run"),
@@ -159,15 +171,38 @@ class ObjectSegmenter(ImageTransformer):
         self.n_jobs = n_jobs
         self.cache = cache
 
+    def fit(
+        self, X: Any, y: Any = None, *, should_stop: Callable[[], bool] | None = None
+    ) -> Self:
+        """Adapt the network to the marked objects, if there are any.
+
+        Parameters
+        ----------
+        X : sequence of images
+            Planes, stacks or time series.
+        y : sequence or None, default=None
+            The objects of each image. In a stack, a few marked planes will do.
+        should_stop : callable or None, default=None
+            Called at each step, without arguments. If it returns true, `fit` raises
+            :class:`~sklearn_segclass.labeling.FitCancelled` and changes nothing.
+
+        Returns
+        -------
+        self
+        """
+        # Another thread may predict meanwhile, so the work is done on a copy.
+        draft = copy.copy(self)
+        draft._adapt(draft._fit_batch(X, y), y, should_stop)
+        self.__dict__ = draft.__dict__
+        return self
+
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Fit and transform. Masks that are not numbered are left to later steps."""
-        if y is not None and not is_table(X):
-            batch = self._batch_of(X, reset=False)
-            X = batch.items if isinstance(X, Iterator) else X
-            rules = MaskRules(None, self.ignore_label)
-            if not are_numbered(batch.targets(y), batch.sources, rules):
-                y = None
-        return super().fit_transform(X, y)
+        batch, rules = self._fit_batch(X, y), MaskRules(None, self.ignore_label)
+        if y is not None and not batch.strips:
+            is_ours = are_numbered(batch.targets(y), batch.sources, rules)
+            self._adapt(batch, y if is_ours else None)
+        return self._indexed_like(X, self._transform_batch(batch))
 
     def predict(self, X: Any) -> Array:
         """Return each image's objects, 1..n and 0 outside, in a 1-D object array."""
@@ -189,17 +224,23 @@ class ObjectSegmenter(ImageTransformer):
         image : path, array-like or Source
             TIFF files, memory maps, and Zarr and Dask arrays are read by window.
         progress : callable, default=id
-            Is called with the rows and columns of each tile that is done.
+            Is called with the window of each tile that is done.
 
         Returns
         -------
-        numbers : int32 array-like of shape (H, W)
-            If it is large, it lies in a temporary file, and is read by two slices.
+        numbers : int32 array-like of shape ([Z,] H, W)
+            If it is large, it lies in a temporary file, and is read by a slice for each
+            axis.
         n_objects : int
         """
         if not isinstance(image, Source):
             image = Source.of(image, reading=reading_of(self))
-        (source,) = self.check_batch([image]).working_sources
+        source, *later = self.check_batch([image]).working_sources
+        if later:
+            raise ValueError(
+                f"{source.name} is a time series. Pass it to predict, or pass each of "
+                "its Source's frames() here."
+            )
         with source.open() as opened:
             return self._number(opened, self.n_jobs, progress)
 
@@ -228,8 +269,16 @@ class ObjectSegmenter(ImageTransformer):
         return _unadapted() | super().saved_state()
 
     def learn(self, batch: Batch, y: Any) -> None:
-        """Adapt the network to the marked objects, if there are any."""
+        """Start from the shipped network."""
         self.__dict__.update(_unadapted())
+
+    def _adapt(
+        self, batch: Batch, y: Any, should_stop: Callable[[], bool] | None = None
+    ) -> None:
+        train = partial(self._train, partial(stop_if_asked, should_stop))
+        self.learn_once(batch, y, train, but=_ONLY_FOR_PREDICTING)
+
+    def _train(self, poll: Callable[[], None], batch: Batch, y: Any) -> None:
         targets = [] if y is None or batch.strips else batch.targets(y)
         if self.n_steps == 0 or not any(map(is_mask, targets)):
             return
@@ -241,9 +290,9 @@ class ObjectSegmenter(ImageTransformer):
         if not n_objects:
             raise ValueError("y has not one marked object.")
         rng = np.random.default_rng(fixed_seed(self.random_state))
-        examples = gather_examples(images, self.ignore_label, rng)
+        examples = gather_examples(images, self.ignore_label, Eye(self.network_), rng)
         n_steps = self.n_steps or min(_STEPS_PER_OBJECT * n_objects, _MOST_STEPS)
-        tuning = Tuning(self.network_, examples[0].image.shape[2], n_steps, rng)
+        tuning = Tuning(self.network_, examples[0].image.shape[2], n_steps, rng, poll)
         tuning.run(examples, self.partial, self.verbose)
         self.network_, self.mixture_ = tuning.network, tuning.mixture
         self.diameter_, self.diameter_in_metres_ = common_diameter(images)
@@ -262,16 +311,21 @@ class ObjectSegmenter(ImageTransformer):
         self, image: OpenImage, n_jobs: int | None, progress: Progress
     ) -> tuple[Plane, int]:
         learnt = self.saved_state()
-        network, expected = learnt["network_"], learnt["diameter_"]
+        eye, expected = Eye(learnt["network_"], self.cache), learnt["diameter_"]
         side = pixel_side(image)
         if side and learnt["diameter_in_metres_"]:
             expected = learnt["diameter_in_metres_"] / side
-        subject = Subject.of(image, learnt["mixture_"])
-        if self.diameter is None:
-            zoom = find_zoom(subject, network, expected)
+        subject = Subject(image, learnt["mixture_"])
+        if len(image.shape) == 3:
+            is_adapted = learnt["mixture_"] is not None
+            subject, zoom = size_up_stack(
+                subject, eye, self.diameter, expected, is_adapted
+            )
+        elif self.diameter is None:
+            zoom = find_zoom(subject, eye, expected)
         else:
-            zoom = Zoom(zoom_for(self.diameter))
-        finder = Finder(network, self.threshold, self.tile_size, n_jobs)
+            zoom = Zoom(zoom_for(self.diameter, 2))
+        finder = Finder(eye, self.threshold, self.tile_size, n_jobs)
         return finder.number(subject, zoom, progress)
 
 

@@ -1,6 +1,6 @@
 """Adapting all of the object network to a user's examples."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 import numpy as np
@@ -38,9 +38,15 @@ class Tuning:
     """A network that is being trained, after a linear map from bands to its colours."""
 
     def __init__(
-        self, network: Backbone, n_bands: int, n_steps: int, rng: np.random.Generator
+        self,
+        network: Backbone,
+        n_bands: int,
+        n_steps: int,
+        rng: np.random.Generator,
+        poll: Callable[[], None],
     ) -> None:
         self._start, self._n_steps, self._rng = network, n_steps, rng
+        self._poll = poll  # called often; it may raise
         nodes, self._weights = Layers.of(network)
         self._nodes = [_MIXING, *nodes]
         self._weights["mixture"] = plain_mixture(n_bands)[None, None]
@@ -90,15 +96,19 @@ class Tuning:
             self._weights[name] += _WAY_BACK * (start - self._weights[name])
 
     def _look(self, examples: list[Example]) -> list[Objects]:
-        network = self.network
-        colors = ((e.image @ self.mixture).transpose(2, 0, 1) for e in examples)
-        return [Sight.of(network, planes).objects for planes in colors]
+        network, seen = self.network, []
+        for example in examples:
+            self._poll()
+            colors = (example.image @ self.mixture).transpose(2, 0, 1)
+            seen.append(Sight.of(network, colors).objects)
+        return seen
 
     def _train(self, examples: list[Example], steps: Iterable[int]) -> None:
         chances = np.sqrt([len(example.diameters) for example in examples])
         chances /= chances.sum()
         no_bias = np.zeros(3, np.float32)
         for _ in steps:
+            self._poll()
             chosen = self._rng.choice(len(examples), _N_CROPS, p=chances)
             crops = [self._crop(examples[i]) for i in chosen]
             bands, targets = map(np.stack, zip(*crops, strict=True))

@@ -1,5 +1,8 @@
 """Masks in which only some objects are marked, so that 0 is not all background."""
 
+from collections import defaultdict
+from typing import Any
+
 import numpy as np
 from scipy.ndimage import maximum_filter
 
@@ -23,7 +26,10 @@ def are_unmarked(example: Example, seen: Objects) -> Array:
 
 
 def which_are_partial(examples: list[Example], sights: list[Objects]) -> list[bool]:
-    """Tell in which examples many unmarked candidates are as sure as marked ones."""
+    """Tell in which examples many unmarked candidates are as sure as marked ones.
+
+    The sections of a stack are judged together.
+    """
     unmarked = [*map(are_unmarked, examples, sights)]
     marked = np.concatenate(
         [
@@ -34,11 +40,12 @@ def which_are_partial(examples: list[Example], sights: list[Objects]) -> list[bo
     if not len(marked):
         return [False] * len(examples)
     least = np.quantile(marked, _AS_SURE)
-    return [
-        int(np.count_nonzero(own & seen.are_kept(least)))
-        > _MANY * (len(example.diameters) - 1) + _BY_CHANCE
-        for example, seen, own in zip(examples, sights, unmarked, strict=True)
-    ]
+    excess: defaultdict[Any, float] = defaultdict(float)
+    keys = [(i if e.stack is None else None, e.stack) for i, e in enumerate(examples)]
+    for key, example, seen, own in zip(keys, examples, sights, unmarked, strict=True):
+        n_unmarked = np.count_nonzero(own & seen.are_kept(least))
+        excess[key] += n_unmarked - _MANY * (len(example.diameters) - 1)
+    return [bool(excess[key] > _BY_CHANCE) for key in keys]
 
 
 def without_candidates(example: Example, seen: Objects) -> Example:
