@@ -50,7 +50,7 @@ CASES = {
 
 
 def timed_stroke(hand: Hand, brush: int, start, end) -> tuple[float, float, float]:
-    """Return the seconds until the stroke, and the view, are redrawn, and it is saved."""
+    """Return the seconds for the columns stroke, view and saved."""
     page, mode = hand.session.page, hand.session.mode
     hand.choose(brush)
     point = hand.press_and_move(start, end)

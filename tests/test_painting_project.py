@@ -59,10 +59,11 @@ def test_a_second_window_is_refused(images, folder):
 
 
 def test_a_project_keeps_to_its_images_but_may_move(images, folder, tmp_path):
-    Project(images, folder, {"bands": (0,)}).close()
+    with Desk(Project(images, folder, {"bands": (0,)})) as desk:
+        desk.paint(np.s_[:4], 1)
     with pytest.raises(ValueError, match="is the project of"):
         Project(discs(tmp_path / "others"), folder)
-    with pytest.raises(ValueError, match="turned the other way"):
+    with pytest.raises(ValueError, match="would lie on other pixels"):
         Project(images, folder, {"upright": False})
     moved = images.rename(tmp_path / "moved")
     with pytest.raises(FileNotFoundError, match="no longer in"):
@@ -73,7 +74,7 @@ def test_a_project_keeps_to_its_images_but_may_move(images, folder, tmp_path):
         shutil.move(part, tmp_path / "others")
     with Project(tmp_path / "others/project") as project:
         assert project.images["a.png"] == tmp_path / "others/moved/a.png"
-        assert project.picture("a.png").n_bands == 1
+        assert project.source("a.png").read().bands.shape[2] == 1
 
 
 def test_a_damaged_project_says_so(images, folder):
@@ -150,6 +151,23 @@ def test_train_reads_the_strokes_on_a_stack(axes, tmp_path, folder, segclass):
     )  # fmt: skip
     assert status == 0, errors
     assert "with the classes background, object" in out
+
+
+def test_joined_files_are_painted_as_one_image(tmp_path, folder, segclass):
+    images = discs(tmp_path / "images", ["a_ch1.png", "a_ch2.png"])
+    for path in images.iterdir():
+        Image.open(path).convert("L").save(path)
+    Project(images, folder, {"joins": [("C", "_ch")]}).close()
+    with Desk(Project(folder)) as desk:
+        assert (desk.page.name, len(desk.page.channels)) == ("a.png", 2)
+        desk.paint_both()
+        desk.session.apply()
+        desk.settle()
+        assert desk.status.startswith("Results for 1 of 1")
+    status, _, errors = segclass(
+        "train", images, folder / "strokes", "--join", "C=_ch", "-o", tmp_path / "model"
+    )
+    assert status == 0, errors
 
 
 @posix_only

@@ -13,6 +13,9 @@ def paint(options: argparse.Namespace) -> bool:
         "bands": options.bands,
         "pixel_size": options.pixel_size,
         "axes": options.axes,
+        "series": options.series,
+        "level": options.level or None,
+        "joins": getattr(options, "join", None) or None,
     }
     reading = {name: value for name, value in given.items() if value is not None}
     with Project(options.images, options.output, reading) as project:

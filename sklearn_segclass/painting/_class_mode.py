@@ -37,7 +37,7 @@ class ClassMode(ModelMode):
     def __init__(self, project: Project, cache: Cache) -> None:
         super().__init__(project, cache)
         self.masks = Masks(project, "strokes", np.uint8, are_strokes=True)
-        self._settings = {"ignore_label": 0, **project.state["reading"]}
+        self._settings = {"ignore_label": 0, **project.model_parameters()}
         self._quick: dict[str, Any] = {"cache": cache, "tile_size": TILE_SIDE}
         self._learner = PixelLabeler(warm_start=True, **self._settings, **self._quick)
         self._labeler: PixelLabeler | None = None  # whose answer is shown

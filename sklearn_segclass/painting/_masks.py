@@ -59,7 +59,7 @@ class Masks:
         """Return an image with its marks; blank ones if it has no mask yet."""
         if name in self.loaded:
             return self.loaded[name]
-        picture, path = self._project.picture(name), self.path_of(name)
+        picture, path = Picture(self._project.source(name)), self.path_of(name)
         marks = Chunks(picture.shape, self._dtype)
         if path.exists():
             self._project.files.note(path)

@@ -1,7 +1,6 @@
 """What the three kinds of painting have in common."""
 
 import contextlib
-import dataclasses
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._core.typing import Progress, Window
 from sklearn_segclass.grid.windows import shape_of
-from sklearn_segclass.image import Cache, reading_of
+from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
 from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.painting._classes import Brush
@@ -105,13 +104,14 @@ class ModelMode(Mode):
         model, path, folder, _ = self.save(run)
         job = self.job_of(model)
         request = Request(
-            list(self.project.images.values()),
+            self.project.paths,
             folder,
-            dataclasses.replace(reading_of(model), fills_missing=True),
+            self.project.reading,
             path,
             extras=("overlay",),
             counting=Counting() if job.finds_objects else None,
             n_jobs=n_jobs,
+            joins=self.project.joins,
         )
         run.call(run.listener.report, f"Applying {path.name} to the images…")
         batch = BatchRun(job, request, _Progress(run))

@@ -77,7 +77,7 @@ class ObjectMode(ModelMode):
             raise ValueError("There is nothing to learn yet. Correct an object first.")
         run.call(run.listener.report, "Learning from your corrections…")
         model = self._shipped()
-        images = [self.project.images[name] for name in names]
+        images = [self.project.source(name) for name in names]
         masks = [self.masks.path_of(name) for name in names]
         model[-1].fit(images, masks, should_stop=run.should_stop)
         save_model(model, self._learnt_path)
@@ -105,7 +105,7 @@ class ObjectMode(ModelMode):
 
     def _shipped(self) -> Pipeline:
         model = make_object_segmenter()
-        model[-1].set_params(**self.project.state["reading"])
+        model[-1].set_params(**self.project.model_parameters())
         return model
 
     def _current(self) -> Pipeline:

@@ -12,15 +12,18 @@ from skimage import data
 
 from sklearn_segclass._core.atomic import clear_drafts, locked, replacing
 from sklearn_segclass.io import Reading, Source
+from sklearn_segclass.io.masks._tiled_masks import TILED_SUFFIX
 from sklearn_segclass.io.rasters._writing import write_png
 from sklearn_segclass.painting._classes import Classes
 from sklearn_segclass.painting._files import Files
-from sklearn_segclass.painting._picture import Picture
-from sklearn_segclass.results._folders import check_regular, find_images, walk
+from sklearn_segclass.results._folders import find_images, walk
+from sklearn_segclass.results._joining import check_files, join_files
 from sklearn_segclass.results._stamps import read_stamp
 
 _STATE_FILE, _FORMAT = "segclass-project.json", 1
 _SAMPLE_FOLDER = "segclass-sample"
+_OF_MODELS = "upright", "bands", "pixel_size", "axes"
+_OF_PLACES = "upright", "series", "level", "joins"
 
 
 class Project:
@@ -34,12 +37,14 @@ class Project:
     folder : Path or None, default=None
         A project, or a folder that is new or empty. None means one beside the images.
     reading : mapping or None, default=None
-        ``upright``, ``bands``, ``pixel_size`` or ``axes``, which the project keeps.
+        Fields of a `Reading`, and the ``joins`` of files. The project keeps them.
 
     Attributes
     ----------
     images : dict
-        The path of each image, by its name below their folder.
+        The file or the joined files of each image, by its name below their folder.
+    paths : list of Path
+        All those files.
     state : dict
         All that the project remembers besides masks and classes.
     warnings : list of str
@@ -61,15 +66,18 @@ class Project:
         self.warnings: list[str] = []
         is_sample = not images and "images" not in self.state
         place = self.folder / "images" if is_sample else self._place_of(images)
-        self.images = {} if is_sample else self._find(place)
         reading = self._reading_with(reading or {})
+        self.joins = tuple((axis, text) for axis, text in reading.get("joins", ()))
+        self.reading = _reading_of(reading)
+        if not is_sample:
+            self._find(place)
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._lock())
             self.remember(images=self._path_to(place), reading=reading)
             if is_sample:
                 with self.files.replacing(place / "coins.png") as file:
                     write_png(file, data.coins(), {})
-                self.images = self._find(place)
+                self._find(place)
             for inner, _ in walk(self.folder):
                 clear_drafts(inner)
             self.classes = Classes(self.folder / "classes.csv", self.files)
@@ -93,11 +101,15 @@ class Project:
                 file.write(json.dumps(state, indent=2).encode())
             self.state = state
 
-    def picture(self, name: str) -> Picture:
-        """Read the header of an image."""
-        check_regular(self.images[name])
-        reading = Reading(**self.state["reading"], fills_missing=True)
-        return Picture(Source.of(self.images[name], reading=reading))
+    def source(self, name: str) -> Source:
+        """Return an image, with the way in which the project reads it."""
+        check_files(self.images[name])
+        return Source.of(self.images[name], reading=self.reading)
+
+    def model_parameters(self) -> dict[str, Any]:
+        """Return that way as a model's parameters."""
+        reading = self.state["reading"]
+        return {name: reading[name] for name in _OF_MODELS if name in reading}
 
     def unused_paths(self, kind: str) -> tuple[Path, Path]:
         """Return where a further model and its results go: ``classes-1`` and so on."""
@@ -119,7 +131,7 @@ class Project:
             return {}
         try:
             state = dict(json.loads(path.read_bytes()))
-            Path(state["images"]), Reading(**state["reading"])
+            Path(state["images"]), _reading_of(state["reading"])
             is_too_new = state["format"] > _FORMAT
         except (ValueError, TypeError, KeyError):
             raise ValueError(
@@ -154,25 +166,31 @@ class Project:
         except ValueError:  # on another drive
             return str(place)
 
-    def _find(self, place: Path) -> dict[str, Path]:
+    def _find(self, place: Path) -> None:
         """Find the images, but not the masks and results that lie among them."""
-        images = {}
+        names = {}
         for path, name in find_images([place], self.warnings.append).items():
             folders = (place / parent for parent in name.parents)
             if not any(map(_is_project, folders)) and not read_stamp(path):
-                images[name.as_posix()] = path
+                names[path] = name
+        images = join_files(names, self.joins, self.warnings.append).values()
         if not images:
-            raise ValueError(f"There is no image in {place}, only files of segclass.")
-        return images
+            reason = self.warnings[0] if self.warnings else "All are files of segclass."
+            raise ValueError(f"There is no image to paint on in {place}. {reason}")
+        self.images = {image.name.as_posix(): image.files for image in images}
+        self.paths = list(names)
 
     def _reading_with(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Add to the project's way of reading, if that leaves the pixels in place."""
         own = self.state.get("reading", {})
-        reading = own | dict(given)
-        if self.state and Reading(**reading).upright != Reading(**own).upright:
-            raise ValueError(
-                f"The photos of {self.folder} are turned the other way, so its strokes "
-                "would no longer lie on them. Begin a new project."
-            )
+        reading: dict[str, Any] = own | json.loads(json.dumps(given))
+        has_masks = any(self.folder.glob(f"*/**/*{TILED_SUFFIX}"))
+        for name in _OF_PLACES:
+            if has_masks and reading.get(name) != own.get(name):
+                raise ValueError(
+                    f"{self.folder} was painted with another setting of {name!r}, so "
+                    "its strokes would lie on other pixels. Begin a new project."
+                )
         return reading
 
     @contextlib.contextmanager
@@ -183,6 +201,11 @@ class Project:
                 yield
         except BlockingIOError:
             raise ValueError(f"{self.folder} is open in another window.") from None
+
+
+def _reading_of(settings: Mapping[str, Any]) -> Reading:
+    fields = {name: value for name, value in settings.items() if name != "joins"}
+    return Reading(**fields, fills_missing=True)
 
 
 def _is_project(folder: Path) -> bool:

@@ -31,6 +31,8 @@ class Session:
         The image that was asked for.
     page : Page or None
         That image, once it has been read.
+    is_opening : bool
+        Whether it is still being read.
     is_busy : bool
         Whether an errand is under way.
     """
@@ -49,7 +51,7 @@ class Session:
         if self.name not in project.images:
             self.name = next(iter(project.images))
         self.page: Page | None = None
-        self.is_busy = self._is_closed = False
+        self.is_opening = self.is_busy = self._is_closed = False
         self._answers, self._errands = Worker(listener, post), Worker(listener, post)
 
     @property
@@ -61,6 +63,7 @@ class Session:
         """Go to an image or a mode; with neither, read the present one again."""
         self._leave_page()
         self.name, self.mode = name or self.name, mode or self.mode
+        self.is_opening = True
         if name or mode:
             self._listener.fail("")
         self._listener.page_changed()
@@ -157,12 +160,17 @@ class Session:
         try:
             page = mode.open(name, run)
         except Exception:
-            run.call(self._listener.advise, "This image cannot be opened.")
+            run.call(self._show_nothing)
             raise
         run.call(self._show_page, page)
 
+    def _show_nothing(self) -> None:
+        self.is_opening = False
+        self._listener.page_changed()
+        self._listener.advise("This image cannot be opened.")
+
     def _show_page(self, page: Page) -> None:
-        self.page = page
+        self.page, self.is_opening = page, False
         page.marks.before_change = partial(self._begin_stroke, page)
         self._catch_up()
         self._listener.page_changed()

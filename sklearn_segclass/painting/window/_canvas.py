@@ -6,6 +6,7 @@ from typing import Any
 from qtpy.QtCore import QObject, QTimer
 
 from sklearn_segclass.painting._classes import Brush
+from sklearn_segclass.painting._mode import Mode
 from sklearn_segclass.painting._object_mode import (
     DELETE,
     DRAW,
@@ -13,6 +14,7 @@ from sklearn_segclass.painting._object_mode import (
     ringed_by,
     unused_number,
 )
+from sklearn_segclass.painting._page import Page
 from sklearn_segclass.painting._session import Session
 from sklearn_segclass.painting.window._brush_list import BrushList, Guard
 from sklearn_segclass.painting.window._layers import Layers
@@ -20,6 +22,7 @@ from sklearn_segclass.painting.window._layers import Layers
 _LOOK_MS = 100  # between looks at which part is on the screen
 _PAUSE_MS = 700  # a stroke that rests for so long is saved and answered as it is
 _BRUSH_ON_SCREEN, _PEN_ON_SCREEN = 7, 3  # pixels at first; the pen outlines objects
+_LEAST_PAINTING_ZOOM = 0.5  # from further away, people zoom in before they paint
 _MOST_CLICK_MOVES = 2
 
 
@@ -32,52 +35,43 @@ class Canvas(QObject):
         super().__init__(brushes)
         self._viewer, self._session, self._brushes = viewer, session, brushes
         self._guarded = guarded
-        self.layers: Layers | None = None
+        self.keys: dict[str, Callable[[], None]] = {}
+        self.layers: Layers | None = None  # only while they show the session's page
+        self._kept: Layers | None = None
+        self._kept_for: Mode | None = None
         self._is_dragging = False
         self._shown_name: str | None = None
         self._last_place: tuple[Any, ...] = ()
-        self._brush_sizes: dict[str, int] = {}  # by the name of the layer
         self._ending = self._timer(guarded(self._end_stroke), once=True)
         self._redrawing = self._timer(self._redraw, once=True)
         self._looking = self._timer(self._look, once=False)
+        viewer.layers.events.removed.connect(self._reopen_if_lost)
 
     def show_page(self) -> None:
-        """Replace the layers by those of the session's page, if it has one."""
-        self.clear()
+        """Show the session's page. While it is being read, the last image stays."""
         session, page = self._session, self._session.page
+        self._leave_page()
         if page is None:
+            if not session.is_opening:
+                self.clear()
             return
-        has_objects = session.mode is session.objects
-        has_doubt = session.mode is session.classes
-        self.layers = layers = Layers(self._viewer, page, not has_objects, has_doubt)
-        layers.color(session.mode.brushes)
-        layers.add()
-        self._restore_place(layers, page.name, page.picture.first_plane())
-        marks = layers.marks
-        on_screen = _PEN_ON_SCREEN if has_objects else _BRUSH_ON_SCREEN
-        size = max(round(on_screen / max(self._viewer.scene.camera.zoom, 0.5)), 1)
-        marks.brush_size = self._brush_sizes.get(marks.name, size)
-        self.take_up(self._brushes.chosen)
-        marks.mouse_drag_callbacks.insert(0, self._follow_drag)
-        # Painting on any other array, or on no layer, would not be saved.
-        marks.events.data.connect(self._reopen)
-        self._viewer.layers.events.removed.connect(self._reopen_if_lost)
-        if has_objects:
-            marks.mouse_drag_callbacks.insert(0, self._edit_object)
+        layers = self._kept
+        if layers and self._kept_for is session.mode and layers.can_show(page):
+            layers.show(page)
+            self._restore_place(layers, page)
         else:
-            marks.events.selected_label.connect(self._mark_brush)
+            self.clear()
+            layers = self._new_layers(page)
+        layers.color(session.mode.brushes)
+        self.layers = layers
+        self.take_up(self._brushes.chosen)
         self._looking.start(_LOOK_MS)
 
     def clear(self) -> None:
-        """Take the layers away, but remember the view and the size of the brush."""
-        self._looking.stop()
-        layers, self.layers = self.layers, None
+        """Take the layers away."""
+        self._leave_page()
+        layers, self._kept = self._kept, None
         if layers is not None:
-            camera = self._viewer.scene.camera
-            plane = [span.start for span in layers.view()[:-2]]
-            self._last_place = camera.center, camera.zoom, plane
-            self._brush_sizes[layers.marks.name] = layers.marks.brush_size
-            self._viewer.layers.events.removed.disconnect(self._reopen_if_lost)
             layers.remove()
 
     def stop(self) -> None:
@@ -86,6 +80,7 @@ class Canvas(QObject):
             self.layers.marks.editable = False
         for timer in (self._ending, self._redrawing, self._looking):
             timer.stop()
+        self._viewer.layers.events.removed.disconnect(self._reopen_if_lost)
         self.layers = None
 
     def take_up(self, brush: Brush) -> None:
@@ -94,7 +89,7 @@ class Canvas(QObject):
             return
         marks = self.layers.marks
         self._viewer.layers.selection.active = marks
-        marks.visible = True
+        marks.editable = marks.visible = True
         marks.selected_label = brush.value
         marks.mode = "pan_zoom" if brush is DELETE else "paint"
 
@@ -113,14 +108,45 @@ class Canvas(QObject):
         timer.timeout.connect(action)
         return timer
 
-    def _restore_place(self, layers: Layers, name: str, plane: Any) -> None:
+    def _new_layers(self, page: Page) -> Layers:
+        session = self._session
+        has_objects = session.mode is session.objects
+        has_doubt = session.mode is session.classes
+        layers = Layers(self._viewer, page, not has_objects, has_doubt)
+        self._kept, self._kept_for = layers, session.mode
+        self._restore_place(layers, page)
+        marks = layers.marks
+        on_screen = _PEN_ON_SCREEN if has_objects else _BRUSH_ON_SCREEN
+        zoom = max(self._viewer.scene.camera.zoom, _LEAST_PAINTING_ZOOM)
+        marks.brush_size = max(round(on_screen / zoom), 1)
+        marks.mouse_drag_callbacks.insert(0, self._follow_drag)
+        if has_objects:
+            marks.mouse_drag_callbacks.insert(0, self._edit_object)
+        else:
+            marks.events.selected_label.connect(self._mark_brush)
+        marks.events.data.connect(self._reopen)
+        for key, action in self.keys.items():
+            marks.bind_key(key, lambda _, action=action: action())
+        return layers
+
+    def _leave_page(self) -> None:
+        self._looking.stop()
+        layers, self.layers = self.layers, None
+        if layers is not None:
+            camera = self._viewer.scene.camera
+            plane = [span.start for span in layers.view()[:-2]]
+            self._last_place = camera.center, camera.zoom, plane
+            layers.put_brush_away()
+
+    def _restore_place(self, layers: Layers, page: Page) -> None:
         """Stay where the user was in the same image; show all of another."""
         self._viewer.reset_view()
-        if name == self._shown_name:
+        plane = page.picture.first_plane()
+        if page.name == self._shown_name:
             camera = self._viewer.scene.camera
             camera.center, camera.zoom, plane = self._last_place
         layers.show_plane(plane)
-        self._shown_name = name
+        self._shown_name = page.name
 
     def _follow_drag(self, marks: Any, event: Any) -> Iterator[None]:
         """Run before napari's own tool, on the press, on each move and on release."""
@@ -172,7 +198,9 @@ class Canvas(QObject):
             self._reopen()
 
     def _reopen(self) -> None:
-        QTimer.singleShot(0, self._reopen_now)
+        """Open the page again: strokes on any other array would not be saved."""
+        if self.layers is not None:
+            QTimer.singleShot(0, self._reopen_now)
 
     def _reopen_now(self) -> None:
         if self.layers is not None:

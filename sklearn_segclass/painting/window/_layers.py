@@ -19,19 +19,21 @@ _LEAST_ZOOM = 4  # screen pixels for one of the image, at a place that is gone t
 
 
 class Layers:
-    """From the bottom: the image, the result, the doubt, and the marks."""
+    """From the bottom: the image, the result, the doubt, and the marks.
+
+    Making layers is slow, and loses their settings, so they serve for page after page.
+    """
 
     def __init__(
         self, viewer: Any, page: Page, has_result: bool, has_doubt: bool
     ) -> None:
         self._viewer, self._page = viewer, page
         self._axes = tuple(page.picture.axes)
-        self.all = [self._image(i, channel) for i, channel in enumerate(page.channels)]
+        self._images = [self._image(*pair) for pair in enumerate(page.channels)]
         self.result = self.doubt = None
         if has_result:
             self.result = Labels(**self._data(page.result), name="result", opacity=0.35)
             self.result.editable = False
-            self.all.append(self.result)
         if has_doubt:
             self.doubt = Image(
                 **self._data(page.doubt),
@@ -40,7 +42,6 @@ class Layers:
                 contrast_limits=(0, 255),
                 visible=False,
             )
-            self.all.append(self.doubt)
         self.marks = Labels(
             page.marks,
             name="strokes" if has_result else "objects",
@@ -48,14 +49,34 @@ class Layers:
             multiscale=False,
             axis_labels=self._axes,
         )
-        self.all.append(self.marks)
-
-    def add(self) -> None:
-        """Put the layers into the viewer, ready to be painted on."""
+        layers = *self._images, self.result, self.doubt, self.marks
+        self.all = [layer for layer in layers if layer is not None]
         for layer in self.all:
             layer.locked = True
-            self._viewer.add_layer(layer)
-        self._viewer.layers.selection.active = self.marks
+            viewer.add_layer(layer)
+
+    def can_show(self, page: Page) -> bool:
+        """Tell whether all layers are still there, and suit another page."""
+        are_there = all(layer in self._viewer.layers for layer in self.all)
+        return are_there and _layout_of(page) == _layout_of(self._page)
+
+    def show(self, page: Page) -> None:
+        """Put another page into the same layers."""
+        self._page = page
+        for layer, channel in zip(self._images, page.channels, strict=True):
+            layer.data = self._data(channel.values)["data"]
+            layer.contrast_limits = layer.contrast_limits_range = channel.limits
+        for layer, values in ((self.result, page.result), (self.doubt, page.doubt)):
+            if layer is not None:
+                layer.data = self._data(values)["data"]
+                layer.editable = False
+        self.put_brush_away()
+        self.marks.data = page.marks
+
+    def put_brush_away(self) -> None:
+        """Take no more strokes, and forget the history that an undo would replay."""
+        self.marks.editable = True  # only a change clears it
+        self.marks.editable = self.marks.visible = False
 
     def remove(self) -> None:
         """Take the layers out again."""
@@ -122,3 +143,10 @@ class Layers:
             contrast_limits=channel.limits,
             **style,
         )
+
+
+def _layout_of(page: Page) -> Any:
+    """Return what cannot be changed in layers once they are made."""
+    channels = [(channel.name, channel.values.ndim) for channel in page.channels]
+    is_large = len(pyramid_of(page.marks, page.marks.ndim)) > 1
+    return page.picture.axes, page.picture.dtype, is_large, channels

@@ -68,7 +68,7 @@ class Panel(QWidget, Listener):
         self._errand_row = row(self.bar, self.stop_button)
         self._lay_out()
 
-        self._keys = {
+        self.canvas.keys = {
             "U": self._go_to_doubt,
             "R": self._toggle_result,
             ",": guarded(self._step, -1),
@@ -114,9 +114,6 @@ class Panel(QWidget, Listener):
         self.save_button.setText("Save the model" if has_model else "Save the cut-outs")
         self.brushes.refill()
         self.canvas.show_page()
-        if self.canvas.layers is not None:
-            for key, action in self._keys.items():
-                self.canvas.layers.marks.bind_key(key, lambda _, own=action: own())
 
     def brushes_changed(self) -> None:
         self.brushes.refill()
