@@ -96,6 +96,20 @@ def test_unnamed_pages_ask_for_their_axes(tmp_path, axes, photometric, compressi
     assert_is_the_series(source_of(path, axes=axes))
 
 
+def test_stack_that_was_written_page_by_page(tmp_path):
+    path = tmp_path / "a.tif"
+    for plane in STACK:
+        tifffile.imwrite(path, plane, append=True)
+    with pytest.raises(ValueError, match="--axes ZYX"):
+        read_samples(path)
+    assert_array_equal(read_samples(path, axes="ZYX").bands[..., 0], STACK)
+    assert_array_equal(read_mask(path), STACK)
+
+
+def test_axes_of_length_one_need_no_letter():
+    assert source_of(STACK[None, :, None], axes="ZYX").shape() == STACK.shape
+
+
 def test_narrow_stack_is_not_taken_for_bands(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((35, 50, 30), np.uint8))
     with pytest.raises(ValueError, match="--axes ZYX"):

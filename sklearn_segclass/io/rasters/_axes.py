@@ -49,6 +49,9 @@ class UsersAxes:
             return axes
         if is_named:
             return None
+        if len(axes) == len(shape) - shape.count(1):
+            letters = iter(axes)
+            return "".join(next(letters) if n > 1 else UNNAMED for n in shape)
         raise ValueError(
             f"{self.name} has shape {shape}, but axes={self.axes!r} names "
             f"{len(self.axes)} axes. Give one letter for each, with axes or --axes."

@@ -28,7 +28,8 @@ from sklearn_segclass.io.rasters._pictures import PictureRaster
 from sklearn_segclass.io.rasters._raster import ArrayRaster, Raster
 from sklearn_segclass.io.rasters._references import ImageFile, Joined
 from sklearn_segclass.io.rasters._sidecars import header_of, sidecars_of
-from sklearn_segclass.io.rasters._tiff import TiffRaster, camera_raw, open_tiff
+from sklearn_segclass.io.rasters._tiff import TiffRaster, open_tiff
+from sklearn_segclass.io.rasters._tiff_series import camera_raw
 from sklearn_segclass.io.rasters._tiff_tags import tags_for_gdal
 from sklearn_segclass.io.rasters._vendors import VendorRaster
 from sklearn_segclass.io.rasters._xarray import LabelledRaster, is_data_array

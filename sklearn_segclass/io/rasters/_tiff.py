@@ -1,16 +1,13 @@
-"""TIFF files: which pages make up the image, and reading a window of them."""
+"""The raster of a TIFF file: its colours, its metadata, and its windows."""
 
-import contextlib
 import copy
 import functools
 import math
-import re
 import time
 from functools import cached_property
 from typing import IO, Any, Self
 
 import numpy as np
-import tifffile
 from PIL import Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
@@ -26,6 +23,7 @@ from sklearn_segclass.io.rasters._limits import MAX_BYTES, check_whole
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
 from sklearn_segclass.io.rasters._tiff_pages import Pages, read_page, segment_of
+from sklearn_segclass.io.rasters._tiff_series import layout_of, main_series
 from sklearn_segclass.io.rasters._tiff_tags import (
     calibration,
     channel_names,
@@ -37,13 +35,8 @@ from sklearn_segclass.io.rasters._tiff_tags import (
 from sklearn_segclass.io.rasters._unpacking import Unpacked
 
 _HELD_BYTES = 2**26  # a smaller image is decoded once, and kept while it is open
-_MOST_UNNAMED_BANDS = 32
 _KEPT_HEADERS = 8
 _SETTLED_NS = 2 * 10**9  # a younger file may change, and keep its time
-_COMPANION = re.compile(
-    r"(?<![a-z])(label|macro|overview|preview|thumbnail)(?![a-z])", re.IGNORECASE
-)
-_SLIDE_PER_COMPANION = 16  # in pixels, at the least, for one that has no such name
 _COLOR_MODES = {
     PHOTOMETRIC.SEPARATED: "CMYK",
     PHOTOMETRIC.YCBCR: "YCbCr",
@@ -89,12 +82,12 @@ class TiffRaster(Raster):
     def __init__(
         self, file: IO[bytes], name: str, picking: Picking = AS_STATED
     ) -> None:
-        self._tiff, full_size = _main_series(file, name, picking)
+        self._tiff, full_size = main_series(file, name, picking)
         levels = full_size.levels
         self._file, self._series = file, levels[picking.level_among(len(levels), name)]
         page = self.page = self._series.keyframe
         self._name, self._pages = name, Pages(self._series)
-        self.layout = _layout_of(self._series, name, picking)
+        self.layout = layout_of(self._series, name, picking)
         if not (self.layout.is_plain or self._pages.are_all_there):
             raise ValueError(f"{name} is damaged: it lacks some of its planes.")
         if self._pages.end() > self._tiff.filehandle.size:
@@ -231,72 +224,3 @@ class TiffRaster(Raster):
         if page.is_tiled:
             return None
         return Unpacked(self.layout.shape, dtype, page.rowsperstrip)
-
-
-def _main_series(
-    file: IO[bytes], name: str, picking: Picking
-) -> tuple[tifffile.TiffFile, Any]:
-    """Find the image among overviews, masks and thumbnails."""
-    is_described = False
-    with contextlib.suppress(Exception):  # a description can be broken in any way
-        tiff = tifffile.TiffFile(file, name="a.tif", _multifile=False)
-        found = list(tiff.series)
-        is_described = None not in list(found[0].pages[:1])
-    if not is_described:
-        file.seek(0)
-        plain = dict.fromkeys(["is_ome", "is_imagej", "is_shaped"], False)
-        tiff = tifffile.TiffFile(file, name="a.tif", **plain)  # type: ignore[arg-type]
-        found = list(tiff.series)
-    if not found:
-        raise ValueError(f"{name} is damaged: it holds no page.")
-    if _is_cut_off_stack(tiff, found[0]):
-        raise ValueError(f"{name} is damaged: it is cut off.")
-    first = found[0].keyframe
-    if first.is_dng or first.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
-        raise ValueError(camera_raw(name))
-    images = [s for s in found if not (s.keyframe.is_reduced or s.keyframe.is_mask)]
-    if len(images) > 1 and images[0].kind in ("generic", "shaped", "ome"):
-        largest = max(images, key=_n_pixels)
-        images = [s for s in images if not _accompanies(s, largest)]
-    elif picking.series is None or not images:
-        images = (images or found)[:1]
-    return tiff, images[picking.series_among([s.name for s in images], name)]
-
-
-def _is_cut_off_stack(tiff: Any, series: Any) -> bool:
-    """Tell an ImageJ stack that tifffile gave up on, and would give one plane of.
-
-    A plane that was saved from a stack may keep its description, but not its pixels.
-    """
-    if series.kind == "imagej" or not tiff.is_imagej or len(tiff.pages) > 1:
-        return False
-    page, n_planes = series.keyframe, tiff.imagej_metadata.get("images", 1)
-    n_spare = tiff.filehandle.size - sum(page.databytecounts) - page.dataoffsets[0]
-    return bool(n_planes != 1 and n_spare > sum(page.databytecounts) / 2)
-
-
-def _n_pixels(series: Any) -> int:
-    return int(series.keyframe.imagelength * series.keyframe.imagewidth)
-
-
-def _accompanies(series: Any, slide: Any) -> bool:
-    """Tell a slide's label, macro or thumbnail from a further scene."""
-    if _n_pixels(series) == _n_pixels(slide):
-        return False
-    if _COMPANION.search(series.name):
-        return True
-    is_small = _n_pixels(series) * _SLIDE_PER_COMPANION <= _n_pixels(slide)
-    return bool(is_small and slide.is_pyramidal and not series.is_pyramidal)
-
-
-def camera_raw(name: str) -> str:
-    """Return the message for a file of undeveloped sensor data."""
-    return f"{name} is a camera raw file. Develop it to TIFF or JPEG first."
-
-
-def _layout_of(series: Any, name: str, picking: Picking) -> Layout:
-    axes, shape = series.axes.replace("E", "C"), tuple(series.shape)
-    # Told nothing, tifffile stores an (H, W, bands) array as H narrow pages.
-    is_narrow = shape[-1] <= min(_MOST_UNNAMED_BANDS, min(shape[:2]) // 2)
-    usual = "YXC" if axes == "QYX" and is_narrow else ""
-    return Layout.of(axes, shape, name, picking, usual)
