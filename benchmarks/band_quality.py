@@ -8,6 +8,7 @@ bands, and the best of their settings for each collection.
 """
 
 import argparse
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -100,6 +101,7 @@ def main():
     parser.add_argument("--split", choices=("train", "test"), default="test")
     parser.add_argument("--save", type=Path, help="a folder for the table")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "Got image with third dimension")
     report("band-regions", rows(options.data, options.split), options.save)
 
 

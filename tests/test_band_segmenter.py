@@ -187,6 +187,7 @@ def test_mistakes_are_named(settings, message):
         regions(scene(), **settings)
 
 
+@pytest.mark.hypothesis  # so that it also runs under bounds checks
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_tiles_leave_no_seams(monkeypatch, n_jobs):
     image = terrain()
@@ -239,6 +240,7 @@ def test_other_segmenters_take_bands_and_holes(step):
     assert not step.predict([image * np.nan])[0].any()
 
 
+@pytest.mark.hypothesis
 def test_fisher_sees_every_band_and_keeps_islands_apart():
     image, fields = with_holes()
     (record,) = sc.FisherRegionMerger().transform([image])

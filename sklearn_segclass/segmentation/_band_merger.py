@@ -16,18 +16,17 @@ from sklearn_segclass.image import Batch, Cache, MergeTree, Segmentation, rememb
 from sklearn_segclass.io import PixelSize, Source
 from sklearn_segclass.io.rasters._band_names import check_bands, find_bands
 from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.segmentation._band_grain import (
+    finer_grain,
+    first_grain,
+    regions_above_noise,
+)
 from sklearn_segclass.segmentation._band_graph import Grain, gather_leaves, tiles_for
-from sklearn_segclass.segmentation._band_leaves import LEAF_SIZES
 from sklearn_segclass.segmentation._band_tree import merge_leaves
 from sklearn_segclass.segmentation._base import Segmenter
 from sklearn_segclass.segmentation._engine import AREA
 
 _USUAL_AREA, _MOST_USUAL_REGIONS = 256, 100_000
-_NOISE_HEIGHTS = 4.0  # times the median height, below which a boundary is noise
-_FEW_CLEAR = 1 / 8  # of the merges are above that in noise; in scenes, about a quarter
-_USUAL_LEAF, _FEW_LEAVES, _MANY_LEAVES = 48, 256, 250_000
-_LEAVES_PER_REGION = 2.5
-_LARGE_IMAGE = 10**6
 
 
 class _Merged(NamedTuple):
@@ -217,20 +216,16 @@ class BandRegionMerger(Segmenter):
     ) -> _Merged:
         """Merge the usual leaves or, if they are fewer than the regions, finer ones."""
         n_pixels = math.prod(shape)
-        grain = _first_grain(n_pixels, self._wanted(n_pixels, area))
+        grain = first_grain(n_pixels, self._wanted(n_pixels, area))
         merged = merge(grain)
         while merged.tree and (self.n_regions or area) and grain.block is None:
             wanted = self._wanted(merged.n_pixels, area)
             if wanted <= merged.tree.n_leaves:
                 break
-            mean_area = merged.n_pixels / wanted
-            size = _leaf_size(mean_area / _LEAVES_PER_REGION)
-            if size < grain.size:
-                grain = Grain(size)
-            elif self.n_regions:  # the image is flat, so only a grid can divide it
-                grain = grain._replace(block=max(math.isqrt(int(mean_area)), 1))
-            else:
+            finer = finer_grain(grain, merged.n_pixels / wanted)
+            if finer.block and not self.n_regions:  # a scale leaves flat areas whole
                 break
+            grain = finer
             merged = merge(grain)
         return merged
 
@@ -249,7 +244,7 @@ class BandRegionMerger(Segmenter):
         n_regions = self._wanted(merged.n_pixels, area)
         heights = heights[heights > 0]
         if self.n_regions is None and area is None and len(heights) >= 2 * n_regions:
-            n_regions = min(n_regions, _regions_above_noise(heights))
+            n_regions = min(n_regions, regions_above_noise(heights))
         if self.n_regions is None:  # specks of data must not use up the regions
             n_regions += n_islands - 1
         return max(min(n_regions, tree.n_regions_at(0)), n_islands)
@@ -284,28 +279,6 @@ class BandRegionMerger(Segmenter):
         if not weights.any():
             raise ValueError("At least one band needs a weight above 0.")
         return weights
-
-
-def _regions_above_noise(heights: Array) -> int:
-    """Count the regions that stand out of noise, given a tree's (n,) rising heights.
-
-    In noise, nearly all merges cost about the same. Otherwise every leaf counts.
-    """
-    n_clear = int(np.count_nonzero(heights > _NOISE_HEIGHTS * np.median(heights)))
-    return 1 + (n_clear if n_clear < _FEW_CLEAR * len(heights) else len(heights))
-
-
-def _first_grain(n_pixels: int, n_regions: int) -> Grain:
-    """Give a small image finer leaves, and a large one coarser, to bound its graph."""
-    if n_pixels < _LARGE_IMAGE:
-        return Grain(_leaf_size(min(n_pixels / _FEW_LEAVES, _USUAL_LEAF)))
-    size = max(n_pixels / _MANY_LEAVES, 2 * _USUAL_LEAF)
-    largest = max(n_pixels / n_regions / _LEAVES_PER_REGION, _USUAL_LEAF)
-    return Grain(_leaf_size(min(size, largest)))
-
-
-def _leaf_size(most: float) -> int:
-    return max(size for size in LEAF_SIZES if size <= max(most, 1))
 
 
 def _square_metres(scale: str) -> float:
