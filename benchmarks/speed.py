@@ -16,6 +16,7 @@ from pathlib import Path
 
 from benchmarks import (
     command_cases,
+    counting_cases,
     estimator_cases,
     image_cases,
     object_cases,
@@ -34,6 +35,7 @@ GROUPS = {
     "estimators": estimator_cases.cases,
     "palettes": palette_cases.cases,
     "images": image_cases.cases,
+    "counting": counting_cases.cases,
     "tables": row_cases.cases,
     "commands": command_cases.cases,
 }

@@ -290,8 +290,9 @@ def segment_objects(
     *,
     bands: Sequence[int | str] | None = None,
     pixel_size: Any = None,
+    axes: str | None = None,
 ) -> Array:
-    """Number the objects in an image, such as nuclei, cells or grains.
+    """Number the objects in an image or a stack, such as nuclei, cells or grains.
 
     Parameters
     ----------
@@ -302,12 +303,15 @@ def segment_objects(
     bands : sequence of int or str, or None, default=None
         The bands that show the objects, by name or counted from 0. None means all.
     pixel_size : float, tuple, str or None, default=None
-        In place of what the file states. Here it matters only if pixels are oblong.
+        In place of what the file states. It matters if pixels are oblong, and in a
+        stack, for which it is ``(z, y, x)``.
+    axes : str or None, default=None
+        The order of the axes, such as "ZYX" or "TCYX", in place of the file's.
 
     Returns
     -------
-    int32 ndarray of shape (H, W)
-        0 outside, and the objects from 1.
+    int32 ndarray of shape ([T,] [Z,] H, W)
+        0 outside, and the objects from 1. Each time point is numbered on its own.
 
     Examples
     --------
@@ -316,7 +320,7 @@ def segment_objects(
     >>> print(segment_objects(coins()).max())
     24
     """
-    segmenter = ObjectSegmenter(diameter, bands=bands, pixel_size=pixel_size)
+    segmenter = ObjectSegmenter(diameter, bands=bands, pixel_size=pixel_size, axes=axes)
     return segmenter.predict([Source.of(image, reading=reading_of(segmenter))])[0]
 
 
