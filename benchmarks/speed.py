@@ -15,6 +15,7 @@ from itertools import chain
 from pathlib import Path
 
 from benchmarks import (
+    band_cases,
     command_cases,
     counting_cases,
     estimator_cases,
@@ -32,6 +33,7 @@ GROUPS = {
     "headline": photo_cases.cases,
     "pixels": pixel_cases.cases,
     "objects": object_cases.cases,
+    "bands": band_cases.cases,
     "estimators": estimator_cases.cases,
     "palettes": palette_cases.cases,
     "images": image_cases.cases,
@@ -53,7 +55,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # peers that stop at their iteration limit say so
     groups = GROUPS | {
         name: partial(GROUPS[name], options.data) if options.data else list
-        for name in ("headline", "pixels", "objects")
+        for name in ("headline", "pixels", "objects", "bands")
     }
     for group in options.groups:
         cases = (
