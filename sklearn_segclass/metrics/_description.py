@@ -205,9 +205,9 @@ def _points_of(source: Source) -> _Points:
 
 def _blocks(has_data: Array) -> Array:
     """Return the (n,) block of each point with data. Blocks span just those points."""
+    offsets = [places - places.min() for places in has_data.nonzero()[-2:]]
     rows, columns = (
-        nearest_cells(_BLOCKS_PER_SIDE, np.ptp(places) + 1)[places - places.min()]
-        for places in has_data.nonzero()[-2:]
+        nearest_cells(_BLOCKS_PER_SIDE, int(own.max()) + 1)[own] for own in offsets
     )
     blocks: Array = rows * _BLOCKS_PER_SIDE + columns
     return blocks
