@@ -152,7 +152,7 @@ def reading_for(model: Pipeline, options: argparse.Namespace) -> Reading:
         bands=options.bands or own.bands,
         pixel_size=options.pixel_size or own.pixel_size,
         axes=options.axes or own.axes,
-        assumes_axes=not options.axes,
+        assumes_axes=own.assumes_axes and not options.axes,
         series=options.series,
         level=options.level,
         fills_missing=True,  # the jobs blank these pixels
