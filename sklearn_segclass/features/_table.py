@@ -76,7 +76,7 @@ class RegionTable(TableStep):
     >>> from sklearn_segclass import BandRegionMerger, RegionFeatures, RegionTable
     >>> steps = BandRegionMerger(2), RegionFeatures(kind="bands"), RegionTable()
     >>> model = make_pipeline(*steps).set_output(transform="pandas")
-    >>> model.fit_transform([[[10, 12, 90, 96]]])["band_1_mean"].to_dict()
+    >>> model.fit_transform([[[10, 11, 12, 90, 96]]])["band_1_mean"].to_dict()
     {(0, 1): 11.0, (0, 2): 93.0}
     """
 
