@@ -12,7 +12,7 @@ import sklearn_segclass as sc
 from sklearn_segclass._core import spool as _spool
 from sklearn_segclass.io.rasters import _samples, _tiff
 from sklearn_segclass.objects import _brightness, _strips
-from sklearn_segclass.results import _batch, _overlays
+from sklearn_segclass.results import _overlays, _planning
 from tests.helpers import landscape, load, save
 
 EVERYTHING = "--objects", "--polygons", "--probabilities", "--overlay"
@@ -49,8 +49,8 @@ def scene(tmp_path, monkeypatch, labeler):
 def shrink_limits(monkeypatch):
     def shrink():
         for module, name, value in [
-            (_batch, "_PIXELS_FOR_TILES", 0),
-            (_batch, "MAX_PIXELS", 0),
+            (_planning, "_PIXELS_FOR_TILES", 0),
+            (_planning, "MAX_PIXELS", 0),
             (_overlays, "_PIXELS_FOR_PREVIEW", 0),
             (_overlays, "_PREVIEW_SIDE", 300),
             (_spool, "_HELD_BYTES", 0),

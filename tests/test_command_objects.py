@@ -184,7 +184,7 @@ def test_the_names_of_cellpose_and_fiji(name):
 def test_a_map_is_counted_by_tiles_and_scored_on_its_own_outlines(
     segclass, monkeypatch
 ):
-    monkeypatch.setattr("sklearn_segclass.results._batch._PIXELS_FOR_TILES", 1000)
+    monkeypatch.setattr("sklearn_segclass.results._planning._PIXELS_FOR_TILES", 1000)
     grid = rasterio.Affine(2, 0, 500_000, 0, -2, 5_000_000)
     with rasterio.open(
         "in/a.tif", "w", "GTiff", 128, 128, 1, "EPSG:32633", grid, "uint16"

@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter
 
 import sklearn_segclass as sc
 from sklearn_segclass.io import Source
+from sklearn_segclass.io.rasters._stack_writing import Form, write_stack
 from tests.stacks import save_imagej, save_zarr
 
 Z, Y, X = np.indices((14, 64, 96))
@@ -151,6 +152,33 @@ def test_series_of_stacks(segclass, model):
     assert pd.read_csv("out/shares.csv")["ball count"].tolist() == [6, 4]
 
 
+def test_results_are_the_same_from_disk(segclass, model, monkeypatch):
+    save_imagej("in/a.tif", glowing(np.stack([BALLS[4:8], BALLS[8:12]])), "TZYX", SIDES)
+    run = "label", "in", "--model", model, "--object-class", "ball", "--probabilities"
+    assert segclass(*run, "-o", "held")[0] == 0
+    monkeypatch.setattr("sklearn_segclass._core.spool._HELD_BYTES", 0)
+    monkeypatch.setattr("sklearn_segclass.results._planning._PIXELS_FOR_TILES", 0)
+    assert segclass(*run, "-o", "spooled")[0] == 0
+    for name in ("a.tif", "a.objects.tif", "a.probabilities.tif"):
+        held, spooled = (
+            tifffile.imread(f"{own}/{name}") for own in ("held", "spooled")
+        )
+        assert_array_equal(held, spooled)
+    assert (
+        Path("held/objects.csv").read_text() == Path("spooled/objects.csv").read_text()
+    )
+
+
+def test_numbers_that_imagej_cannot_hold_go_into_ome_tiff():
+    numbers = np.arange(BALLS.size, dtype=np.int32).reshape(BALLS.shape)
+    with Source.of(save_imagej("a.tif", glowing(BALLS), "ZYX", SIDES)).open() as image:
+        form = Form.of(image)
+    with open("numbers.tif", "wb") as file:
+        write_stack(file, numbers, form, text="")
+    assert described("numbers.tif") == ("ome", "ZYX", SIDES)
+    assert_array_equal(sc.read_mask("numbers.tif"), numbers)
+
+
 @pytest.mark.parametrize(
     "command", [["segment"], ["label"], ["count", "--polygons"]], ids=" ".join
 )
@@ -218,6 +246,8 @@ def test_a_missing_file_is_not_joined_over(segclass, model):
     status, _, errors = segclass(*run, "--join", "Z")
     assert status == 1 and "torn lacks one of its planes: 'img5' follows" in errors
     assert sc.read_mask("out/whole.tif").shape == (3, 64, 96)
+    segclass(*run, "--join", "T")
+    assert described("out/whole.tif")[1] == "TYX"
     shutil.rmtree("out")
     assert "whole.tif lacks one of its channels" in segclass(*run, "--join", "C=img")[2]
 

@@ -16,7 +16,7 @@ from sklearn_segclass import (
     make_scene_labeler,
     save_model,
 )
-from sklearn_segclass.results import _batch
+from sklearn_segclass.results import _planning
 from tests.helpers import landscape, load, save
 
 
@@ -96,7 +96,7 @@ def test_the_command_survives_a_killed_worker(segclass, cluster, killed, tmp_pat
 def test_tiles_survive_a_killed_worker(
     segclass, cluster, killed, tmp_path, landscapes, monkeypatch
 ):
-    monkeypatch.setattr(_batch, "_PIXELS_FOR_TILES", 0)
+    monkeypatch.setattr(_planning, "_PIXELS_FOR_TILES", 0)
     labeler = make_pixel_labeler().set_params(
         label__backbone=None, label__tile_size=128, label__max_samples=3000
     )

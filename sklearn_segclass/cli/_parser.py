@@ -10,7 +10,7 @@ from sklearn_segclass.cli._counting_options import (
     add_diameter,
     add_separating,
 )
-from sklearn_segclass.cli._reading_options import add_picking, add_reading, whole_number
+from sklearn_segclass.cli._reading_options import add_reading, whole_number
 from sklearn_segclass.cli._training_options import add_pairs, add_training
 
 
@@ -150,4 +150,3 @@ def _add_batch(parser: argparse.ArgumentParser, draws: bool = False) -> None:
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster"
     )
     add_reading(parser)
-    add_picking(parser)

@@ -6,7 +6,6 @@ from typing import Any
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     """Add the options of every command that reads images."""
-    parser.set_defaults(series=None, level=0)
     parser.add_argument(
         "--raw-orientation",
         action="store_true",
@@ -27,6 +26,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="the order of a file's axes, such as ZYX or TZCYX: T is time, Z depth and "
         "C channels",
     )  # fmt: skip
+    _add_picking(parser)
     parser.add_argument(
         "-j",
         "--jobs",
@@ -37,7 +37,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_picking(parser: argparse.ArgumentParser) -> None:
+def _add_picking(parser: argparse.ArgumentParser) -> None:
     """Add the options that take an image from within a file, or from several."""
     parser.add_argument(
         "--series", type=_series, metavar="N",

@@ -4,7 +4,7 @@ import argparse
 import ast
 from pathlib import Path
 
-from sklearn_segclass.cli._reading_options import add_picking, add_reading
+from sklearn_segclass.cli._reading_options import add_reading
 
 _KEYWORDS = {"none": "None", "true": "True", "false": "False"}
 
@@ -69,7 +69,6 @@ def add_pairs(parser: argparse.ArgumentParser) -> None:
         help="the mask value of unlabelled pixels, or none if every value is a class",
     )
     add_reading(parser)
-    add_picking(parser)
 
 
 def _setting(text: str) -> tuple[str, object]:

@@ -22,7 +22,7 @@ from sklearn_segclass._core.atomic import (
     write_atomically,
 )
 from sklearn_segclass.io import Place, Reading, Source
-from sklearn_segclass.io.geo._crs_sidecar import update_sidecar
+from sklearn_segclass.io.geo._crs_sidecar import sidecar_of, update_sidecar
 from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.results._csv import Rows
 from sklearn_segclass.results._folders import find_images, walk
@@ -176,9 +176,7 @@ class BatchRun:
                     self._bound.append(task)
                 else:
                     chunk.append(task)
-                    n_bytes += sum(
-                        file.stat().st_size for file in paths_of(image.files)
-                    )
+                    n_bytes += sum(map(os.path.getsize, paths_of(image.files)))
             if len(chunk) == size or n_bytes > _CHUNK_BYTES:
                 yield chunk
                 chunk, n_bytes = [], 0
@@ -222,7 +220,8 @@ class BatchRun:
             return self._parts
         if self._tables and stamp.counting and not self._tables.has_objects(old):
             return self._parts
-        _place_on_map([paths[p] for p in self._parts if p not in lacking], place)
+        kept = (paths[part] for part in self._parts if part not in lacking)
+        _place_on_map([p for p in kept if not sidecar_of(p).exists()], place)
         return lacking
 
     def _receive(self, reply: _Reply | str) -> None:
@@ -277,8 +276,8 @@ def _write(results: Results, n_threads: int, part: str, path: Path) -> None:
 
 def _place_on_map(paths: list[Path], place: Place | None) -> None:
     for path in paths:
-        if place and path.suffix == ".tif":
-            update_sidecar(path, place)
+        if place and place.crs and path.suffix == ".tif":
+            update_sidecar(path, place.crs)
 
 
 def _common_stamp(job: Job, request: Request) -> Stamp:
@@ -290,7 +289,8 @@ def _common_stamp(job: Job, request: Request) -> Stamp:
         origin = _hash((path, list(job.names.values())))
     counting = _hash(request.counting) if request.counting else ""
     given = [getattr(job, field.name) for field in dataclasses.fields(job)]
-    settings = __version__, given, request.reading, job.finds_objects and counting
+    reading = request.reading, request.joins
+    settings = __version__, given, reading, job.finds_objects and counting
     return Stamp(
         job.command,
         settings=joblib.hash(settings),

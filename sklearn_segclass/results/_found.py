@@ -7,7 +7,7 @@ import numpy as np
 
 from sklearn_segclass._core.spool import Plane, scratch
 from sklearn_segclass._core.typing import Progress
-from sklearn_segclass.grid.windows import strips_of, whole
+from sklearn_segclass.grid.windows import strips_of, tiles_of, whole
 from sklearn_segclass.io import Source
 from sklearn_segclass.objects._census import (
     Counting,
@@ -15,7 +15,6 @@ from sklearn_segclass.objects._census import (
     objects_of_classes,
     take_census,
 )
-from sklearn_segclass.objects._strips import looked_up
 from sklearn_segclass.results._csv import Rows
 from sklearn_segclass.results._jobs import Job, Outcome
 
@@ -48,9 +47,22 @@ def find(
     if len(frames) == 1:
         return _in_frame(job, source, parts, counting, progress)
     series = _Series(len(frames))
+    parts = set(parts) - {"overlay"}  # that of a series shows several frames
     for frame in frames:
         series.add(_in_frame(job, frame, parts, counting, progress))
     return series.joined()
+
+
+def narrowed(values: Plane, dtype: Any) -> Plane:
+    """Return a plane, a stack or a series of them in a type that holds its values."""
+    if values.dtype == dtype:
+        return values
+    *outer, _, width = values.shape
+    result = scratch(values.shape, dtype)
+    sides = *[1] * len(outer), max(_COPIED_PIXELS // width, 1), width
+    for strip in tiles_of(whole(values.shape), *sides):
+        result[strip] = values[strip]
+    return result
 
 
 def _in_frame(
@@ -112,8 +124,7 @@ class _Series:
         numbers = self._maps.get("objects")
         objects = None if numbers is None else Objects(numbers, self._values)
         mask = self._maps["mask" if "mask" in self._maps else "objects"]
-        if mask.dtype != self._mask_type:
-            mask = looked_up(mask, np.arange(2**16).astype(self._mask_type))
+        mask = narrowed(mask, self._mask_type)
         outcome = Outcome(mask, self._legend, {}, None, self._maps.get("probabilities"))
         shares = {_FRAME: list(range(self._n_frames))} if self._shares[0] else {}
         for title in self._shares[0]:

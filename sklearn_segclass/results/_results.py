@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
-import numpy as np
-
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Progress
 from sklearn_segclass.grid.windows import whole
@@ -18,8 +16,7 @@ from sklearn_segclass.io.rasters._writing import write_png, write_tiff
 from sklearn_segclass.io.rasters._zarr_writing import write_zarr
 from sklearn_segclass.objects._census import Counting, Objects
 from sklearn_segclass.objects._outlines import object_outlines, outlines
-from sklearn_segclass.objects._strips import looked_up
-from sklearn_segclass.results._found import find
+from sklearn_segclass.results._found import find, narrowed
 from sklearn_segclass.results._jobs import NUMBERS, Job, Legend, mask_type
 from sklearn_segclass.results._overlays import overlay
 from sklearn_segclass.results._parts import OF_OBJECTS
@@ -98,9 +95,7 @@ class Results:
     def _mask(self, objects: Objects | None) -> tuple[Plane, Legend]:
         if objects is None:
             return self._outcome.mask, self._outcome.legend
-        n_objects = len(objects.values)
-        narrow: Array = np.arange(n_objects + 1, dtype=mask_type(n_objects))
-        return looked_up(objects.numbers, narrow), NUMBERS
+        return narrowed(objects.numbers, mask_type(len(objects.values))), NUMBERS
 
     def _probabilities(self) -> tuple[Plane, list[str]]:
         assert self._outcome.probabilities is not None

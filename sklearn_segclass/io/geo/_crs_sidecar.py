@@ -3,20 +3,24 @@
 import contextlib
 import functools
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from sklearn_segclass._core.atomic import write_atomically
-from sklearn_segclass.io.geo._place import Place
 
 
-def update_sidecar(tiff: Path, place: Place) -> None:
+def sidecar_of(tiff: Path) -> Path:
+    """Return where GDAL notes what a file cannot hold."""
+    return tiff.with_name(f"{tiff.name}.aux.xml")
+
+
+def update_sidecar(tiff: Path, crs: Any) -> None:
     """Have a GeoTIFF's ``.aux.xml`` state the CRS if the file cannot, and else none.
 
     GDAL does the same. Whatever else a GIS has noted there is kept.
     """
-    path = tiff.with_name(f"{tiff.name}.aux.xml")
-    wkt = place.crs.to_wkt(version="WKT2_2019") if place.crs else ""
-    if not wkt or _fits_geotiff(wkt):
+    path, wkt = sidecar_of(tiff), crs.to_wkt(version="WKT2_2019")
+    if _fits_geotiff(wkt):
         wkt = ""
     root = ElementTree.Element("PAMDataset")
     with contextlib.suppress(OSError, ElementTree.ParseError):
