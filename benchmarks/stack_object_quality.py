@@ -62,7 +62,7 @@ def rows(seeds):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=1000, help="the first seed")
-    parser.add_argument("--count", type=int, default=40)
+    parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--save", type=Path, help="a folder for the table")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.count)
