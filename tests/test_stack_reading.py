@@ -217,6 +217,17 @@ def test_numbered_stack_is_told_from_classes():
         assert are_numbered([classes], images, MaskRules()) is False
 
 
+def test_faint_solids_that_meet_are_no_strokes():
+    z, y, x = np.indices((24, 48, 48))
+    organ = (np.hypot(z - 12, np.hypot(y - 24, x - 24)) < 10) * (1 + (z > 12))
+    image = [source_of(np.random.default_rng(0).random(z.shape), axes="ZYX")]
+    assert MaskRules().settled([organ], image).unlabelled == -1
+    for planes in (z % 8 == 2, abs(z - 12) < 4):  # by a flat brush, and a round one
+        strokes = planes * (y % 16 < 3) * (1 + (y > 24))
+        with pytest.raises(ValueError, match="strokes on a ground of 0"):
+            MaskRules().settled([strokes], image)
+
+
 def test_spool_holds_a_stack():
     spool, expected = Spool(SERIES.shape[1:], np.uint16), np.zeros_like(SERIES[0])
     spool[BLOCK] = expected[BLOCK] = SERIES[0][BLOCK]

@@ -13,6 +13,7 @@ _STEP = 2  # pixels, to reach across an edge that is a little blurred
 _ENOUGH_STEPS = 3000  # of one class
 _SHARPER, _ONE_SIDED = 1.5, 0.3  # the two signs of an edge in the image
 _MOST_CONTACT, _LEAST_UNSEEN = 0.2, 0.15  # shares of the outlines
+_MOST_CONTACT_OF_SOLIDS = 0.01  # whose outlines are whole surfaces
 
 
 def check_void(stored: set[int], known: Collection[object]) -> None:
@@ -37,7 +38,8 @@ class Outlines:
     """How the images change where their masks go from a class to 0.
 
     Strokes on zeros have the shape of vessels, and dabs that of small objects. But an
-    object ends at an edge in the image, and a stroke on the background at none.
+    object ends at an edge in the image, and a stroke on the background at none. In a
+    stack, solids that meet each other are no strokes either, however faint their edges.
     """
 
     def __init__(self, classes: Collection[int]) -> None:
@@ -45,6 +47,7 @@ class Outlines:
         self._n_steps = np.zeros(len(classes))
         self._n_seen = np.zeros(len(classes))  # the steps of outlines that are edges
         self._n_contacts = 0
+        self._n_voxels = self._n_continued = 0  # in the next plane
 
     def wants(self, values: Collection[int]) -> bool:
         """Tell whether too little is known of any of these classes."""
@@ -53,14 +56,19 @@ class Outlines:
 
     def add(self, values: Array, samples: Samples) -> None:
         """Look at a window of a mask, and the same one of its image, by planes."""
-        if values.ndim == 3:
-            for z in np.flatnonzero(values.any(axis=(1, 2))):
-                missing = None if samples.missing is None else samples.missing[z]
-                self.add(values[z], Samples(samples.bands[z], missing))
+        if values.ndim == 2:
+            self._add_plane(values, samples)
             return
-        for own in (values, values.T):
-            is_contact = (own[1:] != own[:-1]) & (own[1:] > 0) & (own[:-1] > 0)
-            self._n_contacts += int(is_contact.sum())
+        self._n_contacts += _n_contacts(values)
+        is_painted = values[:-1] > 0
+        self._n_voxels += int(is_painted.sum())
+        self._n_continued += int((is_painted & (values[:-1] == values[1:])).sum())
+        for z in np.flatnonzero(values.any(axis=(1, 2))):
+            missing = None if samples.missing is None else samples.missing[z]
+            self._add_plane(values[z], Samples(samples.bands[z], missing))
+
+    def _add_plane(self, values: Array, samples: Samples) -> None:
+        self._n_contacts += _n_contacts(values) + _n_contacts(values.T)
         has_data = np.ones(values.shape, bool)
         if samples.missing is not None:
             has_data = ~samples.missing
@@ -78,8 +86,16 @@ class Outlines:
         """Tell whether the classes keep apart, and some of them follow no edges."""
         total = self._n_steps.sum()
         unseen = self._n_steps[self._n_seen < self._n_steps / 2].sum()
-        keep_apart = self._n_contacts < _MOST_CONTACT * total
+        are_solids = self._n_continued > self._n_voxels / 2
+        most_contact = _MOST_CONTACT_OF_SOLIDS if are_solids else _MOST_CONTACT
+        keep_apart = self._n_contacts < most_contact * total
         return bool(keep_apart and unseen > _LEAST_UNSEEN * total)
+
+
+def _n_contacts(values: Array) -> int:
+    """Count the steps along the first axis that lead from one class to another."""
+    first, second = values[:-1], values[1:]
+    return int(np.count_nonzero((first != second) & (first > 0) & (second > 0)))
 
 
 def _steps_out(values: Array, bands: Array, has_data: Array) -> tuple[Array, ...]:
