@@ -10,6 +10,7 @@ Intelligence 32(10), 2010.
 import functools
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import softmax
 
 from sklearn_segclass import _weights
@@ -20,11 +21,12 @@ from sklearn_segclass.cutting._hints import Hints
 from sklearn_segclass.cutting._ties import Ties
 from sklearn_segclass.neural._perceptron import Perceptron
 
-N_ROUNDS = 3
+N_ROUNDS = 2
+_LEAST_DISPUTE = 20  # working pixels of a stroke; with fewer, it only grazes an atom
 
 
 def object_chances(graph: AtomGraph, ties: Ties, hints: Hints) -> Array:
-    """Return (n_atoms,) chances, for hints at the graph's size."""
+    """Return each working pixel's chance, for hints at the graph's size."""
     seeds = Seeds.of(graph, hints)
     cues = cues_of_hints(graph, ties, hints, seeds)
     first, *later = _shipped_networks()
@@ -32,7 +34,7 @@ def object_chances(graph: AtomGraph, ties: Ties, hints: Hints) -> Array:
     for network in later:
         context = cues_of_guess(graph, ties, seeds, chances)
         chances = guess(network, np.hstack([cues, context]), seeds)
-    return chances
+    return _following_strokes(graph, hints, seeds, chances)
 
 
 def guess(network: Perceptron, cues: Array, seeds: Seeds) -> Array:
@@ -48,6 +50,27 @@ def networks_to_arrays(networks: list[Perceptron]) -> dict[str, Array]:
         for i, network in enumerate(networks)
         for name, array in network.to_arrays().items()
     }
+
+
+def _following_strokes(
+    graph: AtomGraph, hints: Hints, seeds: Seeds, chances: Array
+) -> Array:
+    """Spread (n_atoms,) chances over the pixels, unless a stroke says otherwise.
+
+    In an atom that a stroke contradicts, each pixel goes with the nearest stroke in it.
+    So a correction changes more than the pixels under the brush.
+    """
+    pixels = chances.take(graph.labels)
+    against = np.where(chances > 0.5, seeds.on_background, seeds.on_object)
+    is_disputed = against * graph.areas * graph.labels.size >= _LEAST_DISPUTE
+    points = np.concatenate([hints.on_object, hints.on_background])
+    is_on_object = np.arange(len(points)) < len(hints.on_object)
+    atom_of_point = graph.labels[tuple(points.T)]
+    for atom in np.flatnonzero(is_disputed):
+        is_own, members = atom_of_point == atom, graph.labels == atom
+        _, nearest = KDTree(points[is_own]).query(np.argwhere(members))
+        pixels[members] = is_on_object[is_own][nearest]
+    return pixels
 
 
 @functools.cache

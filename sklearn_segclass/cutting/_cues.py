@@ -14,7 +14,7 @@ from sklearn_segclass.cutting._graph import AtomGraph
 from sklearn_segclass.cutting._hints import Hints
 from sklearn_segclass.cutting._ties import Ties, path_lengths, walk_ends
 
-_N_LOOKS = 12  # leading axes of the appearance, which tell things from their ground
+_N_LOOKS = 32  # leading axes of the appearance, which tell things from their ground
 _MOST_POINTS = 150  # of the strokes of one kind, to measure distances from
 _Columns = Iterator[Array | float]
 

@@ -42,13 +42,14 @@ def cut_out(
     Examples
     --------
     >>> from skimage.data import coffee
-    >>> from sklearn_segclass.cutting import cut_out
+    >>> from sklearn_segclass import cut_out
     >>> mask = cut_out(coffee(), box=(10, 160, 310, 420))
     >>> print(mask.shape, mask[150, 290], mask[20, 165])
     (400, 600) True False
     """
     source = Source.of(photo, "the photo")
-    pixels = source.rgb()
+    is_file = bool(source.files())
+    pixels = remembered(cache if is_file else None, source.rgb, "rgb", source)
     hints = Hints.read(box, strokes, source, pixels.shape[:2])
     window = hints.surroundings()
     part = pixels[window]
@@ -57,7 +58,7 @@ def cut_out(
     near = hints.within(window)
     chances = object_chances(graph, ties, near.scaled(graph.labels.shape))
     mask = np.zeros(hints.shape, bool)
-    mask[window] = fit_outline(chances[graph.labels], pyramid, near)
+    mask[window] = fit_outline(chances, pyramid, near)
     hints.impose(mask, True)
     return mask
 

@@ -14,7 +14,8 @@ from sklearn_segclass.grid.shrink import shrink_by_area
 from sklearn_segclass.pipelines import make_region_segmenter
 
 _WORKING_PIXELS = 120_000
-_BACKBONE_PIXELS = 66_000
+_BACKBONE_PIXELS = 76_800
+_TEXTURE_MAPS = "fine", "coarse"
 _HEIGHTS = 0.1, 0.22, 0.36, 0.5, 0.65, 0.8  # at which the merger's tree is cut
 
 
@@ -28,6 +29,7 @@ class AtomGraph(NamedTuple):
     colors: Array  # (n, 3) mean Lab
     color_spreads: Array  # (n,) the standard deviation of the lightness
     looks: Array  # (n, 128) the backbone's mean appearance, of length 1
+    textures: Array  # (n, 64) the means of its early maps, of about that length
     groups: Array  # (n_heights, n) each atom's region, at several heights of the tree
     pairs: Array  # (n_pairs, 2)
     lengths: Array  # (n_pairs,) of their common boundary
@@ -51,7 +53,11 @@ class AtomGraph(NamedTuple):
         planes = *lab.T, lab[:, 0] ** 2
         means = np.array([np.bincount(flat, x, n) for x in planes]).T / counts[:, None]
         (maps,) = regions.notes.values()
-        looks = RegionMeans(labels, counts).of_map(appearance_of(maps))
+        pooling = RegionMeans(labels, counts)
+        looks = pooling.of_map(appearance_of(maps))
+        textures = np.hstack([pooling.of_map(maps[name]) for name in _TEXTURE_MAPS])
+        textures -= textures.mean(axis=0)
+        textures /= textures.std(axis=0) + 1e-6
 
         pairs, edge_of_crack = find_edges(find_cracks(labels))
         return cls(
@@ -62,6 +68,7 @@ class AtomGraph(NamedTuple):
             means[:, :3],
             np.sqrt((means[:, 3] - means[:, 0] ** 2).clip(0)),
             looks / np.linalg.norm(looks, axis=1, keepdims=True),
+            textures / np.sqrt(textures.shape[1], dtype=np.float32),
             np.array([tree.groups(tree.n_regions_at(h)) - 1 for h in _HEIGHTS]),
             pairs,
             np.bincount(edge_of_crack),

@@ -64,14 +64,20 @@ class Hints(NamedTuple):
 
     def scaled(self, shape: Shape) -> Self:
         """Return the hints for the same image at another size."""
+        if shape == self.shape:
+            return self
         scale = np.divide(shape, self.shape)
         box = self.box and tuple(
             slice(int(side.start * factor), min(int(np.ceil(side.stop * factor)), end))
             for side, factor, end in zip(self.box, scale, shape, strict=True)
         )
-        on_object = ((self.on_object + 0.5) * scale).astype(np.intp)
-        on_background = ((self.on_background + 0.5) * scale).astype(np.intp)
-        return type(self)(shape, box, on_object, on_background)
+
+        def moved(points: Array) -> Array:
+            cells = ((points + 0.5) * scale).astype(np.intp)
+            distinct = np.unique(np.ravel_multi_index(tuple(cells.T), shape))
+            return np.column_stack(np.unravel_index(distinct, shape))
+
+        return type(self)(shape, box, moved(self.on_object), moved(self.on_background))
 
     def impose(self, values: Array, full: Any) -> None:
         """Put 0 outside the box and on background strokes, and `full` on the others."""

@@ -25,7 +25,7 @@ class _Vote(NamedTuple):
     color_weight: float  # of the colours, against the blurred mask
 
 
-_FIRST_VOTES = _Vote(3, 3, 14, 1.5), _Vote(1, 1, 14, 1.0)
+_FIRST_VOTES = _Vote(2, 3, 14, 1.5), _Vote(1, 1, 14, 1.0)
 _LATER_VOTES = (_Vote(1.5, 2, 14, 1.5),)
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import splu
 
@@ -23,34 +23,36 @@ class Ties(NamedTuple):
 
     @classmethod
     def of(cls, graph: AtomGraph) -> Self:
-        """Compare the atoms by colour, by appearance and by place."""
+        """Compare the atoms by colour, by appearance, by texture and by place."""
         colors = np.column_stack(
             [graph.colors * _COLOR_WEIGHTS, graph.color_spreads / 8]
         )
         color = _squared_distances(colors)
         look = _squared_distances(graph.looks)
+        texture = _squared_distances(graph.textures)
         place = _squared_distances(graph.centers / np.sqrt(graph.labels.size))
-        exponents = color, 4 * look, 12 * look, color / 3 + 4 * look + 30 * place
-        likenesses = [np.exp(-exponent.clip(max=30)) for exponent in exponents]
-        for likeness in likenesses:
-            np.fill_diagonal(likeness, 0)
+        likenesses = [
+            _likeness(color),
+            _likeness(4 * look),
+            _likeness(6 * look + 2 * texture),
+            _likeness(color / 3 + 3 * look + texture / 2 + 30 * place),
+        ]
 
-        color, look, place = (x[tuple(graph.pairs.T)] for x in (color, look, place))
+        pairs = _numbered_pairs(graph)
+        first, second = graph.pairs.T
+        color, look = color[first, second], look[first, second]
+        texture, step = texture[first, second], 0.02 * np.sqrt(place[first, second])
         strengths, lengths = graph.strengths, graph.lengths
         contacts = [
             lengths,
             lengths * np.exp(-8 * strengths),
-            lengths * np.exp(-4 * strengths - 4 * look) / (1 + color),
+            lengths * np.exp(-4 * strengths - 4 * look - texture) / (1 + color),
         ]
-        costs = [
-            strengths**3 + 0.02 * np.sqrt(place),
-            strengths * np.sqrt(color) / 10 + 0.02 * np.sqrt(place),
-            look + 0.02 * np.sqrt(place),
-        ]
+        costs = strengths**3, strengths * np.sqrt(color) / 10, look + texture / 10
         return cls(
             likenesses,
-            [_symmetric(graph, values) for values in contacts],
-            [_symmetric(graph, values + 1e-6) for values in costs],
+            [_filled(pairs, values) for values in contacts],
+            [_filled(pairs, values + step) for values in costs],
         )
 
 
@@ -72,9 +74,12 @@ def walk_ends(contacts: csr_array, traps: Array) -> Array:
     L. Grady, "Random walks for image segmentation", IEEE Transactions on Pattern
     Analysis and Machine Intelligence 28(11), 2006.
     """
-    outflow = diags_array(contacts.sum(axis=1) + traps.sum(axis=1) + 1e-6)
-    factors = splu((outflow - contacts).T, "MMD_AT_PLUS_A", relax=1, panel_size=1)
-    return factors.solve(traps)
+    starts, columns = contacts.indptr, contacts.indices
+    rows = np.arange(len(traps)).repeat(np.diff(starts))
+    laplacian = -contacts.data
+    laplacian[rows == columns] = contacts.sum(axis=1) + traps.sum(axis=1) + 1e-6
+    system = csc_array((laplacian, columns, starts), contacts.shape)
+    return splu(system, "MMD_AT_PLUS_A", relax=1, panel_size=1).solve(traps)
 
 
 def _squared_distances(rows: Array) -> Array:
@@ -86,6 +91,25 @@ def _squared_distances(rows: Array) -> Array:
     return distances.clip(0, out=distances)
 
 
-def _symmetric(graph: AtomGraph, values: Array) -> csr_array:
-    ends = graph.pairs.ravel(), graph.pairs[:, ::-1].ravel()
-    return csr_array((values.repeat(2).astype(float), ends), (graph.n_atoms,) * 2)
+def _likeness(exponents: Array) -> Array:
+    """Return ``exp(-exponents)``, but that no atom counts as like itself."""
+    likeness = np.negative(exponents)
+    np.exp(likeness.clip(min=-30, out=likeness), out=likeness)
+    np.fill_diagonal(likeness, 0)
+    return likeness
+
+
+def _numbered_pairs(graph: AtomGraph) -> csr_array:
+    """Return each pair's index, on both sides of the diagonal, and -1 on it."""
+    atoms, numbers = np.arange(graph.n_atoms), np.arange(len(graph.pairs))
+    first, second = graph.pairs.T
+    rows = np.concatenate([first, second, atoms], dtype=np.int32)
+    columns = np.concatenate([second, first, atoms], dtype=np.int32)
+    entries = np.concatenate([numbers, numbers, np.full_like(atoms, -1)])
+    return csr_array((entries, (rows, columns)))
+
+
+def _filled(pairs: csr_array, values: Array) -> csr_array:
+    """Put (n_pairs,) values in the pairs' places, and zeros on the diagonal."""
+    entries = np.append(values.astype(float), 0)[pairs.data]
+    return csr_array((entries, pairs.indices, pairs.indptr), pairs.shape)

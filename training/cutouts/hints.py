@@ -9,6 +9,7 @@ from skimage.measure import find_contours
 from sklearn_segclass._core.typing import Array
 
 _CELLS = 80  # along the side of the coarse grid on which strokes are planned
+_CARELESS_SHARE = 0.3  # of the strokes, which may cross the outline by a pixel
 
 
 def box_around(mask: Array, margins: Array) -> tuple[int, ...]:
@@ -137,5 +138,8 @@ class Painter:
                 points = (line[:, ::-1] + 0.5) * self.cell
                 path = np.vstack([points, points[-1] + 2]).ravel().tolist()
                 ImageDraw.Draw(canvas).line(path, 1, width)
-            strokes[np.asarray(canvas) & (self.mask == value)] = value
+            allowed = self.mask == value
+            if self.rng.random() < _CARELESS_SHARE:
+                allowed = ndimage.maximum_filter(allowed, 3)
+            strokes[np.asarray(canvas) & allowed] = value
         return strokes

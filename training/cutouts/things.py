@@ -15,7 +15,7 @@ from training.datasets import UNLABELLED, everyday_paths, read_people, scene_pat
 
 _LEAST_PIXELS = 2000
 _STANFORD_FOREGROUND = 7
-_N_PORTRAITS = 90
+_N_PORTRAITS = 70
 
 
 class Thing(NamedTuple):
@@ -65,6 +65,15 @@ def bsds500(data: Path, split: str) -> Iterator[Thing]:
             is_floor = np.bincount(segments[-2]) > 0.5 * segments.shape[1]
             figures = ~np.isin(segments, [*ground, *np.flatnonzero(is_floor)])
             yield from _fit_to_cut(photo, _patches(figures), most=2)
+
+
+def recolored(thing: Thing, rng: np.random.Generator) -> Thing:
+    """Return a mirrored copy, with another saturation, tint and exposure."""
+    grey = thing.photo.mean(axis=2, keepdims=True)
+    colors = grey + rng.uniform(0.2, 1.4) * (thing.photo - grey)
+    colors = (colors * rng.uniform(0.85, 1.15, 3) / 255).clip(0, 1)
+    photo = (255 * colors ** rng.uniform(0.7, 1.4)).astype(np.uint8)
+    return Thing(photo[:, ::-1], thing.mask[:, ::-1])
 
 
 def pasted(

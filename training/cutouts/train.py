@@ -28,10 +28,10 @@ from training.cutouts import things
 from training.cutouts.hints import Painter, box_around, random_box
 from training.cutouts.things import Thing
 
-N_PASTED = 250
-HIDDEN = 96, 48
-SCHEDULE = Schedule(n_steps=6000, batch_size=512, rate=4e-3, decay=0.05, dropout=0.1)
-ROWS_PER_CASE = 120
+N_PASTED = 600
+HIDDEN = 128, 64
+SCHEDULE = Schedule(n_steps=8000, batch_size=512, rate=4e-3, decay=0.05, dropout=0.15)
+ROWS_PER_CASE = 100
 
 
 class Case(NamedTuple):
@@ -50,9 +50,11 @@ class View(NamedTuple):
 
 
 def all_things(data: Path, rng: np.random.Generator) -> list[Thing]:
-    readers = things.coco, things.bsds500, things.stanford, things.clothing
-    found = [thing for read in readers for thing in read(data, "fit")]
-    return found + list(things.pasted(data, found, N_PASTED, rng))
+    """Return the things to learn from. Those of the most varied kinds come twice."""
+    varied = [*things.coco(data, "fit"), *things.bsds500(data, "fit")]
+    found = [*varied, *things.stanford(data, "fit"), *things.clothing(data, "fit")]
+    recolored = [things.recolored(thing, rng) for thing in varied]
+    return [*found, *recolored, *things.pasted(data, found, N_PASTED, rng)]
 
 
 def hints_of(mask: Array, box: tuple[int, ...] | None, strokes: Array | None) -> Hints:
@@ -131,7 +133,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     found = all_things(parser.parse_args().data, rng)
     views = [view for thing in found for view in views_of(thing, rng)]
-    arrays = networks_to_arrays(train_rounds(views, rng))
+    arrays = networks_to_arrays(train_rounds(views, np.random.default_rng(0)))
     np.savez_compressed(_weights.path("cutouts"), **arrays)
 
 
