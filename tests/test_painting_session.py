@@ -12,9 +12,9 @@ from PIL import Image
 from skimage.data import coins
 
 from sklearn_segclass import load_model, read_mask
-from sklearn_segclass.painting import Project, _class_mode
+from sklearn_segclass.painting import Project, _answering, _class_mode
+from sklearn_segclass.painting._answering import overlap, tiles_for
 from sklearn_segclass.painting._chunks import Chunks
-from sklearn_segclass.painting._page import overlap
 from sklearn_segclass.painting._sliced import Thinned, pyramid_of
 from sklearn_segclass.painting._worker import Listener, Worker
 from tests.painting_helpers import DISC, Desk, discs
@@ -154,13 +154,25 @@ def test_a_stopped_errand_leaves_no_model(desk, tmp_path):
 def test_the_view_comes_first_and_far_tiles_only_if_seen(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((3000, 5000), np.uint8))
     with Desk(Project(tmp_path / "a.tif")) as desk:
-        near, far = desk.page.tiles()
+        near, far = tiles_for(desk.page)
         assert len(near) + len(far) == 6 * 10
-        assert len(near) == 8
+        assert len(near) == 12
         desk.page.view = view = np.s_[2000:2100, 4100:4200]
-        near, far = desk.page.tiles()
+        near, far = tiles_for(desk.page)
         assert [overlap(tile, view) for tile in near[:3]] == [True, True, False]
         assert far == []
+        desk.page.marks[2090, 4150] = 1
+        assert overlap(tiles_for(desk.page)[0][0], np.s_[2090:2091, 4150:4151])
+
+
+def test_far_tiles_in_view_are_labelled_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(_answering, "_NEAR_PIXELS", 96 * 512)
+    wide = np.tile((60 + 120 * DISC).astype(np.uint8), 14)
+    tifffile.imwrite(tmp_path / "a.tif", wide)
+    with Desk(Project(tmp_path / "a.tif")) as desk:
+        desk.paint_both()
+        assert np.mean((desk.page.result[:] == 2) == (wide > 60)) > 0.95
+        assert desk.session.classes.has_answered(desk.page, desk.page.view)
 
 
 def test_each_unsure_place_is_visited_in_turn(desk):

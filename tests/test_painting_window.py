@@ -30,6 +30,7 @@ except (ImportError, OSError) as error:
 import napari
 import npe2
 from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog, QLabel
 
 from benchmarks.hand import Hand
@@ -128,7 +129,7 @@ def test_every_tool_is_saved(images, tmp_path):
         hand.key("f")
         hand.drag((25, 30))
         assert (saved()[25, 30], saved()[70, 30]) == (1, 0)
-        hand.key("e")
+        QTest.keyClick(hand.panel.brushes.list, "e")  # keys work from the list too
         hand.drag((25, 20), (25, 40))
         assert saved()[25, 30] == 0
 
@@ -226,7 +227,11 @@ def test_a_photo_is_cut_out(images, tmp_path):
     with Hand(Project(images, tmp_path / "project")) as hand:
         hand.switch(2)
         hand.choose(2)
+        hand.drag((5, 5), (30, 30))
         hand.drag((15, 25), (80, 95))
+        rows, columns = np.nonzero(hand.layers.marks.data[:])
+        assert (rows.min(), columns.min(), rows.max()) == (15, 25, 80)
+        assert hand.layers.marks.data[48, 60] == 0
         hand.settle()
         hand.click(hand.panel.save_button)
         hand.settle()

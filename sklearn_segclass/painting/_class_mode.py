@@ -15,11 +15,12 @@ from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._targets import PreparedMask
 from sklearn_segclass.labeling import FitCancelled, PixelLabeler, Strokes
+from sklearn_segclass.painting._answering import TILE_SIDE, Answering, overlap
 from sklearn_segclass.painting._chunks import SIDE, Chunks, Key
 from sklearn_segclass.painting._classes import Brush
 from sklearn_segclass.painting._masks import Marked, Masks
 from sklearn_segclass.painting._mode import ModelMode
-from sklearn_segclass.painting._page import TILE_SIDE, Page, doubt_of, overlap
+from sklearn_segclass.painting._page import Page
 from sklearn_segclass.painting._project import Project
 from sklearn_segclass.painting._worker import Run, message_of
 from sklearn_segclass.pipelines import make_pixel_labeler
@@ -44,9 +45,7 @@ class ClassMode(ModelMode):
         self._fitted_edition = -1
         self._unread = self.masks.names()
         self._faults: dict[str, str] = {}  # why a mask could not be read
-        # The first pixel of each tile that is up to date, on which page and by whom.
-        self._done: set[tuple[int, ...]] = set()
-        self._done_for: tuple[Page, PixelLabeler] | None = None
+        self._answering: Answering | None = None
 
     @property
     def brushes(self) -> tuple[Brush, ...]:
@@ -99,11 +98,11 @@ class ClassMode(ModelMode):
 
     def has_answered(self, page: Page, window: Window) -> bool:
         """Tell whether the result in a part of the view is that of all strokes."""
-        near, far = page.tiles()
-        wanted = {_corner(tile) for tile in near + far if overlap(tile, window)}
-        is_fitted = self._fitted_edition == self.edition
-        is_begun = is_fitted and self._done_for == (page, self._labeler)
-        return is_begun and wanted <= self._done
+        answering = self._answering
+        if answering is None or self._fitted_edition != self.edition:
+            return False
+        is_current = answering.page is page and answering.labeler is self._labeler
+        return is_current and answering.covers(window)
 
     def origin(self) -> object:
         return self.edition, self.brushes
@@ -151,22 +150,12 @@ class ClassMode(ModelMode):
 
     def _label_view(self, labeler: PixelLabeler, page: Page, run: Run) -> None:
         """Label tiles until there is a newer stroke or view, which has its own job."""
-        if self._done_for != (page, labeler):
-            self._done, self._done_for = set(), (page, labeler)
-        view, (near, far) = page.view, page.tiles()
-        # The features of far tiles would push those of the strokes out of the cache.
-        forgetful = copy.copy(labeler).set_params(cache=None) if far else labeler
-        work = [(labeler, tile) for tile in near] + [(forgetful, tile) for tile in far]
-        for index, (own, tile) in enumerate(work):
-            if _corner(tile) in self._done:
-                continue
-            is_seen = overlap(tile, view)
-            if page.is_painting and (index >= len(near) or not is_seen):
-                return
+        answering, view = self._answering, page.view
+        if not answering or (answering.page, answering.labeler) != (page, labeler):
+            self._answering = answering = Answering(page, labeler)
+        for window in answering.steps():
             run.check()
-            _label_tile(own, page, tile)
-            self._done.add(_corner(tile))
-            if overlap(tile, page.view):
+            if overlap(window, page.view):
                 run.call(run.listener.answered)
             if self.edition != self._fitted_edition or page.view != view:
                 return
@@ -182,25 +171,6 @@ class ClassMode(ModelMode):
         if len(painted) == 1 and lacking:
             return f"Now choose “{lacking[0]}” below, and drag where you see that."
         return "Paint where the result is wrong. When it is right, save or apply it."
-
-
-def _corner(tile: Window) -> tuple[int, ...]:
-    return tuple(span.start for span in tile)
-
-
-def _label_tile(labeler: PixelLabeler, page: Page, tile: Window) -> None:
-    n_time_axes = page.picture.n_time_axes
-    time = [span.start for span in tile[:n_time_axes]]
-    frame, wanted = page.picture.frame_at(time), tile[n_time_axes:]
-    for window, codes, missing, shares in labeler.predict_tiles(
-        frame, probabilities=True, window=wanted
-    ):
-        assert shares is not None
-        classes, doubt = labeler.classes_.astype(np.uint8)[codes], doubt_of(shares)
-        if missing is not None:
-            classes[missing] = doubt[missing] = 0
-        page.result[*time, *window] = classes
-        page.doubt[*time, *window] = doubt
 
 
 def _strokes_on(marked: Marked) -> Iterator[tuple[Source, PreparedMask]]:

@@ -1,11 +1,14 @@
 """Cutting one object out of each photo."""
 
+import functools
+
 import numpy as np
 
 from sklearn_segclass._core.atomic import replacing
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.cutting import cut_out
 from sklearn_segclass.image import Cache
+from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters._writing import write_png
 from sklearn_segclass.painting._classes import Brush
 from sklearn_segclass.painting._masks import Marked, Masks
@@ -28,6 +31,7 @@ class CutMode(Mode):
     def __init__(self, project: Project, cache: Cache) -> None:
         super().__init__(project, cache)
         self.masks = Masks(project, "cutout-strokes", np.uint8, are_strokes=True)
+        self._photo = functools.lru_cache(1)(Source.rgb)
         self._answered: tuple[Page, int] | None = None
 
     def open(self, name: str, run: Run) -> Page:
@@ -63,7 +67,7 @@ class CutMode(Mode):
             if mask is None:
                 continue
             opacity = mask * np.uint8(255)
-            colors = marked.picture.source.rgb() * mask[..., None]
+            colors = self._photo(marked.picture.source) * mask[..., None]
             pictures = {"cutout": np.dstack([colors, opacity]), "mask": opacity}
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             for part, pixels in pictures.items():
@@ -86,5 +90,5 @@ class CutMode(Mode):
             box = y.min(), x.min(), y.max() + 1, x.max() + 1
         meaning = np.full(256, -1, np.int8)
         meaning[[KEEP.value, DROP.value]] = 1, 0
-        photo = marked.picture.source.rgb()
+        photo = self._photo(marked.picture.source)
         return cut_out(photo, box, meaning[values], cache=self.cache)

@@ -1,13 +1,10 @@
 """Correcting objects: the network's result is what the user paints on."""
 
 import numpy as np
-from scipy.ndimage import binary_fill_holes
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import windows_of
 from sklearn_segclass.image import Cache
-from sklearn_segclass.painting._chunks import Chunks
 from sklearn_segclass.painting._classes import Brush
 from sklearn_segclass.painting._masks import Masks
 from sklearn_segclass.painting._mode import ModelMode, tile_progress
@@ -22,8 +19,6 @@ from sklearn_segclass.results._jobs import Job
 DRAW = Brush(1, "Draw a new object", (0, 158, 115))
 GROW = Brush(2, "Grow the object that you start on", (86, 180, 233))
 DELETE = Brush(3, "Delete the object that you click", (213, 94, 0))
-
-Pixels = tuple[Array, ...]  # their indices along each axis
 
 
 class ObjectMode(ModelMode):
@@ -124,31 +119,3 @@ class ObjectMode(ModelMode):
             numbers, _ = segmenter.number_objects(frame, progress)
             for window in windows_of(numbers.shape):
                 page.marks[*time, *window] = numbers[window]
-
-
-def unused_number(marks: Chunks) -> int:
-    """Return the number for a new object."""
-    return max(marks.values(), default=0) + 1
-
-
-def pixels_of(page: Page, number: int) -> Pixels:
-    """Return an object's pixels in the frame that is shown."""
-    marks, time = page.marks, slice(page.picture.n_time_axes)
-    parts = [
-        np.argwhere(marks[window] == number) + [span.start for span in window]
-        for window in marks.windows_with(number)
-        if window[time] == page.view[time]
-    ]
-    return tuple(np.concatenate([np.empty((0, marks.ndim), int), *parts]).T)
-
-
-def ringed_by(outline: Pixels) -> Pixels:
-    """Return the pixels that lie within an outline, which is in one plane."""
-    points = np.column_stack(outline)
-    if not len(points):
-        return outline
-    corner = points.min(axis=0)
-    drawn = np.zeros(np.ptp(points, axis=0) + 1, bool)
-    drawn[*(points - corner).T] = True
-    filled = binary_fill_holes(np.atleast_2d(drawn.squeeze())).reshape(drawn.shape)
-    return tuple((np.argwhere(filled & ~drawn) + corner).T)

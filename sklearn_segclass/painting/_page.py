@@ -1,17 +1,12 @@
-"""The image that is open, its answer, and which part of that to work out next."""
-
-import math
+"""The image that is open, with its marks and its answer."""
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.grid.windows import grown, shape_of, tiles_of, whole
+from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.painting._chunks import SIDE, Chunks
 from sklearn_segclass.painting._masks import Marked
 
-TILE_SIDE = 512
-_NEAR_PIXELS = 2**21  # so many are worked out, seen or not, and their features kept
-_NEAR_PLANES = 32
 _CELL = 32  # the side of the squares whose doubt is compared
 
 Point = tuple[int, ...]
@@ -40,28 +35,6 @@ class Page:
         self.is_painting = False
         self._visited: set[Point] = set()
 
-    def tiles(self) -> tuple[list[Window], list[Window]]:
-        """Return the tiles that are near and, of the rest, those that are in view.
-
-        Those in view come first. They run outwards from the last stroke if that is in
-        view too, and otherwise from the middle.
-        """
-        view, shape = self.view, self.marks.shape
-        sides = (1,) * (len(shape) - 2) + (TILE_SIDE, TILE_SIDE)
-        reach = {"T": 0, "Z": _NEAR_PLANES, "Y": TILE_SIDE, "X": TILE_SIDE}
-        around = grown(view, [reach[axis] for axis in self.picture.axes], shape, sides)
-
-        last = self.marks.last_change
-        focus = _middle(last if last and overlap(last, view) else view)
-
-        def remoteness(tile: Window) -> tuple[bool, float]:
-            return not overlap(tile, view), math.dist(_middle(tile), focus)
-
-        tiles = sorted(tiles_of(around, *sides), key=remoteness)
-        n_pixels = np.cumsum([math.prod(shape_of(tile)) for tile in tiles])
-        n_near = int(n_pixels.searchsorted(_NEAR_PIXELS, "right"))
-        return tiles[:n_near], [tile for tile in tiles[n_near:] if overlap(tile, view)]
-
     def least_sure(self) -> Point | None:
         """Return the most doubtful place that has no stroke. Each comes only once."""
         painted = self.marks.mapped(_cell_sums)
@@ -78,23 +51,6 @@ class Page:
         if place is not None:
             self._visited.add(place)
         return place
-
-
-def doubt_of(probabilities: Array) -> Array:
-    """Return bytes that are 0 where one class is certain, and 255 at evens or less."""
-    best = np.maximum.reduce(list(np.moveaxis(probabilities, -1, 0)))
-    doubt: Array = (510 * (1 - best)).clip(0, 255).astype(np.uint8)
-    return doubt
-
-
-def overlap(one: Window, other: Window) -> bool:
-    """Tell whether two windows share a pixel."""
-    pairs = zip(one, other, strict=True)
-    return all(a.start < b.stop and b.start < a.stop for a, b in pairs)
-
-
-def _middle(window: Window) -> list[float]:
-    return [(span.start + span.stop) / 2 for span in window]
 
 
 def _cell_sums(chunk: Array) -> Array:

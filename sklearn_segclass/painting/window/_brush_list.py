@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtGui import QColor, QIcon, QKeyEvent, QPixmap
 from qtpy.QtWidgets import (
     QColorDialog,
     QListWidget,
@@ -30,15 +30,16 @@ class BrushList(QWidget):
         super().__init__()
         self._session, self._guarded, self._on_choice = session, guarded, on_choice
         self._brushes: tuple[Brush, ...] = ()
-        self.list = QListWidget()
+        self.list = _List()
         self.list.currentRowChanged.connect(self._tell)
         self.list.itemClicked.connect(self._tell)
         self.list.itemChanged.connect(self._rename)
         self.add_button = button("Add", guarded(self._add), "Add a class")
+        self.name_button = button("Name", self._edit_name)
         self.remove_button = button("Remove", guarded(self._remove))
         self._buttons = row(
             self.add_button,
-            button("Name", lambda: self.list.editItem(self.list.currentItem())),
+            self.name_button,
             button("Colour", guarded(self._recolor)),
             self.remove_button,
         )
@@ -82,6 +83,9 @@ class BrushList(QWidget):
     def _add(self) -> None:
         self.mark(self._session.add_class().value)
         self._tell()
+        self._edit_name()
+
+    def _edit_name(self) -> None:
         self.list.editItem(self.list.currentItem())
 
     def _rename(self, item: QListWidgetItem) -> None:
@@ -107,6 +111,15 @@ class BrushList(QWidget):
             if box.exec() != answers.Yes:
                 return
         self._session.remove_class(brush.value)
+
+
+class _List(QListWidget):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Leave letters and the space bar to the canvas, and do not search by them."""
+        if event.text() and event.text().isprintable():
+            event.ignore()
+        else:
+            super().keyPressEvent(event)
 
 
 def _swatch(brush: Brush) -> QIcon:

@@ -7,23 +7,17 @@ from qtpy.QtCore import QObject, QTimer
 
 from sklearn_segclass.painting._classes import Brush
 from sklearn_segclass.painting._mode import Mode
-from sklearn_segclass.painting._object_mode import (
-    DELETE,
-    DRAW,
-    pixels_of,
-    ringed_by,
-    unused_number,
-)
+from sklearn_segclass.painting._object_mode import DELETE
 from sklearn_segclass.painting._page import Page
 from sklearn_segclass.painting._session import Session
 from sklearn_segclass.painting.window._brush_list import BrushList, Guard
 from sklearn_segclass.painting.window._layers import Layers
+from sklearn_segclass.painting.window._tools import tool_of
 
 _LOOK_MS = 100  # between looks at which part is on the screen
 _PAUSE_MS = 700  # a stroke that rests for so long is saved and answered as it is
 _BRUSH_ON_SCREEN, _PEN_ON_SCREEN = 7, 3  # pixels at first; the pen outlines objects
 _LEAST_PAINTING_ZOOM = 0.5  # from further away, people zoom in before they paint
-_MOST_CLICK_MOVES = 2
 
 
 class Canvas(QObject):
@@ -46,6 +40,10 @@ class Canvas(QObject):
         self._redrawing = self._timer(self._redraw, once=True)
         self._looking = self._timer(self._look, once=False)
         viewer.layers.events.removed.connect(self._reopen_if_lost)
+        # napari would draw a dark box behind the brush's circle, over what is aimed at.
+        circle = viewer.canvas.overlays.get("_brush_circle")
+        if circle is not None:
+            circle.box = False
 
     def show_page(self) -> None:
         """Show the session's page. While it is being read, the last image stays."""
@@ -120,9 +118,7 @@ class Canvas(QObject):
         zoom = max(self._viewer.scene.camera.zoom, _LEAST_PAINTING_ZOOM)
         marks.brush_size = max(round(on_screen / zoom), 1)
         marks.mouse_drag_callbacks.insert(0, self._follow_drag)
-        if has_objects:
-            marks.mouse_drag_callbacks.insert(0, self._edit_object)
-        else:
+        if not has_objects:
             marks.events.selected_label.connect(self._mark_brush)
         marks.events.data.connect(self._reopen)
         for key, action in self.keys.items():
@@ -150,32 +146,14 @@ class Canvas(QObject):
 
     def _follow_drag(self, marks: Any, event: Any) -> Iterator[None]:
         """Run before napari's own tool, on the press, on each move and on release."""
+        self._look()
+        page = self._session.page
+        if page is None:
+            return
         self._is_dragging = True
-        yield
-        while event.type == "mouse_move":
-            yield
+        yield from tool_of(self._brushes.chosen)(page, marks, event)
         self._is_dragging = False
         self._guarded(self._end_stroke)()
-
-    def _edit_object(self, marks: Any, event: Any) -> Iterator[None]:
-        """Pick the number that a stroke paints; at its end, fill or delete."""
-        self._look()
-        brush, page = self._brushes.chosen, self._session.page
-        under = marks.get_value(event.position, world=True)
-        if marks.mode in ("paint", "polygon"):
-            is_new = brush is DRAW or not under
-            marks.selected_label = unused_number(marks.data) if is_new else under
-        n_moves = 0
-        yield
-        while event.type == "mouse_move":
-            n_moves += 1
-            yield
-        is_click = n_moves <= _MOST_CLICK_MOVES and marks.mode == "pan_zoom"
-        if page and brush is DRAW and marks.mode == "paint":
-            number = marks.selected_label
-            marks.data_setitem(ringed_by(pixels_of(page, number)), number)
-        elif page and brush is DELETE and is_click and under:
-            marks.data_setitem(pixels_of(page, under), 0)
 
     def _end_stroke(self) -> None:
         self._ending.stop()

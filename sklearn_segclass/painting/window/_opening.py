@@ -3,11 +3,13 @@
 import signal
 
 import napari
+from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QApplication
 
 from sklearn_segclass.painting._project import Project
 from sklearn_segclass.painting.window._widget import PaintingWidget
 
+_LEAST_SIZE = QSize(1280, 800)
 _STOPPING_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
@@ -16,6 +18,9 @@ def open_window(project: Project, n_jobs: int = -1) -> PaintingWidget:
     viewer = napari.Viewer(title=f"segclass: {project.folder.name}")
     widget = PaintingWidget(viewer)
     viewer.window.add_dock_widget(widget, name="Paint", add_vertical_stretch=False)
+    window = widget.window()  # napari's first size leaves little for the canvas
+    screen = window.screen().availableSize()
+    window.resize(window.size().expandedTo(_LEAST_SIZE).boundedTo(screen))
     widget.start(project, n_jobs)
     return widget
 

@@ -57,6 +57,7 @@ class Panel(QWidget, Listener):
         )
         self.images.addItems(self._names)
         self.images.activated.connect(guarded(self._step, 0))
+        self.images.activated.connect(self.brushes.list.setFocus)  # it passes keys on
         self.back_button = button("◀", guarded(self._step, -1), "The image before (,)")
         self.next_button = button("▶", guarded(self._step, 1), "The next image (.)")
         self.doubt_button = button("Go to the least sure place (U)", self._go_to_doubt)
