@@ -171,7 +171,10 @@ def test_far_tiles_in_view_are_labelled_too(tmp_path, monkeypatch):
     tifffile.imwrite(tmp_path / "a.tif", wide)
     with Desk(Project(tmp_path / "a.tif")) as desk:
         desk.paint_both()
-        assert np.mean((desk.page.result[:] == 2) == (wide > 60)) > 0.95
+        desk.session.save()
+        desk.settle()
+        model = load_model(tmp_path / "a-project/models/classes-1.model")
+        np.testing.assert_array_equal(desk.page.result[:], model.predict([wide])[0])
         assert desk.session.classes.has_answered(desk.page, desk.page.view)
 
 
