@@ -14,7 +14,7 @@ from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.grid.windows import grown
+from sklearn_segclass.grid.windows import grown, shape_of
 from sklearn_segclass.objects._strips import strips, zeros_like
 
 _SMOOTHING = 0.12  # against rough edges, as a share of a patch's radius
@@ -35,10 +35,7 @@ def smooth_depth(patches: Plane, n_patches: int, sides: Array) -> Plane:
 
     smooth = zeros_like(patches, np.float32)
     for strip in strips(patches):
-        numbers, values = _with_reach(patches, strip), _with_reach(depth, strip)
-        if numbers.ndim == 3:
-            numbers, values = _blurred_between_planes(numbers, values, weights[0])
-        smooth[strip] = _blurred_within_planes(numbers, values, *weights[-2:])
+        smooth[strip] = _blurred(patches, depth, strip, weights)
     return smooth
 
 
@@ -93,25 +90,30 @@ def _with_reach(plane: Plane, strip: Window) -> Array:
     return for_kernel(np.pad(plane[window], beyond, "edge"))
 
 
-def _blurred_between_planes(
-    numbers: Array, depth: Array, weights: Array
-) -> tuple[Array, Array]:
-    """Blur along the first of three axes, and drop the margins of that one."""
-    inner = numbers[_REACH:-_REACH]
-    blurred = np.zeros(inner.shape, np.float32)
-    patches, values, out = (x.reshape(len(x), -1) for x in (numbers, depth, blurred))
-    _blur_columns(patches, values, weights, out)
-    return inner, blurred
-
-
-def _blurred_within_planes(
-    numbers: Array, depth: Array, down: Array, across: Array
+def _blurred(
+    patches: Plane, depth: Plane, strip: Window, weights: list[Array]
 ) -> Array:
-    """Blur along the last two axes, and drop their margins."""
-    *planes, height, width = numbers.shape
-    blurred = np.zeros((*planes, height - 2 * _REACH, width - 2 * _REACH), np.float32)
-    for z in np.ndindex(*planes):
-        _blur(numbers[z], depth[z], down, across, blurred[z])
+    """Blur a strip's depths, by the (n, 2 * _REACH + 1) weights of each axis.
+
+    In a volume all neighbours at once would be too many, so the axes take turns.
+    """
+    numbers, values = _with_reach(patches, strip), _with_reach(depth, strip)
+    if numbers.ndim == 2:
+        blurred = np.zeros(shape_of(strip), np.float32)
+        _blur(numbers, values, weights[0], weights[1], blurred)
+        return blurred
+    inner = slice(_REACH, -_REACH)
+    values = _along(numbers, values, weights[0], 0)[inner]
+    for axis in (1, 2):
+        values = _along(numbers[inner], values, weights[axis], axis)
+    return values[:, inner, inner]
+
+
+def _along(numbers: Array, values: Array, weights: Array, axis: int) -> Array:
+    blurred = np.zeros(numbers.shape, np.float32)
+    step = math.prod(numbers.shape[axis + 1 :])
+    flat = for_kernel(numbers).ravel(), for_kernel(values).ravel()
+    _blur_along(*flat, weights, step, blurred.ravel())
     return blurred
 
 
@@ -155,18 +157,19 @@ def _solve_rows(heights: Array, apexes: Array, starts: Array, solved: Array) -> 
 
 
 @kernel
-def _blur_columns(patches: Array, depth: Array, weights: Array, blurred: Array) -> None:
-    """Blur depths with a margin of rows into (h, w), each patch by its own weights."""
-    for y in range(blurred.shape[0]):
-        for x in range(blurred.shape[1]):
-            k = patches[y + _REACH, x]
-            if k == 0:
-                continue
-            total = np.float32(0)
-            for i in range(2 * _REACH + 1):
-                is_own = np.float32(patches[y + i, x] == k)
-                total += weights[k, i] * depth[y + i, x] * is_own
-            blurred[y, x] = total
+def _blur_along(
+    patches: Array, depth: Array, weights: Array, step: int, blurred: Array
+) -> None:
+    """Blur flat depths along the axis of this `step`. Its margins are left wrong."""
+    for i in range(_REACH * step, len(patches) - _REACH * step):
+        k = patches[i]
+        if k == 0:
+            continue
+        total = np.float32(0)
+        for j in range(2 * _REACH + 1):
+            other = np.uint64(i + (j - _REACH) * step)
+            total += weights[k, j] * depth[other] * np.float32(patches[other] == k)
+        blurred[i] = total
 
 
 @kernel
