@@ -25,6 +25,7 @@ from benchmarks import (
     photo_cases,
     pixel_cases,
     row_cases,
+    search_cases,
 )
 from benchmarks.tables import report
 from benchmarks.timing import COLUMNS, compare
@@ -34,6 +35,7 @@ GROUPS = {
     "pixels": pixel_cases.cases,
     "objects": object_cases.cases,
     "bands": band_cases.cases,
+    "searches": search_cases.cases,
     "estimators": estimator_cases.cases,
     "palettes": palette_cases.cases,
     "images": image_cases.cases,
@@ -55,7 +57,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # peers that stop at their iteration limit say so
     groups = GROUPS | {
         name: partial(GROUPS[name], options.data) if options.data else list
-        for name in ("headline", "pixels", "objects", "bands")
+        for name in ("headline", "pixels", "objects", "bands", "searches")
     }
     for group in options.groups:
         cases = (

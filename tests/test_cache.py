@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from skimage.data import astronaut, coffee
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
@@ -79,6 +79,13 @@ def test_a_tree_is_built_once_and_a_file_decoded_once(tmp_path, count):
     grid = {"merge__threshold": [0.2, 0.4, 0.6], "merge__n_regions": [None, 3]}
     scores_of(sc.make_region_segmenter(cache=sc.Cache()), grid, paths)
     assert len(trees) == len(decodings) == len(paths)
+
+
+def test_without_a_cache_a_png_is_decoded_once_for_a_prediction(tmp_path, count):
+    Image.fromarray(PHOTOS[0]).save(tmp_path / "photo.png")
+    decodings = count(PngImagePlugin.PngImageFile, "load_end")
+    sc.segment(tmp_path / "photo.png")
+    assert len(decodings) == 1
 
 
 def test_the_backbone_runs_once_while_the_first_regions_change(count):

@@ -192,11 +192,12 @@ def check_mask_sizes(batch: Batch, y: Any) -> None:
 def refuse_stacks(batch: Batch, step: str) -> None:
     """Require planes, for a step that is made for photos."""
     for item in batch.items:
-        shape = item.shape() if isinstance(item, Source) else item.shape
-        if len(shape) == 3:
+        source = item if isinstance(item, Source) else item.source
+        if source.is_stack:
             raise ValueError(
-                f"{item.name} is a stack of {shape[0]} planes, but {step} takes only "
-                "flat images; make_pixel_labeler and segment_objects take stacks."
+                f"{item.name} is a stack of {source.shape()[0]} planes, but {step} "
+                "takes only flat images; make_pixel_labeler and segment_objects take "
+                "stacks."
             )
 
 

@@ -30,9 +30,10 @@ def with_named_bands(item: Item, names: tuple[str, ...], own: Reading) -> Item:
 def _band_names(item: Item) -> tuple[str, ...] | None:
     if not isinstance(item, Source):
         return item.band_names
+    if not item.header.names_bands:  # which spares a photo the search for transparency
+        return None
     with item.open() as image:
-        # Asked first, the raster spares a photo the search for its transparency.
-        return image.band_names if image.raster.band_names else None
+        return image.band_names
 
 
 def _goes_by_name(source: Source, names: tuple[str, ...]) -> bool:

@@ -214,9 +214,10 @@ class ImageStep(Estimator):
 
     def _with_learnt_levels(self, batch: Batch) -> Batch:
         unread = [item for item in batch.items if isinstance(item, Source)]
+        deep = [source for source in unread if kind_of(source.header.dtype)]
         measure = _extent_if_color if self.takes_any_bands else Source.extent
         measure_once = functools.partial(_once, self.cache, measure)
-        levels = learn_levels(filter(None, self.map_items(measure_once, unread)))
+        levels = learn_levels(filter(None, self.map_items(measure_once, deep)))
         if not levels:
             return batch
         self.levels_ = levels

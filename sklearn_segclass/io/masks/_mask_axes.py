@@ -13,8 +13,7 @@ MOST_SAMPLES = 4  # of a mask: red, green, blue and alpha
 
 def is_plain(image: Source) -> bool:
     """Tell one plane from a stack, a series, and a frame of a series."""
-    with image.open() as opened:
-        return len(opened.shape) == 2 and opened.n_frames is None
+    return image.layout is None or image.layout.is_plain
 
 
 def check_plain(image: Source, name: str) -> None:
@@ -28,8 +27,7 @@ def check_plain(image: Source, name: str) -> None:
 
 def picking_on(image: Source, mask: Any, name: str) -> tuple[Picking, int | None]:
     """Return how the mask of an image is read, and how many frames it must have."""
-    with image.open() as opened:
-        layout = opened.raster.layout
+    layout = image.layout
     if layout is None or not {"T", "Z"} & set(layout.axes):
         return Picking(), None
     naming = _LikeImage(layout._replace(frame=None), image.name, name)

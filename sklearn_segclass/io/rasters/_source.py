@@ -3,12 +3,13 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape
-from sklearn_segclass.io.rasters._axes import Picking, UsersAxes, check_axes
+from sklearn_segclass.io.rasters._axes import Layout, Picking, UsersAxes, check_axes
 from sklearn_segclass.io.rasters._band_names import check_bands
 from sklearn_segclass.io.rasters._former import FormerImage, read_former_tags
 from sklearn_segclass.io.rasters._levels import (
@@ -127,6 +128,14 @@ class Reading:
         return Picking(naming or None, self.frame, self.series, self.level)
 
 
+class Header(NamedTuple):
+    """What the checks before a fit ask of each image, several times over."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+    names_bands: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """A reference to an image: a path, a file's content, or a checked array."""
@@ -179,18 +188,33 @@ class Source:
             return [file for path in self.data.paths for file in files_of(path, path)]
         return files_of(self.data, self.name) if isinstance(self.data, str) else []
 
+    @cached_property
+    def layout(self) -> Layout | None:
+        """The stored axes, unless the format holds only planes. It decodes nothing."""
+        with self.open() as image:
+            return image.raster.layout
+
+    @cached_property
+    def header(self) -> Header:
+        """What the image said of itself when it was first asked."""
+        with self.open() as image:
+            return Header(image.shape, image.dtype, bool(image.raster.band_names))
+
+    @property
+    def is_stack(self) -> bool:
+        """Whether it has several planes."""
+        return self.layout is not None and self.layout.length("Z") > 1
+
     def frames(self) -> list[Self]:
         """Return each time point of a series; any other image is its only one."""
-        with self.open() as image:
-            n_frames = image.n_frames
+        n_frames = self.layout and self.layout.n_frames
         if n_frames is None or self.reading.frame is not None:
             return [self]
         return [self.with_reading(frame=frame) for frame in range(n_frames)]
 
     def shape(self) -> Shape:
         """Return the height and width; in a stack, the depth comes before them."""
-        with self.open() as image:
-            return image.shape
+        return self.header.shape
 
     def read(self, shown: bool = False) -> Samples:
         """Return all samples. Those of a whole series have time as their first axis."""
