@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 import sklearn_segclass as sc
 from benchmarks.tables import report
@@ -26,12 +27,16 @@ N_GENERATED, N_TIMED = 30, 10
 
 
 def grabcut(photo, box=None, strokes=None):
-    """Run five iterations. With strokes, all else starts as probable background."""
+    """Run five iterations. Pixels start with the nearest stroke, which suits it best."""
     import cv2
 
     cv2.setRNGSeed(0)
     labels = np.full(photo.shape[:2], cv2.GC_PR_BGD, np.uint8)
     if box is None:
+        to_background, to_object = (
+            distance_transform_edt(strokes != k) for k in (0, 1)
+        )
+        labels[to_object < to_background] = cv2.GC_PR_FGD
         labels[strokes == 0], labels[strokes == 1] = cv2.GC_BGD, cv2.GC_FGD
     else:
         top, left, bottom, right = box

@@ -1,4 +1,4 @@
-"""The chance that each atom belongs to the object, in rounds of ever better guesses.
+"""The chance that each atom belongs to the object, as a guess and its revision.
 
 References
 ----------
@@ -10,6 +10,7 @@ Intelligence 32(10), 2010.
 import functools
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.special import softmax
 
@@ -22,6 +23,7 @@ from sklearn_segclass.cutting._ties import Ties
 from sklearn_segclass.neural._perceptron import Perceptron
 
 N_ROUNDS = 2
+_LEAST_PIECE = 0.05  # of the largest
 _LEAST_DISPUTE = 20  # working pixels of a stroke; with fewer, it only grazes an atom
 
 
@@ -34,7 +36,7 @@ def object_chances(graph: AtomGraph, ties: Ties, hints: Hints) -> Array:
     for network in later:
         context = cues_of_guess(graph, ties, seeds, chances)
         chances = guess(network, np.hstack([cues, context]), seeds)
-    return _following_strokes(graph, hints, seeds, chances)
+    return _without_crumbs(_following_strokes(graph, hints, seeds, chances), hints)
 
 
 def guess(network: Perceptron, cues: Array, seeds: Seeds) -> Array:
@@ -71,6 +73,16 @@ def _following_strokes(
         _, nearest = KDTree(points[is_own]).query(np.argwhere(members))
         pixels[members] = is_on_object[is_own][nearest]
     return pixels
+
+
+def _without_crumbs(chances: Array, hints: Hints) -> Array:
+    """Drop the small loose pieces of (h, w) chances, unless a stroke is on them."""
+    hints.impose(chances, 1)
+    pieces, _ = ndimage.label(chances > 0.5, np.ones((3, 3)))
+    sizes = np.bincount(pieces.ravel())
+    is_kept = sizes >= _LEAST_PIECE * sizes[1:].max(initial=0)
+    is_kept[0] = is_kept[pieces[tuple(hints.on_object.T)]] = True
+    return chances * is_kept.take(pieces)
 
 
 @functools.cache
