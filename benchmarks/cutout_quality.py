@@ -27,7 +27,7 @@ N_GENERATED, N_TIMED = 30, 10
 
 
 def grabcut(photo, box=None, strokes=None):
-    """Run five iterations. Pixels start with the nearest stroke, which suits it best."""
+    """Run five iterations. Pixels start with the nearest stroke: its best start."""
     import cv2
 
     cv2.setRNGSeed(0)
