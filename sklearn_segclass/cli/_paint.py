@@ -15,7 +15,7 @@ def paint(options: argparse.Namespace) -> bool:
         "axes": options.axes,
         "series": options.series,
         "level": options.level or None,
-        "joins": getattr(options, "join", None) or None,
+        "joins": options.join or None,
     }
     reading = {name: value for name, value in given.items() if value is not None}
     with Project(options.images, options.output, reading) as project:

@@ -8,7 +8,7 @@ from napari.layers import Image, Labels
 from napari.utils import Colormap, DirectLabelColormap
 
 from sklearn_segclass._core.typing import Window
-from sklearn_segclass.painting._classes import Brush
+from sklearn_segclass.painting._classes import Brush, Color
 from sklearn_segclass.painting._page import Page, Point
 from sklearn_segclass.painting._picture import Channel
 from sklearn_segclass.painting._sliced import Sliced, pyramid_of
@@ -29,6 +29,7 @@ class Layers:
     ) -> None:
         self._viewer, self._page = viewer, page
         self._axes = tuple(page.picture.axes)
+        self._colors: dict[int, Color] = {}
         self._images = [self._image(*pair) for pair in enumerate(page.channels)]
         self.result = self.doubt = None
         if has_result:
@@ -87,10 +88,12 @@ class Layers:
 
     def color(self, brushes: Sequence[Brush]) -> None:
         """Give the result and the strokes the colours of these brushes."""
-        if self.result is None:
+        own = {brush.value: brush.color for brush in brushes}
+        if self.result is None or own == self._colors:  # as redrawing may be slow
             return
+        self._colors = own
         colors: dict[int | None, Any] = {0: (0, 0, 0, 0), None: (1, 1, 1, 1)}
-        colors |= {x.value: np.divide([*x.color, 255], 255) for x in brushes}
+        colors |= {value: np.divide([*rgb, 255], 255) for value, rgb in own.items()}
         for layer in (self.result, self.marks):
             layer.colormap = DirectLabelColormap(color_dict=colors)
 

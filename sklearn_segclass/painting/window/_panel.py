@@ -154,7 +154,7 @@ class Panel(QWidget, Listener):
         keys = Note("font-size: 11px")
         keys.say(_KEYS)
         # Room for the longest advice, so that the list does not move under the mouse.
-        self.advice.setMinimumHeight(4 * self.fontMetrics().lineSpacing())
+        self.advice.setMinimumHeight(5 * self.fontMetrics().lineSpacing())
         self.brushes.list.setFixedHeight(9 * self.fontMetrics().lineSpacing())
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
