@@ -36,18 +36,21 @@ class PixelDescriber(NamedTuple):
     backbone : Backbone or None
     plane_step : float or None
         The distance between planes in pixels, to filter stacks in three dimensions too.
+    is_directed : bool
+        Whether some of those filters tell directions apart.
     """
 
     bank: FilterBank
     backbone: Backbone | None
     plane_step: float | None = None
+    is_directed: bool = False
 
     @property
     def volume_filters(self) -> VolumeFilters | None:
         """The filters in three dimensions, if there are any."""
         if self.plane_step is None:
             return None
-        return VolumeFilters.of(self.bank, self.plane_step)
+        return VolumeFilters.of(self.bank, self.plane_step, self.is_directed)
 
     @property
     def n_fine(self) -> int:

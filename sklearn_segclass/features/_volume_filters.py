@@ -16,9 +16,10 @@ from sklearn_segclass.grid.planes import CELL, Planes, blur, gaussian_taps, with
 from sklearn_segclass.grid.stacks import mix_planes
 from sklearn_segclass.grid.windows import grown, shape_of, whole, within
 
-# The Gaussian, the gradient's length, the Hessian's three eigenvalues, and the first
-# and second derivative along z.
-_N_FILTERS = 7
+# The Gaussian, the gradient's length, the Hessian's three eigenvalues, and the slope
+# and the bend along z. Those that tell directions apart are the three parts of the
+# gradient, and the three mixed parts of the Hessian.
+_N_FILTERS, _N_DIRECTED = 7, 6
 _SIGMAS_DEEP = 2.5  # the taps across planes are short, as each plane must be held
 # cos(arccos(r) / 3) as a polynomial in the root of 1 + r, right to 1e-5
 _COSINE = tuple(map(np.float32, [0.500009, 0.407894, -0.053335, 0.013656, -0.002206]))
@@ -35,23 +36,28 @@ class VolumeFilters(NamedTuple):
         The number of leading channels that are filtered.
     plane_step : float
         The distance between planes, in pixels.
+    is_directed : bool
+        Whether some filters tell directions apart.
     """
 
     fine: tuple[float, ...]
     wide: tuple[float, ...]
     n_channels: int
     plane_step: float
+    is_directed: bool
 
     @classmethod
-    def of(cls, bank: FilterBank, plane_step: float) -> Self:
+    def of(cls, bank: FilterBank, plane_step: float, is_directed: bool) -> Self:
         """Take the scales of a fitted bank."""
         fine = tuple(x for x in bank.sigmas if pyramid_scale(x)[0] == 1)
         wide = tuple(x for x in bank.sigmas if pyramid_scale(x)[0] == CELL)
-        return cls(fine, wide, min(len(bank.components_), bank.max_bands), plane_step)
+        n_channels = min(len(bank.components_), bank.max_bands)
+        return cls(fine, wide, n_channels, plane_step, is_directed)
 
     def count(self, sigmas: tuple[float, ...]) -> int:
         """Return the number of features at these scales."""
-        return len(sigmas) * self.n_channels * _N_FILTERS
+        n_filters = _N_FILTERS + _N_DIRECTED * self.is_directed
+        return len(sigmas) * self.n_channels * n_filters
 
     def radius(self, sigmas: tuple[float, ...]) -> int:
         """Return how many planes on either side bear on these scales."""
@@ -70,16 +76,31 @@ class VolumeFilters(NamedTuple):
     def finish_fine(self, across: list[Array], window: Window) -> list[Array]:
         """Return the (n, h, w) features in a window, for each of the fine scales."""
         return [
-            _finish(planes, sigma, window)
+            self._finish(planes, sigma, window)
             for planes, sigma in zip(across, self.fine, strict=True)
         ]
 
     def finish_wide(self, across: list[Array]) -> list[Planes]:
         """Return the features of all cells, for each of the wide scales."""
         return [
-            Planes(_finish(planes, sigma, whole(planes.shape[2:])), CELL)
+            Planes(self._finish(planes, sigma, whole(planes.shape[2:])), CELL)
             for planes, sigma in zip(across, self.wide, strict=True)
         ]
+
+    def _finish(self, across: Array, sigma: float, window: Window) -> Array:
+        """Go from (3, n_channels, H, W) planes to a window's (n, h, w) features."""
+        stride, taps = pyramid_scale(sigma)
+        outer = grown(window, 1, across.shape[2:])
+        smooth = blur(across.reshape(-1, *across.shape[2:]), taps, window=outer)
+        top, left = (span.start - 1 for span in within(window, outer))
+        height, width = shape_of(window)
+        framed = with_rim(smooth, top, left, (height + 2, width + 2))
+        out = np.empty((self.count((sigma,)), height, width), np.float32)
+        _differentiate(framed, np.float32(sigma / stride), out)
+        if self.is_directed:
+            directed = out[_N_FILTERS * self.n_channels :]
+            np.concatenate(_directed(framed, sigma / stride), out=directed)
+        return out
 
 
 @functools.lru_cache
@@ -91,24 +112,19 @@ def _taps(sigma: float) -> Array:
     return np.array([np.convolve(gaussian, step) for step in steps])
 
 
-def _finish(across: Array, sigma: float, window: Window) -> Array:
-    """Go from (3, n, H, W) planes to the (7 * n, h, w) features in a window."""
-    stride, taps = pyramid_scale(sigma)
-    outer = grown(window, 1, across.shape[2:])
-    smooth = blur(across.reshape(-1, *across.shape[2:]), taps, window=outer)
-    rows, columns = within(window, outer)
-    height, width = shape_of(window)
-    framed = with_rim(
-        smooth, rows.start - 1, columns.start - 1, (height + 2, width + 2)
-    )
-    out = np.empty((_N_FILTERS * across.shape[1], height, width), np.float32)
-    _differentiate(framed, np.float32(sigma / stride), out)
-    return out
+def _directed(smooth: Array, sigma: float) -> list[Array]:
+    """Return the 6 * n signed derivatives of (3 * n, h + 2, w + 2) planes."""
+    n_channels = len(smooth) // 3
+    both, half = smooth[: 2 * n_channels], np.float32(0.5 * sigma)  # g, and its rise
+    down = half * (both[:, 2:] - both[:, :-2])
+    across = half * (both[:, 1:-1, 2:] - both[:, 1:-1, :-2])
+    twist = half * (down[:n_channels, :, 2:] - down[:n_channels, :, :-2])
+    return [both[n_channels:, 1:-1, 1:-1], down[..., 1:-1], across, twist]
 
 
 @kernel
 def _differentiate(smooth: Array, sigma: np.float32, out: Array) -> None:
-    """Fill (7 * n, h, w) `out` from (3 * n, h + 2, w + 2) planes."""
+    """Fill the first 7 * n (h, w) planes of `out` from (3 * n, h + 2, w + 2) planes."""
     n_channels, width = len(smooth) // 3, out.shape[2]
     half, square = np.float32(0.5) * sigma, sigma * sigma
     for channel in range(n_channels):

@@ -4,6 +4,7 @@ Cell ``i`` of a stack with stride ``s`` lies on pixel ``i * s``. All grids there
 nest, and enlarging in several steps gives just what enlarging at once does.
 """
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -61,8 +62,9 @@ def project(
 
     The layer commutes with enlarging, so each stack is projected at its own stride.
     """
-    ends = np.cumsum([len(planes.values) for planes in stacks], dtype=int)
-    parts = list(zip(stacks, np.split(weights, ends)[:-1], strict=True))
+    ends = accumulate((len(planes.values) for planes in stacks), initial=0)
+    rows_of = (weights[start:stop] for start, stop in pairwise(ends))
+    parts = list(zip(stacks, rows_of, strict=True))
     total = None
     for stride in sorted({CELL, *(planes.stride for planes in stacks)}, reverse=True):
         if own := [part for part in parts if part[0].stride == stride]:

@@ -80,12 +80,13 @@ class Recipe(NamedTuple):
 
 
 FOR_MASKS = Recipe(Schedule(4000, 256, rate=0.006, decay=0.2, dropout=0.3), 0.9, 16)
+FOR_DIRECTED_MASKS = Recipe(FOR_MASKS.schedule._replace(n_steps=8000), 0.9, 32)
 
 
-def for_scribbles(n_images: int) -> Recipe:
+def for_scribbles(n_images: int, n_planes: int) -> Recipe:
     """Return the recipe for strokes, which trusts context more on several images."""
     trust = float(np.interp(n_images, [1, 4], [0.42, 0.62]))
-    n_steps, decay = (500, 1) if n_images == 1 else (1000, 2.5)
+    n_steps, decay = (500, 1) if n_planes == 1 else (1000, 2.5)
     schedule = Schedule(n_steps, 256, rate=0.008, decay=decay, dropout=0.65)
     return Recipe(schedule, trust, 24)
 

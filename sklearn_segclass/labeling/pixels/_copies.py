@@ -25,20 +25,18 @@ class Change(NamedTuple):
 
     @classmethod
     def draw(
-        cls,
-        n_channels: int,
-        is_levelled: bool,
-        patch: int,
-        copy: int,
-        rng: np.random.Generator,
+        cls, turn: int, n_channels: int, is_levelled: bool, rng: np.random.Generator
     ) -> Self:
-        """Choose how one copy differs. Patches take the turns in different orders."""
-        turn = Turn.of(1 + copy * (2 * patch + 1) % N_TURNS)
+        """Choose how one copy differs, given its turn's number. Number 0 is none."""
         gain, offset, tint = _LEVELLED_SPREADS if is_levelled else _SPREADS
         tints = rng.normal(0, tint, (2, n_channels, 1, 1, 1))
         gains = np.exp(rng.normal(0, gain) + tints[0])
         offsets = rng.normal(0, offset) + tints[1]
-        return cls(turn, gains.astype(np.float32), offsets.astype(np.float32))
+        return cls(
+            Turn.of(1 + turn % N_TURNS),
+            gains.astype(np.float32),
+            offsets.astype(np.float32),
+        )
 
     def apply(self, slab: Slab) -> Slab:
         """Return the changed copy of a slab."""

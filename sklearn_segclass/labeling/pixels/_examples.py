@@ -56,9 +56,11 @@ class Example(NamedTuple):
         """Return a turned copy of other brightness, or itself as copy number 0."""
         if not copy:
             return self
-        n_channels = len(self.piece.slab.channels.values)
-        is_levelled = self.piece.optics.exposure is not None
-        change = Change.draw(n_channels, is_levelled, patch, copy, rng)
+        describer, exposure, *_ = self.piece.optics
+        # The patches take the turns in different orders.
+        turn = 0 if describer.is_directed else copy * (2 * patch + 1)
+        n_channels = len(describer.bank.components_)
+        change = Change.draw(turn, n_channels, exposure is not None, rng)
         return self._replace(
             piece=self.piece.changed(change),
             shape=change.turn.shape(self.shape),

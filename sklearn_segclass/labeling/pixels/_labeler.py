@@ -130,6 +130,9 @@ class PixelLabeler(ImageStep):
     plane_step_ : float or None
         How many pixels apart the planes lie, if all training images were stacks. None
         means a model of planes, which labels a stack plane by plane.
+    is_directed_ : bool
+        Whether a model of stacks tells directions apart, as it does with masks of eight
+        or more stacks, or without `augment`.
 
     References
     ----------
@@ -168,6 +171,9 @@ class PixelLabeler(ImageStep):
         pixel_size_=state.none_or(state.numbers("sides")),
         plane_step_=state.optional(
             state.Saved("a distance", lambda x, _: x is None or 0.1 < x < np.inf)
+        ),
+        is_directed_=state.optional(
+            state.Saved("True or False", lambda x, _: isinstance(x, bool))
         ),
     )
 
@@ -328,7 +334,8 @@ class PixelLabeler(ImageStep):
             setattr(self, f"{name}_", value)
 
     def _model(self) -> PixelModel:
-        state: Any = {"plane_step_": None} | vars(self)  # which older models lack
+        # Older models lack these two, and are all of planes.
+        state: Any = {"plane_step_": None, "is_directed_": False} | vars(self)
         return PixelModel(*(state[f"{name}_"] for name in PixelModel._fields))
 
     def _tile_tasks(

@@ -10,17 +10,20 @@ from sklearn_segclass.features._backbone import Backbone
 from sklearn_segclass.features._exposure import Exposure
 from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.features._pixels import PixelDescriber
+from sklearn_segclass.grid.stacks import mix_planes, planes_reached
 from sklearn_segclass.grid.windows import shape_of
 from sklearn_segclass.image import Cache
 from sklearn_segclass.labeling.pixels._looking import Optics, Piece
 from sklearn_segclass.labeling.pixels._scores import classifier_scores, network_scores
 from sklearn_segclass.labeling.pixels._second_pass import (
-    layers_of,
-    planes_nearby,
+    NEARBY,
     revise,
     second_pass_shapes,
 )
 from sklearn_segclass.neural._pixel_network import PixelNetwork
+
+# Without a second pass, the scores of planes that lie so few pixels apart are blended.
+_CLOSE_PLANES, _SMOOTHING = 1.5, np.array([[0.3, 0.4, 0.3]])
 
 
 class PixelModel(NamedTuple):
@@ -29,6 +32,7 @@ class PixelModel(NamedTuple):
     filter_bank: FilterBank
     backbone: Backbone | None
     plane_step: float | None
+    is_directed: bool
     exposure: Sequence[Array]
     pixel_size: Array | None
     classifier: Any
@@ -41,7 +45,9 @@ class PixelModel(NamedTuple):
     @property
     def describer(self) -> PixelDescriber:
         """What gives the features."""
-        return PixelDescriber(self.filter_bank, self.backbone, self.plane_step)
+        return PixelDescriber(
+            self.filter_bank, self.backbone, self.plane_step, self.is_directed
+        )
 
     def optics(self, cache: Cache | None, is_live: bool) -> Optics:
         """Return the way in which it sees images."""
@@ -65,37 +71,47 @@ class PixelModel(NamedTuple):
             and (size is None or (len(size) == 2 and size.min() > 0))
         )
 
-    def layer_depth(self, step: float) -> int:
-        """Return how many planes on either side must be scored for a plane's layers."""
-        return 0 if self.plane_step is None else planes_nearby(step)
+    def depth(self, step: float) -> int:
+        """Return how many planes on either side bear on a plane's final scores."""
+        taps = self._taps()
+        return 0 if taps is None else planes_reached(taps.shape[1] // 2, step)
 
-    def first_scores(self, piece: Piece, z: int, window: Window) -> Array:
-        """Return the first pass's (n_classes, h, w) scores in a window of a plane."""
+    def layers(self, piece: Piece, planes: range, window: Window) -> Iterator[Array]:
+        """Yield each plane's first scores and then their means across planes, if any.
+
+        They are of shape (n_layers, n_classes, h, w).
+        """
+        taps, scored = self._taps(), piece.slab.own
+        if taps is None:
+            yield from (self._first_scores(piece, z, window)[None] for z in planes)
+            return
+        shape = len(self.class_offsets), len(scored), *shape_of(window)
+        scores = np.empty(shape, np.float32)
+        for index, z in enumerate(scored):
+            scores[:, index] = self._first_scores(piece, z, window)
+        for index in map(scored.index, planes):
+            means = mix_planes(scores, index, taps, piece.slab.step)
+            yield np.concatenate([scores[None, :, index], means])
+
+    def scores(self, piece: Piece, planes: range, window: Window) -> Iterator[Array]:
+        """Yield the final (n_classes, h, w) scores in a window of each plane."""
+        for layers in self.layers(piece, planes, window):
+            scores = (
+                revise(layers, *self.second_pass) if self.second_pass else layers[-1]
+            )
+            scores += self.class_offsets[:, None, None]
+            yield scores
+
+    def _first_scores(self, piece: Piece, z: int, window: Window) -> Array:
         features = piece.features(z, window)
         if self.classifier is None:
             return network_scores(PixelNetwork(*self.coefs), features)
         return classifier_scores(self.classifier, self.mean, self.scale, features)
 
-    def layers(self, piece: Piece, planes: range, window: Window) -> Iterator[Array]:
-        """Yield what the second pass sees of some planes."""
+    def _taps(self) -> Array | None:
+        """Return the (k, n) taps that mix scores across planes, if any do."""
         if self.plane_step is None:
-            yield from (self.first_scores(piece, z, window)[None] for z in planes)
-            return
-        scored = piece.slab.own
-        shape = len(self.class_offsets), len(scored), *shape_of(window)
-        scores = np.empty(shape, np.float32)
-        for index, z in enumerate(scored):
-            scores[:, index] = self.first_scores(piece, z, window)
-        for z in planes:
-            yield layers_of(scores, z - scored.start, piece.slab.step)
-
-    def scores(self, piece: Piece, planes: range, window: Window) -> Iterator[Array]:
-        """Yield the final (n_classes, h, w) scores in a window of each plane."""
+            return None
         if self.second_pass:
-            layers = self.layers(piece, planes, window)
-            found = (revise(own, *self.second_pass) for own in layers)
-        else:
-            found = (self.first_scores(piece, z, window) for z in planes)
-        for scores in found:
-            scores += self.class_offsets[:, None, None]
-            yield scores
+            return NEARBY
+        return _SMOOTHING if self.plane_step <= _CLOSE_PLANES else None

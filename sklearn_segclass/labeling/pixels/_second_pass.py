@@ -24,25 +24,14 @@ from sklearn_segclass.grid.planes import (
     mix,
     project,
 )
-from sklearn_segclass.grid.stacks import mix_planes, planes_reached
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.labeling.pixels._examples import Sample
 from sklearn_segclass.neural._perceptron import Schedule, train_perceptron
 
 _STRIDES = (4, 8, 16, 32)
 REACH = 2 * _STRIDES[-1]
-_NEARBY = np.array([[0, 2, 0, 2, 0], [2, 0, 0, 0, 2]]) / 4  # the taps across planes
+NEARBY = np.array([[0, 1, 0, 1, 0], [1, 0, 0, 0, 1]]) / 2  # the taps across planes
 _SCHEDULE = Schedule(n_steps=1500, batch_size=256, rate=0.05, decay=0.01, dropout=0)
-
-
-def planes_nearby(step: float) -> int:
-    """Return how many planes on either side bear on a plane's layers."""
-    return planes_reached(_NEARBY.shape[1] // 2, step)
-
-
-def layers_of(scores: Array, z: int, step: float) -> Array:
-    """Return the layers of one plane of a stack's (n_classes, d, h, w) scores."""
-    return np.concatenate([scores[None, :, z], mix_planes(scores, z, _NEARBY, step)])
 
 
 def surroundings_at(layers: Array, y: Array, x: Array) -> Array:
@@ -65,7 +54,7 @@ def train_second_pass(sample: Sample, rng: np.random.Generator) -> list[Array]:
 
 def second_pass_shapes(n_classes: int, is_for_stacks: bool) -> list[tuple[int, ...]]:
     """Return the shapes of the weights and the bias."""
-    n_layers = 1 + len(_NEARBY) if is_for_stacks else 1
+    n_layers = 1 + len(NEARBY) if is_for_stacks else 1
     return [((1 + len(_STRIDES)) * n_layers * n_classes, n_classes), (n_classes,)]
 
 
@@ -73,7 +62,7 @@ def revise(layers: Array, weights: Array, bias: Array) -> Array:
     """Apply a linear layer to the inputs of all pixels; return (n_classes, h, w)."""
     shape = layers.shape[2:]
     planes = layers.reshape(-1, *shape)
-    own, around = np.split(weights, [len(planes)])
+    own, around = weights[: len(planes)], weights[len(planes) :]
     revised = mix(own, planes)
     add_enlarged(project(_smoothed(layers), around, bias, shape), CELL, revised)
     return revised

@@ -72,7 +72,7 @@ class Tiling(NamedTuple):
         """
         model, view = self.model, self.look.view
         reach = REACH if model.second_pass else 0
-        depth = model.layer_depth(self.look.step) if model.second_pass else 0
+        depth = model.depth(self.look.step)
         margin, n_axes = model.describer.reach + reach, len(view.shape)
         margins, multiples = (depth, margin, margin), (1, GRID, GRID)
         for window in self._windows(wanted):

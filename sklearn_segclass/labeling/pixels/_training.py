@@ -31,6 +31,7 @@ from sklearn_segclass.labeling.pixels._model import PixelModel
 from sklearn_segclass.labeling.pixels._plan import count_labels, plan_visits
 from sklearn_segclass.labeling.pixels._scores import log_probabilities
 from sklearn_segclass.labeling.pixels._second_pass import (
+    second_pass_shapes,
     surroundings_at,
     train_second_pass,
 )
@@ -40,6 +41,7 @@ from sklearn_segclass.labeling.pixels._visits import TrainingSet
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED
 from sklearn_segclass.neural._perceptron import draw_rows
 from sklearn_segclass.neural._pixel_network import (
+    FOR_DIRECTED_MASKS,
     FOR_MASKS,
     Recipe,
     for_scribbles,
@@ -49,6 +51,7 @@ from sklearn_segclass.neural._pixel_network import (
 _NETWORK_ROWS, _CLASSIFIER_ROWS = 200_000, 20_000
 _MOST_PIXELS = 2**26  # that are described for the sample, copies included
 _QUICK_PIXELS = 2**20  # the same for strokes on one patch, which are soon added to
+_MANY_STACKS = 8
 _MOMENT_ROWS = 4000
 _LEAST_SHARE = 1e-3
 _QUIET_SECONDS = 2  # a stage that is over sooner shows no progress
@@ -89,6 +92,8 @@ class PixelTraining(NamedTuple):
         n_rows = self.max_samples or usual_rows
         is_quick = sparse and len(survey.patches) == 1
         n_pixels = _QUICK_PIXELS if is_quick else _MOST_PIXELS
+        if survey.plane_step is not None:  # whose pixels each take twice the work
+            n_pixels = min(n_pixels, _MOST_PIXELS // 2)
         model = self._first_pass(
             examples, self._draw(examples, features_at, lambda _: 0, n_rows, n_pixels)
         )
@@ -104,10 +109,23 @@ class PixelTraining(NamedTuple):
             for seen in survey.images.values()
         ]
         self.bank.learn_pixels(np.concatenate(pixels), survey.dtype)
-        describer = PixelDescriber(self.bank, self.backbone, survey.plane_step)
+        is_directed = survey.plane_step is not None and self._heeds_direction(survey)
+        describer = PixelDescriber(
+            self.bank, self.backbone, survey.plane_step, is_directed
+        )
         return Optics(
             describer, exposure, survey.pixel_size, self.cache, self.warm_start
         )
+
+    def _heeds_direction(self, survey: Survey) -> bool:
+        """Tell whether stacks are learnt only as they lie, and not from turned copies.
+
+        Scans of a body all lie alike, which says much about the classes. The masks of
+        many stacks show for themselves whether it does; frames of a series count once.
+        """
+        n_stacks = len({id(seen.source.data) for seen in survey.images.values()})
+        are_many = n_stacks >= _MANY_STACKS and not is_sparse(survey.patches)
+        return are_many or not self.augment
 
     def _draw(
         self,
@@ -139,7 +157,7 @@ class PixelTraining(NamedTuple):
         labelled = codes != UNLABELLED
         classifier, coefs = None, []
         if self.classifier is None:
-            recipe = recipe_for(examples.survey.patches)
+            recipe = recipe_for(examples.survey.patches, describer.is_directed)
             on_step = partial(stop_if_asked, self.should_stop)
             network = train_pixel_network(
                 rows, describer.n_detail, codes, weights, recipe, rng, on_step=on_step
@@ -162,9 +180,11 @@ class PixelTraining(NamedTuple):
     def _with_second_pass(
         self, examples: TrainingSet, model: PixelModel, n_rows: int
     ) -> PixelModel:
-        n_pixels = _MOST_PIXELS // 4 // (1 + 2 * model.layer_depth(1))
+        shapes = second_pass_shapes(len(examples.classes), model.plane_step is not None)
+        model = model._replace(second_pass=[np.zeros(shape) for shape in shapes])
+        n_pixels = _MOST_PIXELS // 4 // (1 + 2 * model.depth(1))
         describe = partial(_surroundings_at, model)
-        sample = self._draw(examples, describe, model.layer_depth, n_rows, n_pixels)
+        sample = self._draw(examples, describe, model.depth, n_rows, n_pixels)
         return model._replace(second_pass=train_second_pass(sample, self.rng))
 
     def _progress(self, items: Iterable[Any], stage: str, total: int) -> Iterator[Any]:
@@ -180,12 +200,12 @@ def classes_in(data: LabelledImages, patches: list[Patch]) -> Array:
     return np.unique(data.joined_classes([patch.classes for patch in patches]))
 
 
-def recipe_for(patches: list[Patch]) -> Recipe:
-    """Return how to train the network. Each plane of a stack counts as an image."""
+def recipe_for(patches: list[Patch], is_directed: bool) -> Recipe:
+    """Return how to train the network."""
     if not is_sparse(patches):
-        return FOR_MASKS
+        return FOR_DIRECTED_MASKS if is_directed else FOR_MASKS
     planes = {(x.image, *(span.start for span in x.window[:-2])) for x in patches}
-    return for_scribbles(len(planes))
+    return for_scribbles(len({patch.image for patch in patches}), len(planes))
 
 
 def class_offsets(scores: Array, balance: float) -> Array:
