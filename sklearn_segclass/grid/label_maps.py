@@ -94,16 +94,14 @@ def find_edges(cracks: Cracks) -> Edges:
 
 def overlaps(first: Array, second: Array) -> Overlaps:
     """Return the sparse contingency table of two maps of integers or text."""
-    (names_1, codes_1), (names_2, codes_2) = _encode(first), _encode(second)
-    runs, lengths = np.empty((first.size, 2), np.int32), np.empty(first.size, np.int32)
-    n_runs = _list_runs(codes_1, codes_2, runs, lengths)
-    groups = group_rows(runs[:n_runs])
-    a, b = runs[groups.first_row].T
-    return Overlaps(
-        a.astype(first.dtype) if names_1 is None else names_1[a],
-        b.astype(second.dtype) if names_2 is None else names_2[b],
-        np.bincount(groups.of_row, lengths[:n_runs]),
-    )
+    first, second = first.ravel(), second.ravel()
+    starts_run = np.ones(first.size, bool)
+    starts_run[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
+    starts = np.flatnonzero(starts_run)
+    first, second = first[starts], second[starts]
+    groups = group_rows(np.column_stack([_encode(first)[1], _encode(second)[1]]))
+    counts = np.bincount(groups.of_row, np.diff(starts, append=starts_run.size))
+    return Overlaps(first[groups.first_row], second[groups.first_row], counts)
 
 
 def renumber(values: Array) -> tuple[Array, int]:
@@ -187,16 +185,3 @@ def _describe_cracks(labels: Array, width: int, found: Array, cracks: Cracks) ->
         b = labels[np.uint64(pixel + (width if down else 1))]
         cracks.regions[i, 0], cracks.regions[i, 1] = min(a, b) - 1, max(a, b) - 1
         cracks.place[i] = 2 * pixel + down
-
-
-@kernel
-def _list_runs(first: Array, second: Array, runs: Array, lengths: Array) -> int:
-    """Write the (n, 2) values and (n,) lengths of two flat maps' runs; return n."""
-    n_runs = start = 0
-    while start < len(first):
-        a, b, end = first[start], second[start], start + 1
-        while end < len(first) and first[end] == a and second[end] == b:
-            end += 1
-        runs[n_runs, 0], runs[n_runs, 1], lengths[n_runs] = a, b, end - start
-        n_runs, start = n_runs + 1, end
-    return n_runs
