@@ -18,6 +18,7 @@ from benchmarks import (
     band_cases,
     command_cases,
     counting_cases,
+    cutout_quality,
     estimator_cases,
     image_cases,
     object_cases,
@@ -34,6 +35,7 @@ GROUPS = {
     "headline": photo_cases.cases,
     "pixels": pixel_cases.cases,
     "objects": object_cases.cases,
+    "cutouts": cutout_quality.cases,
     "bands": band_cases.cases,
     "searches": search_cases.cases,
     "estimators": estimator_cases.cases,
@@ -57,7 +59,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # peers that stop at their iteration limit say so
     groups = GROUPS | {
         name: partial(GROUPS[name], options.data) if options.data else list
-        for name in ("headline", "pixels", "objects", "bands", "searches")
+        for name in ("headline", "pixels", "objects", "cutouts", "bands", "searches")
     }
     for group in options.groups:
         cases = (
