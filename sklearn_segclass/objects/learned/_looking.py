@@ -61,6 +61,8 @@ class Subject:
     ----------
     spacing : float or None
         How many pixels apart a stack's planes lie, if that is stated.
+    is_crowded : bool
+        Whether small objects lie so close that they could pass for noise.
     """
 
     def __init__(self, image: OpenImage, mixture: Array | None) -> None:
@@ -70,9 +72,11 @@ class Subject:
             mixture = mixture[:, :1]  # grey takes a third of the room
         spread = measure_spread(image, len(mixture))
         levels = Levels(np.zeros(len(mixture)), np.ones(len(mixture)))
+        self.is_crowded = False
         if spread is not None:
-            if len(image.shape) == 3:
-                spread = with_pixel_noise(spread, image)
+            coarse_noise = spread.noise
+            spread = with_pixel_noise(spread, image)
+            self.is_crowded = bool((spread.noise < coarse_noise).any())
             span = np.maximum(spread.high - spread.low, _LEAST_CONTRAST * spread.noise)
             # From afar, the bright middle of an empty field would look like an object.
             span *= 1 + _DIMMING * spread.blankness().min()

@@ -15,7 +15,7 @@ from sklearn_segclass.objects.learned._crops import diameters_of
 from sklearn_segclass.objects.learned._looking import Eye, Sight, Subject
 
 _ZOOMS = (1, 2**-1.5, 2**-3, 2**-4.5)
-_STACK_ZOOMS = (*_ZOOMS, 2)
+_NEARER_ZOOMS = (*_ZOOMS, 2)
 _MOST_ZOOM = 3
 _LEAST_SIDE = 20  # of a view that is worth a look
 _WHOLE_PIXELS, _PROBE_SIDE = 1600**2, 768  # a larger view is judged by a part
@@ -127,7 +127,8 @@ def _best_probe(
         probes.append(_probe(subject, eye, zoom_for(expected, len(shape)), spots))
         if probes[0].evidence and _fits(probes[0].diameter):
             return probes[0]
-    for zoom in _ZOOMS if len(shape) == 2 else _STACK_ZOOMS:
+    may_be_tiny = len(shape) == 3 or subject.is_crowded
+    for zoom in _NEARER_ZOOMS if may_be_tiny else _ZOOMS:
         is_new = all(probe.zoom.factor != zoom for probe in probes)
         if is_new and (zoom >= 1 or zoom * min(shape[-2:]) >= _LEAST_SIDE):
             probes.append(_probe(subject, eye, zoom, spots))

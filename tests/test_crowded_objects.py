@@ -1,0 +1,41 @@
+"""A field that is packed with small objects is not blank, and noise is."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import sklearn_segclass as sc
+
+SIDE = 200
+
+
+def packed(diameter, noise):
+    """Return discs that nearly touch, as in a confluent well, and their numbers."""
+    rng = np.random.default_rng(0)
+    rows, columns = np.mgrid[:SIDE, :SIDE].reshape(2, -1)
+    centres = 1.05 * diameter * np.column_stack([0.87 * rows, columns + rows % 2 / 2])
+    centres += rng.normal(0, 0.06 * diameter, centres.shape)
+    centres = centres[((centres >= 0) & (centres < SIDE - 1)).all(axis=1)]
+    seeds = np.zeros((SIDE, SIDE), int)
+    seeds[*centres.round().astype(int).T] = 1 + np.arange(len(centres))
+    distances, nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)
+    numbers = seeds[*nearest] * (distances < diameter / 2)
+    light = rng.uniform(0.6, 1, len(centres) + 1)[numbers] * (numbers > 0)
+    light *= 1 - 1.2 * (distances / diameter) ** 2
+    image = ndimage.gaussian_filter(light, 0.8) + rng.normal(0, noise, light.shape)
+    return (1000 * image + 1000).astype(np.uint16), numbers
+
+
+@pytest.mark.parametrize(("diameter", "noise"), [(8, 0.07), (11, 0.03), (14, 0.15)])
+def test_a_confluent_field_is_counted(diameter, noise):
+    image, numbers = packed(diameter, noise)
+    assert sc.metrics.object_f1([numbers], [sc.segment_objects(image)]) > 0.9
+
+
+@pytest.mark.parametrize(("blur", "stripes"), [(0.7, 0), (1.5, 0), (0, 7)])
+def test_smoothed_noise_and_a_sensors_stripes_stay_blank(blur, stripes):
+    noise = np.random.default_rng(0).normal(size=(SIDE, SIDE))
+    noise = ndimage.gaussian_filter(noise, blur) + stripes * np.sin(
+        np.arange(SIDE) / 1.5
+    )
+    assert not sc.segment_objects((5000 + 300 * noise).astype(np.uint16)).any()
