@@ -21,6 +21,7 @@ _MIGRATIONS: list[Migration] = [
     _format2.migrate,
     lambda _, state: state,  # format 4 only adds a merger's networks for thumbnails
     _format4.migrate,
+    lambda _, state: state,  # format 6 only adds parameters and optional attributes
 ]
 FORMAT, FORMAT_VERSION = "sklearn-segclass model", len(_MIGRATIONS) + 1
 MAX_UNPACKED_BYTES = 2**29
