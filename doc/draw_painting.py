@@ -56,7 +56,6 @@ def classes(folder):
             hand.choose(row)
             hand.click(buttons.name_button)
             hand.name(name)
-        hand.layers.marks.brush_size = 7
         paint(hand, 0, [(400, 200), (290, 205), (280, 300)], [(380, 25), (440, 35)])
         paint(hand, 1, [(40, 60), (110, 50), (190, 110)], [(60, 400), (210, 410)])
         paint(hand, 1, [(360, 300), (440, 330)], [(370, 105), (460, 95)])

@@ -60,7 +60,7 @@ def test_work_on_chunks_grows_with_the_stroke_and_not_the_image():
     chunks[3, 250, 10] = 2
     chunks.mapped(calls.append)
     assert len(calls) == 3
-    assert pyramid_of(chunks, 3)[-1][3].shape == (500, 500)
+    assert pyramid_of(chunks, 3)[5][3].shape == (500, 500)
     chunks.erase(1)
     assert list(chunks.mapped(np.sum).items()) == [((3, 0, 0), 2)]
 

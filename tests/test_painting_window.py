@@ -255,8 +255,10 @@ def test_a_stack_is_painted_plane_by_plane(tmp_path):
 
 def test_a_large_image_is_answered_where_it_is_seen(tmp_path):
     image = np.tile((60 + 120 * DISC).astype(np.uint8), (4, 60))
-    tifffile.imwrite(tmp_path / "wide.tif", image, tile=(256, 256))
-    with Hand(Project(tmp_path / "wide.tif")) as hand:
+    (tmp_path / "images").mkdir()
+    tifffile.imwrite(tmp_path / "images/a.tif", image, tile=(256, 256))
+    tifffile.imwrite(tmp_path / "images/b.tif", image[:96, :2176].T)
+    with Hand(Project(tmp_path / "images")) as hand:
         camera = hand.viewer.scene.camera
         camera.center, camera.zoom = (48, 64), 2
         hand.settle()
@@ -266,6 +268,26 @@ def test_a_large_image_is_answered_where_it_is_seen(tmp_path):
         assert (result[48, 60], result[48, -68]) == (2, 0)
         camera.center = 48, image.shape[1] - 64
         hand.wait(lambda: result[48, -68] == 2)
+
+        hand.key(".")  # the same layers take a pyramid of another shape and depth
+        hand.settle()
+        assert hand.layers.result.data[0][-68, 48] == 2
+        assert hand.layers.marks.brush_size > 20  # as the whole image is in view
+
+
+def test_the_result_is_redrawn_when_a_large_image_is_seen_whole(tmp_path):
+    image = np.zeros((2100, 2100), np.uint8)
+    image[:, 1050:] = 200
+    tifffile.imwrite(tmp_path / "a.tif", image)
+    with Hand(Project(tmp_path / "a.tif")) as hand:
+        hand.viewer.scene.camera.zoom = 0.08
+        hand.settle()
+        hand.layers.marks.paint((1050, 900), 1)
+        hand.layers.marks.paint((1050, 1200), 2)
+        hand.settle()
+        red, _, blue = on_screen(hand, (300, 300))
+        assert blue > red + 30
+        assert hand.panel.error.text() == ""
 
 
 def test_the_plugin_opens_and_closes_a_project(images, monkeypatch):
@@ -281,8 +303,10 @@ def test_the_plugin_opens_and_closes_a_project(images, monkeypatch):
         monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(images))
         widget.open_button.click()
         Hand.wait(lambda: "strokes" in viewer.layers)
+        viewer.layers["strokes"].paint((10, 10), 1)
         viewer.window.remove_dock_widget(dock)
         assert not viewer.layers
+        assert read_mask(images.with_name("images-project") / "strokes/a.png.tif").any()
         Project(images).close()  # it is free again
     finally:
         viewer.close()

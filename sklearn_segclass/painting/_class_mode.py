@@ -88,13 +88,13 @@ class ClassMode(ModelMode):
         if self._fitted_edition != self.edition:
             self._fit(run)
         labeler = self._labeler
+        run.call(run.listener.advise, self._advice())
         if labeler is None:
             page.result.clear()
             page.doubt.clear()
             run.call(run.listener.answered)
         else:
             self._label_view(labeler, page, run)
-        run.call(run.listener.advise, self._advice())
 
     def has_answered(self, page: Page, window: Window) -> bool:
         """Tell whether the result in a part of the view is that of all strokes."""

@@ -10,6 +10,8 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Shape
 
 _LARGEST_LEVEL = 2048  # pixels a side, up to which a plane needs no smaller copies
+# napari reads the last level only once, so it must be too small ever to be shown.
+_LAST_LEVEL = 64
 
 
 class Sliced(ABC):
@@ -39,6 +41,10 @@ class Sliced(ABC):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self[:], dtype, copy=copy)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Array:
+        """Give plain values, so that a layer's duplicate has no tie to the project."""
+        return self[:]
 
     def _parts(self, index: Any) -> list[Any]:
         """Return one number or slice for each axis."""
@@ -76,7 +82,7 @@ def pyramid_of(base: Sliced, n_axes: int) -> list[Sliced]:
     levels, steps = [base], [1] * base.ndim
     plane = slice(n_axes - 2, n_axes)
     if max(base.shape[plane]) > _LARGEST_LEVEL:
-        while max(levels[-1].shape[plane]) > _LARGEST_LEVEL // 4:
+        while max(levels[-1].shape[plane]) > _LAST_LEVEL:
             steps[plane] = [2 ** len(levels)] * 2
             levels.append(Thinned(base, steps))
     return levels

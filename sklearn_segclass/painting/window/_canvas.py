@@ -16,8 +16,6 @@ from sklearn_segclass.painting.window._tools import tool_of
 
 _LOOK_MS = 100  # between looks at which part is on the screen
 _PAUSE_MS = 700  # a stroke that rests for so long is saved and answered as it is
-_BRUSH_ON_SCREEN, _PEN_ON_SCREEN = 7, 3  # pixels at first; the pen outlines objects
-_LEAST_PAINTING_ZOOM = 0.5  # from further away, people zoom in before they paint
 
 
 class Canvas(QObject):
@@ -56,10 +54,10 @@ class Canvas(QObject):
         layers = self._kept
         if layers and self._kept_for is session.mode and layers.can_show(page):
             layers.show(page)
-            self._restore_place(layers, page)
         else:
             self.clear()
             layers = self._new_layers(page)
+        self._restore_place(layers, page)
         layers.color(session.mode.brushes)
         self.layers = layers
         self.take_up(self._brushes.chosen)
@@ -112,11 +110,7 @@ class Canvas(QObject):
         has_doubt = session.mode is session.classes
         layers = Layers(self._viewer, page, not has_objects, has_doubt)
         self._kept, self._kept_for = layers, session.mode
-        self._restore_place(layers, page)
         marks = layers.marks
-        on_screen = _PEN_ON_SCREEN if has_objects else _BRUSH_ON_SCREEN
-        zoom = max(self._viewer.scene.camera.zoom, _LEAST_PAINTING_ZOOM)
-        marks.brush_size = max(round(on_screen / zoom), 1)
         marks.mouse_drag_callbacks.insert(0, self._follow_drag)
         if not has_objects:
             marks.events.selected_label.connect(self._mark_brush)
@@ -162,6 +156,7 @@ class Canvas(QObject):
 
     def _look(self) -> None:
         if self.layers is not None:
+            self.layers.fit_brush()
             self._session.look_at(self.layers.view())
 
     def _redraw(self) -> None:

@@ -15,6 +15,7 @@ from sklearn_segclass.painting._sliced import Sliced, pyramid_of
 
 _BAND_COLORS = "green", "magenta", "blue"
 _DOUBT_COLORS = Colormap([[1, 1, 0, 0], [1, 1, 0, 0.9]], name="doubt")
+_BRUSH_SIZE, _PEN_SIZE = 7, 3  # on the screen, at first; the pen outlines objects
 _LEAST_ZOOM = 4  # screen pixels for one of the image, at a place that is gone to
 
 
@@ -30,6 +31,8 @@ class Layers:
         self._viewer, self._page = viewer, page
         self._axes = tuple(page.picture.axes)
         self._colors: dict[int, Color] = {}
+        self._brush_on_screen: float = _BRUSH_SIZE if has_result else _PEN_SIZE
+        self._brush_size: int | None = None  # as it was last set here
         self._images = [self._image(*pair) for pair in enumerate(page.channels)]
         self.result = self.doubt = None
         if has_result:
@@ -113,6 +116,15 @@ class Layers:
         corners[:, shown] = self.marks.corner_pixels[:, shown]
         first, last = corners.clip(0, np.subtract(shape, 1)).tolist()
         return tuple(slice(a, b + 1) for a, b in zip(first, last, strict=True))
+
+    def fit_brush(self) -> None:
+        """Keep the brush's size on the screen, so that zooming in makes it finer."""
+        zoom, marks = self._viewer.scene.camera.zoom, self.marks
+        if self._brush_size not in (None, marks.brush_size):  # the user changed it
+            self._brush_on_screen = marks.brush_size * zoom
+        self._brush_size = max(round(self._brush_on_screen / zoom), 1)
+        if marks.brush_size != self._brush_size:
+            marks.brush_size = self._brush_size
 
     def show_plane(self, plane: Sequence[int]) -> None:
         """Move the sliders to a plane."""
