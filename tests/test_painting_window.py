@@ -36,8 +36,19 @@ from qtpy.QtWidgets import QFileDialog, QLabel
 from benchmarks.hand import Hand
 from sklearn_segclass import painting
 
+PLUGIN = "sklearn-segclass"
 CONTROL = Qt.KeyboardModifier.ControlModifier
 SHIFT = Qt.KeyboardModifier.ShiftModifier
+
+
+@pytest.fixture(scope="module", autouse=True)
+def plugin():
+    """Make the plugin known before the first viewer, even if it is not installed."""
+    plugins = npe2.PluginManager.instance()
+    plugins.discover()
+    if PLUGIN not in plugins:
+        path = Path(painting.__file__).with_name("napari.yaml")
+        plugins.register(npe2.PluginManifest.from_file(path))
 
 
 @pytest.fixture(autouse=True)
@@ -291,15 +302,9 @@ def test_the_result_is_redrawn_when_a_large_image_is_seen_whole(tmp_path):
 
 
 def test_the_plugin_opens_and_closes_a_project(images, monkeypatch):
-    manifest = npe2.PluginManifest.from_file(
-        Path(painting.__file__).with_name("napari.yaml")
-    )
-    plugins = npe2.PluginManager.instance()
     viewer = napari.Viewer()
     try:
-        if manifest.name not in plugins:  # as when the package is not installed
-            plugins.register(manifest)
-        dock, widget = viewer.window.add_plugin_dock_widget(manifest.name, "Paint")
+        dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, "Paint")
         monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(images))
         widget.open_button.click()
         Hand.wait(lambda: "strokes" in viewer.layers)
