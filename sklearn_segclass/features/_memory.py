@@ -23,6 +23,7 @@ class ImageMemory:
 
     def __init__(self, cache: Cache | None, source: Source, image: OpenImage) -> None:
         self.cache, self.source, self.image = cache, source, image
+        self._digests: dict[str, bytes | None] = {}
 
     def remember(
         self, compute: Callable[[], _Value], windows: list[Window], *inputs: Any
@@ -34,12 +35,15 @@ class ImageMemory:
 
     def digest(self, windows: list[Window]) -> bytes | None:
         """Return what stands for the pixels in some windows."""
-        content = self._of_file or [
-            fingerprint(samples)
-            for window in windows
-            for _, samples in read_strips(self.image, window)
-        ]
-        return fingerprint(content, windows, self.image.shape)
+        where = repr([[(int(x.start), int(x.stop)) for x in own] for own in windows])
+        if where not in self._digests:
+            content = self._of_file or [
+                fingerprint(samples)
+                for window in windows
+                for _, samples in read_strips(self.image, window)
+            ]
+            self._digests[where] = fingerprint(content, where.encode(), self.image.shape)
+        return self._digests[where]
 
     @cached_property
     def _of_file(self) -> bytes | None:

@@ -264,13 +264,14 @@ def _interpolate(
     """Write (k, h, w) values at (n,) places into k columns of `out`."""
     n_planes, height, width = values.shape
     for i in range(len(ys)):
-        top, left = ys[i] // stride, xs[i] // stride
-        bottom, right = min(top + 1, height - 1), min(left + 1, width - 1)
-        down = np.float32(ys[i] / stride - top)
-        across = np.float32(xs[i] / stride - left)
+        y, x, row = ys[i] // stride, xs[i] // stride, out[i, column:]
+        down, across = np.float32(ys[i] / stride - y), np.float32(xs[i] / stride - x)
+        # Unsigned, they need no test for counting from the end.
+        top, bottom = np.uintp(y), np.uintp(min(y + 1, height - 1))
+        left, right = np.uintp(x), np.uintp(min(x + 1, width - 1))
         for plane in range(n_planes):
             cells = values[plane]
             upper = cells[top, left] + across * (cells[top, right] - cells[top, left])
             lower = cells[bottom, left]
             lower += across * (cells[bottom, right] - lower)
-            out[i, column + plane] = upper + down * (lower - upper)
+            row[plane] = upper + down * (lower - upper)

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array
@@ -105,8 +104,9 @@ def draw_rows(weights: Array, n_draws: int, rng: np.random.Generator) -> Array:
 
 def softmax_error(logits: Array, shares: Array) -> Array:
     """Return the gradient of the mean cross-entropy at (n_rows, n_classes) logits."""
-    floor = logits.max(axis=1, keepdims=True) - 20  # keeps clear of subnormal numbers
-    return (softmax(logits.clip(min=floor), axis=1) - shares) / len(logits)
+    highest = np.asfortranarray(logits).max(axis=1, keepdims=True)  # quicker by columns
+    odds = np.exp(np.maximum(logits, highest - 20) - highest)  # none is subnormal
+    return (odds / odds.sum(axis=1, keepdims=True) - shares) / len(logits)
 
 
 def _gradients(

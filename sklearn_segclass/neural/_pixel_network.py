@@ -62,6 +62,11 @@ class PixelNetwork(NamedTuple):
             context_bias=self.context_bias - mean[n:] @ context,
         )
 
+    def for_standard(self, mean: Array, scale: Array) -> "PixelNetwork":
+        """Undo `for_raw`. Features whose scale was 0 get no weight."""
+        spread = np.divide(1, scale, np.zeros_like(scale), where=scale > 0)
+        return self.for_raw(-mean * scale, spread)
+
 
 class Recipe(NamedTuple):
     """How to train, how far to trust the context, and the least hidden units."""
@@ -98,28 +103,42 @@ def train_pixel_network(
     weights: Array,
     recipe: Recipe,
     rng: np.random.Generator,
+    start: PixelNetwork | None = None,
     on_step: Callable[[], None] = lambda: None,
 ) -> PixelNetwork:
-    """Minimise cross-entropy on standardised float32 (n_rows, n_features) rows.
+    """Minimise cross-entropy on a table of pixels.
 
     Context tells the few places that were labelled apart so easily that it would
     crowd out the detail. So only a share ``recipe.trust`` of the rows sees it, and
     in the end it counts by that share.
+
+    Parameters
+    ----------
+    X : float32 ndarray of shape (n_rows, n_features)
+        Standardised.
+    n_detail : int
+        The number of leading features that are detail.
+    codes, weights : ndarray of shape (n_rows,)
+        Each row's class, from 0, and how often it is drawn.
+    recipe : Recipe
+    rng : Generator
+    start : PixelNetwork or None, default=None
+        An earlier result to go on from. It is left as it is.
+    on_step : callable, default=nothing
+        Called before each step. It may raise, to end the training.
+
+    Returns
+    -------
+    PixelNetwork
     """
-    n_classes, n_context = codes.max() + 1, X.shape[1] - n_detail
+    n_classes = codes.max() + 1
     schedule, trust, n_hidden = recipe.for_rows(int(np.count_nonzero(weights)))
-    n_hidden = int(np.clip(_UNITS_PER_CLASS * n_classes, n_hidden, _MOST_HIDDEN_UNITS))
-    slow = random_perceptron([n_context, _CONTEXT_UNITS, n_hidden], rng)
-    fast = random_perceptron([n_detail, n_hidden, n_classes], rng)
-    network = PixelNetwork(
-        fast.weights[0],
-        slow.weights[0],
-        slow.biases[0],
-        slow.weights[1],
-        fast.biases[0],
-        fast.weights[1],
-        fast.biases[1],
-    )
+    if start is None:
+        n_hidden = min(max(_UNITS_PER_CLASS * n_classes, n_hidden), _MOST_HIDDEN_UNITS)
+        network = _untrained(n_detail, X.shape[1] - n_detail, n_hidden, n_classes, rng)
+    else:
+        network = PixelNetwork(*(layer.copy() for layer in start))
+        network.merge[:] /= trust
     n_steps, batch_size, rate, decay, dropout = schedule
     n_masks = batch_size + _SPARE_MASKS
     kept = (rng.random((n_masks, X.shape[1])) >= dropout) / np.float32(1 - dropout)
@@ -137,6 +156,26 @@ def train_pixel_network(
             _gradients(network, batch, shares[codes[rows]], sees_context[masks])
         )
     return network._replace(merge=np.float32(trust) * network.merge)
+
+
+def _untrained(
+    n_detail: int,
+    n_context: int,
+    n_hidden: int,
+    n_classes: int,
+    rng: np.random.Generator,
+) -> PixelNetwork:
+    slow = random_perceptron([n_context, _CONTEXT_UNITS, n_hidden], rng)
+    fast = random_perceptron([n_detail, n_hidden, n_classes], rng)
+    return PixelNetwork(
+        detail=fast.weights[0],
+        context=slow.weights[0],
+        context_bias=slow.biases[0],
+        merge=slow.weights[1],
+        hidden_bias=fast.biases[0],
+        output=fast.weights[1],
+        output_bias=fast.biases[1],
+    )
 
 
 def _gradients(

@@ -68,6 +68,17 @@ class Example(NamedTuple):
             emphasis=None if self.emphasis is None else change.turned(self.emphasis),
         )
 
+    def moved(self, y: Array, x: Array) -> tuple[Array, Array]:
+        """Return where n pixels of the patch as it was have come to lie."""
+        if self.piece.change is None:
+            return y, x
+        transposes, reverses_rows, reverses_columns = self.piece.change.turn
+        y, x = (x, y) if transposes else (y, x)
+        height, width = self.codes.shape
+        y = height - 1 - y if reverses_rows else y
+        x = width - 1 - x if reverses_columns else x
+        return y, x
+
     def draw(
         self,
         describe: Describe,

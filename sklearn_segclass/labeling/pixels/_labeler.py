@@ -1,6 +1,5 @@
 """One class for each pixel, at the image's own size."""
 
-import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -30,6 +29,7 @@ from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._levelling import EXPOSURES
 from sklearn_segclass.labeling.pixels._looking import Look
 from sklearn_segclass.labeling.pixels._model import PixelModel
+from sklearn_segclass.labeling.pixels._refit import refit
 from sklearn_segclass.labeling.pixels._stopping import ShouldStop
 from sklearn_segclass.labeling.pixels._tiles import Tile, Tiling
 from sklearn_segclass.labeling.pixels._training import PixelTraining
@@ -245,7 +245,8 @@ class PixelLabeler(ImageStep):
         self
         """
         # Another thread may predict meanwhile, so the work is done on a copy.
-        draft = copy.copy(self)
+        draft = object.__new__(type(self))
+        vars(draft).update(vars(self))
         draft._should_stop = should_stop
         draft._fit_batch(X, y)
         del draft._should_stop
@@ -329,7 +330,14 @@ class PixelLabeler(ImageStep):
             np.random.default_rng(fixed_seed(self.random_state)),
             self._should_stop,
         )
-        self.classes_, model = training.run(data, for_training(self.sources_of(batch)))
+        sources = for_training(self.sources_of(batch))
+        session = vars(self).pop("_session", None)
+        if self.warm_start and self.classifier is None:
+            self.classes_, model, self._session = refit(
+                training, data, sources, session
+            )
+        else:
+            self.classes_, model = training.run(data, sources)
         for name, value in model._asdict().items():
             setattr(self, f"{name}_", value)
 
@@ -398,6 +406,12 @@ class PixelLabeler(ImageStep):
             return classes
         unlabelled = MaskRules(None, self.ignore_label).unlabelled
         return with_value(classes, _joined(windows, missing), unlabelled)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What a warm start goes on from is large, and a fresh fit brings it back.
+        state = super().__getstate__()
+        state.pop("_session", None)
+        return state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -107,7 +107,7 @@ class Piece:
         key: bytes | None,
         change: Change | None = None,
     ) -> None:
-        self.optics, self.slab, self._key, self._change = optics, slab, key, change
+        self.optics, self.slab, self._key, self.change = optics, slab, key, change
 
     def changed(self, change: Change) -> "Piece":
         """Return a piece whose features are those of the changed slab."""
@@ -123,12 +123,12 @@ class Piece:
             features = self.optics.describer.describe(self._seen, z, window)
             return features.finished() if self.optics.is_live else features
 
-        inputs = self._key, self._change, z, window, self.optics.is_live
+        inputs = self._key, self.change, z, window, self.optics.is_live
         return cache.remember(describe, "pixel features", *inputs)
 
     @cached_property
     def _seen(self) -> Slab:
-        return self.slab if self._change is None else self._change.apply(self.slab)
+        return self.slab if self.change is None else self.change.apply(self.slab)
 
 
 def missing_pixels(memory: ImageMemory, window: Window, shape: Shape) -> Array | None:

@@ -12,6 +12,7 @@ from sklearn_segclass._core.nested import fit_nested, seeded_clone
 from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._backbone import Backbone
+from sklearn_segclass.features._exposure import Exposure
 from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.features._pixels import PixelDescriber
 from sklearn_segclass.grid.tiles import side_by_side
@@ -81,12 +82,26 @@ class PixelTraining(NamedTuple):
 
         `sources` hold the pixels of the images, as the earlier steps left them.
         """
+        return self.train(data, *self.survey(data, sources))
+
+    def survey(
+        self, data: LabelledImages, sources: list[Source]
+    ) -> tuple[Survey, Exposure | None]:
+        """Find the labels, and settle how images are levelled."""
         unread = self._progress(sources, "reading masks", len(sources))
         survey = Survey.of_headers(sources)
         survey = survey.with_labels(data, unread, self.cache, self.rng)
+        classes_in(data, survey.patches)  # which refuses to go on without any
+        return survey, choose_exposure(survey, self.exposure, self.rng)
+
+    def train(
+        self, data: LabelledImages, survey: Survey, exposure: Exposure | None
+    ) -> tuple[Array, PixelModel]:
+        """Do the rest of the run."""
         classes = classes_in(data, survey.patches)
         sparse = is_sparse(survey.patches)
-        examples = TrainingSet(data, survey, self._optics(survey), classes, sparse)
+        optics = self._optics(survey, exposure)
+        examples = TrainingSet(data, survey, optics, classes, sparse)
 
         usual_rows = _NETWORK_ROWS if self.classifier is None else _CLASSIFIER_ROWS
         n_rows = self.max_samples or usual_rows
@@ -101,9 +116,8 @@ class PixelTraining(NamedTuple):
             model = self._with_second_pass(examples, model, n_rows // 4)
         return classes, model
 
-    def _optics(self, survey: Survey) -> Optics:
-        """Settle how images are levelled, and learn the channels."""
-        exposure = choose_exposure(survey, self.exposure, self.rng)
+    def _optics(self, survey: Survey, exposure: Exposure | None) -> Optics:
+        """Learn the channels, and settle which filters there are."""
         pixels = [
             exposure.levels(seen.spread).apply(seen.pixels) if exposure else seen.pixels
             for seen in survey.images.values()
@@ -208,12 +222,12 @@ def recipe_for(patches: list[Patch], is_directed: bool) -> Recipe:
     return for_scribbles(len({patch.image for patch in patches}), len(planes))
 
 
-def class_offsets(scores: Array, balance: float) -> Array:
+def class_offsets(scores: Array, balance: float, weights: Array | None = None) -> Array:
     """Return what to add to the scores of classes that were taught as equally common.
 
     The (n, n_classes) `scores` are of pixels that lie anywhere.
     """
-    shares = softmax(scores, axis=1).mean(axis=0)
+    shares = np.average(softmax(scores, axis=1), axis=0, weights=weights)
     return ((1 - balance) * np.log(shares + _LEAST_SHARE)).astype(np.float32)
 
 

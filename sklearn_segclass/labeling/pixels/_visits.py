@@ -72,7 +72,7 @@ class TrainingSet(NamedTuple):
         missing = missing_pixels(look.memory, patch.window, look.view.result_shape)
         if missing is not None:
             labelled &= ~missing
-        return codes_of(patch, values, labelled, self.classes)
+        return codes_of(patch, np.flatnonzero(labelled), values[labelled], self.classes)
 
     @contextlib.contextmanager
     def _open(self, index: int) -> Iterator[tuple[Look, MaskReader]]:
@@ -82,11 +82,14 @@ class TrainingSet(NamedTuple):
             yield Look(self.optics, memory, seen.result_shape, seen.spread), read_mask
 
 
-def codes_of(patch: Patch, values: Array, labelled: Array, classes: Array) -> Array:
-    """Return the (h, w) index of each pixel's class, in a patch with its margin."""
+def codes_of(patch: Patch, pixels: Array, values: Array, classes: Array) -> Array:
+    """Return the (h, w) index of each pixel's class, in a patch with its margin.
+
+    The labelled `pixels` are (n,) flat indices into its window, with their `values`.
+    """
     codes = np.full(shape_of(patch.outer), UNLABELLED, np.int32)
     inner = codes[within(patch.window, patch.outer)]
-    inner[labelled] = classes.searchsorted(values[labelled])
+    inner.flat[pixels] = classes.searchsorted(values)
     return codes.reshape(codes.shape[-2:])
 
 

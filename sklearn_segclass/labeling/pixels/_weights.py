@@ -4,7 +4,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.validation import for_kernel
 
 UNLABELLED = -1
 _ONE_PIECE = 0.95  # the share of a background that its largest patch holds
@@ -48,3 +50,23 @@ def novelty(pixels: Array, shape: tuple[int, ...]) -> Array:
     points = np.column_stack(np.unravel_index(pixels, shape))
     crowd = KDTree(points).query_ball_point(points, _CROWD_RADIUS, return_length=True)
     return crowd**-_CROWD_POWER
+
+
+def novelty_in(codes: Array, y: Array, x: Array) -> Array:
+    """Weigh some pixels of (h, w) codes as `novelty` would among all of their class."""
+    crowd = np.empty(len(y))
+    _count_alike(for_kernel(codes, np.int32), y, x, _CROWD_RADIUS, crowd)
+    return crowd**-_CROWD_POWER
+
+
+@kernel
+def _count_alike(codes: Array, ys: Array, xs: Array, radius: int, out: Array) -> None:
+    """Count the pixels within a radius of each of n that have the same code."""
+    height, width = codes.shape
+    for i in range(len(out)):
+        y, x, n_alike = ys[i], xs[i], 0
+        for row in range(max(y - radius, 0), min(y + radius + 1, height)):
+            half = int(np.sqrt(radius**2 - (row - y) ** 2))
+            for column in range(max(x - half, 0), min(x + half + 1, width)):
+                n_alike += codes[row, column] == codes[y, x]
+        out[i] = n_alike
