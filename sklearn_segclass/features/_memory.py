@@ -42,7 +42,9 @@ class ImageMemory:
                 for window in windows
                 for _, samples in read_strips(self.image, window)
             ]
-            self._digests[where] = fingerprint(content, where.encode(), self.image.shape)
+            self._digests[where] = fingerprint(
+                content, where.encode(), self.image.shape
+            )
         return self._digests[where]
 
     @cached_property

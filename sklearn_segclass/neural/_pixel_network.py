@@ -16,6 +16,7 @@ from sklearn_segclass.neural._perceptron import (
 
 _CONTEXT_UNITS = 64
 _UNITS_PER_CLASS, _MOST_HIDDEN_UNITS = 4, 64
+_BRIEF_ROUND, _LONG_ROUND = (50, 0.006, 4), (150, 0.015, 2.5)  # steps, rate and decay
 _SPARE_MASKS = 256  # dropout masks are slices of one table, this much longer
 
 
@@ -81,6 +82,15 @@ class Recipe(NamedTuple):
             n_steps=min(50 + n_rows // 10, self.schedule.n_steps),
             batch_size=min(max(n_rows, 16), self.schedule.batch_size),
         )
+        return self._replace(schedule=schedule)
+
+    def for_round(self, is_brief: bool) -> "Recipe":
+        """Return the recipe for a round that follows a stroke.
+
+        It has far fewer steps, so the weights decay more in each.
+        """
+        n_steps, rate, decay = _BRIEF_ROUND if is_brief else _LONG_ROUND
+        schedule = self.schedule._replace(n_steps=n_steps, rate=rate, decay=decay)
         return self._replace(schedule=schedule)
 
 

@@ -1,6 +1,8 @@
 """From a labelled patch to rows of a table, and from many of those to one sample."""
 
+import dataclasses
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -62,7 +64,7 @@ class Example(NamedTuple):
         n_channels = len(describer.bank.components_)
         change = Change.draw(turn, n_channels, exposure is not None, rng)
         return self._replace(
-            piece=self.piece.changed(change),
+            piece=dataclasses.replace(self.piece, change=change),
             shape=change.turn.shape(self.shape),
             codes=change.turned(self.codes),
             emphasis=None if self.emphasis is None else change.turned(self.emphasis),
@@ -87,6 +89,20 @@ class Example(NamedTuple):
         rng: np.random.Generator,
     ) -> Sample:
         """Draw labelled pixels at their classes' `rates`, and some from anywhere."""
+        draw = partial(self._draw, describe, rates, n_unlabelled, rng)
+        if self.piece.optics.is_live:  # the strokes will not be the same again
+            return draw()
+        labels = self.z, self.codes, self.emphasis is None
+        inputs = describe, rates, n_unlabelled, rng.bit_generator.state
+        return self.piece.remember(draw, "rows", labels, inputs)
+
+    def _draw(
+        self,
+        describe: Describe,
+        rates: Array,
+        n_unlabelled: int,
+        rng: np.random.Generator,
+    ) -> Sample:
         flat = self.codes.ravel()
         labelled = np.flatnonzero(flat != UNLABELLED)
         drawn = [

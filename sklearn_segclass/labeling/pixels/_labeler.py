@@ -94,8 +94,9 @@ class PixelLabeler(ImageStep):
     tile_size : int, default=1024
         The side of a tile. Smaller ones need less memory and more time.
     warm_start : bool, default=False
-        Let `fit` go on from the last one, if only the strokes have changed since. With
-        a `cache`, that is quick enough to follow each stroke.
+        Let the network go on from the last `fit`, if that was to strokes on the same
+        images. With a `cache`, that is quick enough to follow each stroke. What was
+        erased since is forgotten.
     verbose : bool, default=False
         Show the progress of a long `fit`.
     random_state : int, RandomState or None, default=0
@@ -314,7 +315,15 @@ class PixelLabeler(ImageStep):
 
     def learn(self, batch: Batch, y: Any) -> None:
         """Draw a bounded sample of the labelled pixels, and train on it."""
+        if self.warm_start:
+            self._train(batch, y)
+        else:
+            vars(self).pop("_session", None)
+            self.learn_once(batch, y, self._train, but=("tile_size", "_should_stop"))
+
+    def _train(self, batch: Batch, y: Any) -> None:
         data = LabelledImages.of(self, batch, y)
+        seed = fixed_seed(self.random_state)
         training = PixelTraining(
             FilterBank() if self.filter_bank is None else clone(self.filter_bank),
             None if self.backbone is None else Backbone.load(self.backbone),
@@ -327,7 +336,8 @@ class PixelLabeler(ImageStep):
             self.verbose,
             self.n_jobs,
             self.cache,
-            np.random.default_rng(fixed_seed(self.random_state)),
+            seed,
+            np.random.default_rng(seed),
             self._should_stop,
         )
         sources = for_training(self.sources_of(batch))

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.labeling.pixels._copies import N_TURNS
 from sklearn_segclass.labeling.pixels._examples import Example, features_at
 from sklearn_segclass.labeling.pixels._looking import Look
 from sklearn_segclass.labeling.pixels._stopping import ShouldStop, stop_if_asked
@@ -15,7 +17,7 @@ from sklearn_segclass.labeling.pixels._visits import codes_of, read_example, win
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED, novelty_in
 from sklearn_segclass.neural._perceptron import draw_rows
 
-_COPIED_PIXELS, _LEAST_COPIES, _MOST_COPIES = 2**20, 2, 4
+_COPIED_PIXELS, _LEAST_COPIES = 2**20, 2
 
 
 class Painted(NamedTuple):
@@ -40,6 +42,8 @@ class Lesson(NamedTuple):
     painted : Painted
     key : bytes
         Stands for the patch's features.
+    number : int
+        Its place among the patches when it was first painted, which picks its copies.
     rows : ndarray of shape (n, n_features)
         Of labelled pixels, in several copies of the patch.
     classes, weights : ndarray of shape (n,)
@@ -49,6 +53,7 @@ class Lesson(NamedTuple):
 
     painted: Painted
     key: bytes | None
+    number: int
     rows: Array
     classes: Array
     weights: Array
@@ -63,53 +68,60 @@ class Teacher(NamedTuple):
     n_rows : int
         About how many a lesson has.
     augment : bool
+    seed : int
+        Of the fresh fit, whose copies are made again: the cache has their features.
     rng : Generator
     should_stop : callable or None
     """
 
     n_rows: int
     augment: bool
+    seed: int
     rng: np.random.Generator
     should_stop: ShouldStop | None
 
-    def lesson(self, painted: Painted, look: Look, earlier: Lesson | None) -> Lesson:
-        """Return the `earlier` lesson of a patch if it still holds, or else a new one."""
+    def lesson(
+        self, painted: Painted, number: int, look: Look, earlier: Lesson | None
+    ) -> Lesson:
+        """Return a patch's `earlier` lesson if that still holds, or else a new one."""
         patch = painted.patch
         key = look.key(window_of(patch, look))
-        if earlier is not None and (key is None or key != earlier.key):
-            earlier = None
-        has_as_many = earlier and len(earlier.painted.pixels) == len(painted.pixels)
-        if earlier and has_as_many and painted.includes(earlier.painted):
-            return earlier
-
+        if earlier is not None and earlier.key == key:
+            is_as_large = len(earlier.painted.pixels) == len(painted.pixels)
+            if is_as_large and painted.includes(earlier.painted):
+                return earlier
+            number, anywhere = earlier.number, earlier.anywhere
+        else:
+            anywhere = None
         example = read_example(patch, look, codes_of(*painted, patch.classes))
-        rows, codes, weights = self._labelled_rows(example, patch, key)
-        anywhere = earlier.anywhere if earlier else self._rows_anywhere(example)
-        return Lesson(painted, key, rows, patch.classes[codes], weights, anywhere)
+        rows, codes, weights = self._labelled_rows(example, patch, number)
+        if anywhere is None:
+            anywhere = self._rows_anywhere(example)
+        classes = patch.classes[codes]
+        return Lesson(painted, key, number, rows, classes, weights, anywhere)
 
     def _labelled_rows(
-        self, example: Example, patch: Patch, key: bytes | None
+        self, example: Example, patch: Patch, number: int
     ) -> tuple[Array, Array, Array]:
         """Draw from each copy, so that each class has about as many rows."""
-        n_copies = min(max(_COPIED_PIXELS // patch.cost, _LEAST_COPIES), _MOST_COPIES)
+        n_copies = min(max(_COPIED_PIXELS // patch.cost, _LEAST_COPIES), N_TURNS)
         n_copies = n_copies if self.augment else 1
         n_each = math.ceil(self.n_rows / n_copies / len(patch.classes))
+        n_drawn = patch.counts.clip(max=n_each)
         labelled = np.flatnonzero(example.codes != UNLABELLED)
-        of_class = [
-            labelled[example.codes.take(labelled) == code]
-            for code in range(len(patch.classes))
-        ]
-        # The copies follow from the patch alone, so that their features are found again.
-        seed = int.from_bytes((key or b"")[:4])
-        copy_rng, samples = np.random.default_rng(seed), []
+        codes = example.codes.take(labelled)
+        of_class = [labelled[codes == code] for code in range(len(patch.classes))]
+        samples = []
         for copy in range(n_copies):
             stop_if_asked(self.should_stop)
-            drawn = [self.rng.permutation(own)[:n_each] for own in of_class]
-            y, x = np.divmod(np.concatenate(drawn), example.codes.shape[1])
-            n_drawn = np.array([len(own) for own in drawn])
+            drawn = map(partial(self.rng.choice, replace=False), of_class, n_drawn)
+            y, x = np.divmod(np.concatenate(list(drawn)), example.codes.shape[1])
             weights = np.repeat(patch.counts / n_drawn / n_copies, n_drawn)
             weights *= novelty_in(example.codes, y, x)
-            changed = example.changed(seed, copy, copy_rng)
+            seed = np.random.SeedSequence(
+                self.seed, spawn_key=[N_TURNS * number + copy]
+            )
+            changed = example.changed(number, copy, np.random.default_rng(seed))
             samples.append(changed.sample(features_at, *changed.moved(y, x), weights))
         rows, codes, weights, _ = map(np.concatenate, zip(*samples, strict=True))
         return rows, codes, weights
@@ -120,35 +132,38 @@ class Teacher(NamedTuple):
         return example.sample(features_at, y, x, weights).rows
 
 
-class Table(NamedTuple):
-    """The rows of several lessons, left where they are, and the weight of each."""
+def draw_labelled(
+    lessons: Sequence[Lesson], classes: Array, n_rows: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Return up to n rows, their codes, and weights that make the classes equal."""
+    codes = classes.searchsorted(np.concatenate([x.classes for x in lessons]))
+    weights = np.concatenate([x.weights for x in lessons])
+    weights /= np.bincount(codes, weights)[codes]
+    rows, chosen, weights = _draw([x.rows for x in lessons], weights, n_rows, rng)
+    return rows, codes[chosen], weights
 
-    parts: Sequence[Array]
-    weights: Array
 
-    @classmethod
-    def anywhere(cls, lessons: Sequence[Lesson]) -> Self:
-        """Return the unlabelled rows, weighted by the area that each stands for."""
-        sizes = np.array([len(x.anywhere) for x in lessons])
-        areas = np.array([x.painted.patch.n_pixels for x in lessons])
-        weights = np.repeat(areas / sizes.clip(min=1), sizes)
-        return cls([x.anywhere for x in lessons], weights)
+def draw_anywhere(
+    lessons: Sequence[Lesson], n_rows: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return up to n unlabelled rows, and weights for the areas that they stand for."""
+    sizes = np.array([len(x.anywhere) for x in lessons])
+    areas = np.array([x.painted.patch.n_pixels for x in lessons])
+    weights = np.repeat(areas / sizes.clip(min=1), sizes)
+    rows, _, weights = _draw([x.anywhere for x in lessons], weights, n_rows, rng)
+    return rows, weights
 
-    def draw(self, n_rows: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Return up to n distinct rows, their indices, and weights that stand for all."""
-        if len(self.weights) <= n_rows:
-            return (
-                np.concatenate(self.parts),
-                np.arange(len(self.weights)),
-                self.weights,
-            )
-        chosen, times = np.unique(
-            draw_rows(self.weights, n_rows, rng), return_counts=True
-        )
-        starts = np.cumsum([0, *map(len, self.parts)])
-        of_part = np.split(chosen, chosen.searchsorted(starts[1:-1]))
-        rows = [
-            part[own - start]
-            for part, own, start in zip(self.parts, of_part, starts[:-1], strict=True)
-        ]
-        return np.concatenate(rows), chosen, times.astype(float)
+
+def _draw(
+    parts: list[Array], weights: Array, n_rows: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Return up to n rows of all parts, their indices, and weights to stand for all."""
+    if len(weights) <= n_rows:
+        return np.concatenate(parts), np.arange(len(weights)), weights
+    chosen, times = np.unique(draw_rows(weights, n_rows, rng), return_counts=True)
+    starts = np.cumsum([0, *map(len, parts[:-1])])
+    of_part = np.split(chosen, chosen.searchsorted(starts[1:]))
+    rows = [
+        x[own - start] for x, own, start in zip(parts, of_part, starts, strict=True)
+    ]
+    return np.concatenate(rows), chosen, times.astype(float)

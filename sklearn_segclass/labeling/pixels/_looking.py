@@ -1,8 +1,10 @@
 """An image as the pixel labeler sees it: read by slabs, and described on demand."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.features._exposure import Exposure, Spread
@@ -13,10 +15,11 @@ from sklearn_segclass.features._spread import measure_spread
 from sklearn_segclass.features._view import View, missing_in, planes_per_step, shape_at
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import shape_of
-from sklearn_segclass.image import Cache
+from sklearn_segclass.image import Cache, remembered
 from sklearn_segclass.image._fingerprint import fingerprint
 from sklearn_segclass.labeling.pixels._copies import Change
 
+_Value = TypeVar("_Value")
 _COARSE_VALUES = 7  # about how many a pixel has, counting each map by its stride
 _CACHE_SHARE = 0.25  # that the features of one job may take, or they would flush it
 
@@ -81,11 +84,11 @@ class Look:
     def piece(self, window: Window, is_kept: bool = True) -> "Piece":
         """Read a window of the model's grid, and keep it if the cache has room."""
         read, cache = partial(self._reader.read, window), self.optics.cache
+        key = None if cache is None else self.key(window)
         is_kept = is_kept and self.optics.can_keep(math.prod(shape_of(window)))
-        key = self.key(window) if is_kept else None
-        if cache is None or key is None:
-            return Piece(self.optics, read(), None)
-        return Piece(self.optics, cache.remember(read, "slab", key), key)
+        if key is None or not is_kept:
+            return Piece(self.optics, read(), key, is_kept=False)
+        return Piece(self.optics, remembered(cache, read, "slab", key), key, is_kept)
 
     @cached_property
     def _settings(self) -> bytes | None:
@@ -94,37 +97,45 @@ class Look:
         )
 
 
+@dataclass(eq=False)
 class Piece:
     """A slab, whose planes are described when they are asked for.
 
     It holds no open file, so it can be sent to a worker.
+
+    Attributes
+    ----------
+    optics : Optics
+    slab : Slab
+    key : bytes or None
+        What stands for it in the cache.
+    is_kept : bool
+        Whether its features go there.
+    change : Change or None
+        What is done to the slab before it is described.
     """
 
-    def __init__(
-        self,
-        optics: Optics,
-        slab: Slab,
-        key: bytes | None,
-        change: Change | None = None,
-    ) -> None:
-        self.optics, self.slab, self._key, self.change = optics, slab, key, change
+    optics: Optics
+    slab: Slab
+    key: bytes | None
+    is_kept: bool
+    change: Change | None = None
 
-    def changed(self, change: Change) -> "Piece":
-        """Return a piece whose features are those of the changed slab."""
-        return Piece(self.optics, self.slab, self._key, change)
+    def remember(self, compute: Callable[[], _Value], *inputs: Any) -> _Value:
+        """Return ``compute()``, which depends only on the features and `inputs`."""
+        cache = self.optics.cache if self.key else None
+        return remembered(cache, compute, self.key, self.change, *inputs)
 
     def features(self, z: int, window: Window) -> PixelFeatures:
         """Describe a window of one plane."""
-        cache = self.optics.cache
-        if cache is None or self._key is None:
+        if not self.is_kept:
             return self.optics.describer.describe(self._seen, z, window)
 
         def describe() -> PixelFeatures:
             features = self.optics.describer.describe(self._seen, z, window)
             return features.finished() if self.optics.is_live else features
 
-        inputs = self._key, self.change, z, window, self.optics.is_live
-        return cache.remember(describe, "pixel features", *inputs)
+        return self.remember(describe, "features", z, window, self.optics.is_live)
 
     @cached_property
     def _seen(self) -> Slab:

@@ -1,17 +1,16 @@
 """Fitting again after a stroke, from the last fit's features and weights.
 
-Each round trains briefly on all the strokes, old and new. If some were taken back, it
-starts from new weights, as the old ones would remember them.
+Each round trains briefly on all the strokes, old and new. Weights remember strokes that
+were taken back, so it goes on from the last ones that never saw those, or starts anew.
 """
 
 import contextlib
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._exposure import Exposure
 from sklearn_segclass.features._memory import ImageMemory
@@ -19,7 +18,13 @@ from sklearn_segclass.image._fingerprint import fingerprint
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters._samples import survey as surveyed_windows
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling.pixels._lessons import Lesson, Painted, Table, Teacher
+from sklearn_segclass.labeling.pixels._lessons import (
+    Lesson,
+    Painted,
+    Teacher,
+    draw_anywhere,
+    draw_labelled,
+)
 from sklearn_segclass.labeling.pixels._looking import Look
 from sklearn_segclass.labeling.pixels._model import PixelModel
 from sklearn_segclass.labeling.pixels._stopping import stop_if_asked
@@ -34,18 +39,41 @@ from sklearn_segclass.labeling.pixels._training import (
     class_offsets,
     classes_in,
     recipe_for,
+    standardize,
 )
-from sklearn_segclass.neural._perceptron import draw_rows
 from sklearn_segclass.neural._pixel_network import PixelNetwork, train_pixel_network
 
-_WARM_STEPS, _ANEW_STEPS, _WARM_RATE, _ANEW_RATE = 50, 120, 0.008, 0.02
-_WARM_DECAY, _ANEW_DECAY = 2, 1.5
 _ROUND_ROWS, _MOMENT_ROWS, _ANYWHERE_ROWS = 5000, 500, 1500
-_KEPT_ROWS, _LESSON_ROWS = 40_000, (300, 3000)  # in all; and the least and most of one
+_KEPT_ROWS = 40_000  # that new lessons share
+_LEAST_ROWS, _MOST_ROWS = 300, 3000  # of one lesson
 _MOST_PATCHES, _MOST_PIXELS = 400, 2**24
+_MOST_STAGES = 16
 _SAME_LEVELS = 0.1  # of the span; copies differ by more
 
 _Place = tuple[int | bytes | None, ...]  # an image's digest and number, and a corner
+_Lessons = dict[_Place, Lesson]
+
+
+class _Stage(NamedTuple):
+    """A network on standardised features, and all that it has been taught."""
+
+    network: PixelNetwork
+    classes: Array
+    strokes: dict[_Place, tuple[bytes | None, Painted]]  # with the key of the features
+
+    @classmethod
+    def of(cls, network: PixelNetwork, classes: Array, lessons: _Lessons) -> Self:
+        strokes = {place: (x.key, x.painted) for place, x in lessons.items()}
+        return cls(network, classes, strokes)
+
+    def still_holds(self, classes: Array, lessons: _Lessons) -> bool:
+        """Tell whether nothing that it was taught has been taken back."""
+        return np.array_equal(classes, self.classes) and all(
+            place in lessons
+            and lessons[place].key == key
+            and lessons[place].painted.includes(painted)
+            for place, (key, painted) in self.strokes.items()
+        )
 
 
 class Session(NamedTuple):
@@ -53,11 +81,20 @@ class Session(NamedTuple):
 
     settings: bytes | None  # all that bears on the features, but for the images
     images: list[bytes | None]  # the digests of those with strokes
-    classes: Array
     model: PixelModel
-    network: PixelNetwork | None  # on standardised features
-    lessons: dict[_Place, Lesson]
-    n_rounds: int
+    seed: int
+    lessons: _Lessons
+    stages: list[_Stage]  # of the last rounds, each gone on from the one before
+    n_rounds: int = 0
+
+    def may_level_otherwise(self, images: list[bytes | None], classes: Array) -> bool:
+        """Tell whether a fresh fit might. With several images, labels have a say."""
+        has_same_classes = np.array_equal(classes, self.stages[-1].classes)
+        return images != self.images or (len(images) > 1 and not has_same_classes)
+
+    def rng(self) -> np.random.Generator:
+        """Return a generator that gives other draws in each round."""
+        return np.random.default_rng([self.seed, 1 + self.n_rounds])
 
 
 class _Image(NamedTuple):
@@ -89,21 +126,18 @@ def refit(
     settings, digests = fingerprint(options, headers), [x.digest for x in images]
     if session is not None and (settings is None or session.settings != settings):
         session = None
-    if session is None or session.images != digests:
+    if session is None or session.may_level_otherwise(digests, classes):
         survey, exposure = training.survey(data, sources)
-        has_all = session is not None and set(session.images) <= set(digests)
-        if not (session and has_all and _levels_alike(survey, exposure, session.model)):
-            classes, model = training.train(data, survey, exposure)
-            network = PixelNetwork(*model.coefs).for_standard(model.mean, model.scale)
-            session = Session(settings, digests, classes, model, network, {}, 0)
+        if session is None or not _can_take_in(session, digests, survey, exposure):
+            _, model = training.train(data, survey, exposure)
+            session = Session(settings, digests, model, training.seed, {}, [])
             lessons = _lessons(training, data, images, session)
-            return classes, model, session._replace(lessons=lessons)
+            network = PixelNetwork(*model.coefs).for_standard(model.mean, model.scale)
+            stages = [_Stage.of(network, classes, lessons)]
+            return classes, model, session._replace(lessons=lessons, stages=stages)
 
     lessons = _lessons(training, data, images, session)
-    if not _only_adds(lessons, classes, session):
-        session = session._replace(network=None)
-    session = session._replace(images=digests, classes=classes, lessons=lessons)
-    session = _round(training, session)
+    session = _round(training, classes, lessons, session._replace(images=digests))
     return classes, session.model, session
 
 
@@ -133,8 +167,16 @@ def _painted_images(
     return images
 
 
-def _levels_alike(survey: Survey, exposure: Exposure | None, model: PixelModel) -> bool:
-    """Tell whether a model levels each image much as a new `exposure` would."""
+def _can_take_in(
+    session: Session,
+    images: list[bytes | None],
+    survey: Survey,
+    exposure: Exposure | None,
+) -> bool:
+    """Tell whether images were only added, and a fresh fit would level all alike."""
+    model = session.model
+    if not set(session.images) <= set(images):
+        return False
     if exposure is None or not model.exposure:
         return exposure is None and not model.exposure
     for seen in survey.images.values():
@@ -151,13 +193,15 @@ def _lessons(
     data: LabelledImages,
     images: list[_Image],
     session: Session,
-) -> dict[_Place, Lesson]:
+) -> _Lessons:
     """Return the lesson of each patch, keeping those of the session that still hold."""
     n_patches = sum(len(image.painted) for image in images)
-    n_rows = int(np.clip(_KEPT_ROWS // n_patches, *_LESSON_ROWS))
-    rng = _rng_of(training, session)
-    teacher = Teacher(n_rows, training.augment, rng, training.should_stop)
-    optics, lessons = session.model.optics(training.cache, is_live=True), {}
+    n_rows = int(np.clip(_KEPT_ROWS // n_patches, _LEAST_ROWS, _MOST_ROWS))
+    teacher = Teacher(
+        n_rows, training.augment, session.seed, session.rng(), training.should_stop
+    )
+    optics = session.model.optics(training.cache, is_live=True)
+    lessons: _Lessons = {}
     for number, (position, source, digest, patches) in enumerate(images):
         n_twins = sum(image.digest == digest for image in images[:number])
         with _opened(training, source) as memory:
@@ -165,67 +209,46 @@ def _lessons(
             for painted in patches:
                 place = digest, n_twins, *(span.start for span in painted.patch.window)
                 earlier = session.lessons.get(place)
-                lessons[place] = teacher.lesson(painted, look, earlier)
+                lessons[place] = teacher.lesson(painted, len(lessons), look, earlier)
     return lessons
 
 
-def _only_adds(lessons: dict[_Place, Lesson], classes: Array, session: Session) -> bool:
-    """Tell whether all that the session's weights learnt is still to be learnt."""
-    return np.array_equal(classes, session.classes) and all(
-        place in lessons
-        and lessons[place].key == earlier.key
-        and lessons[place].painted.includes(earlier.painted)
-        for place, earlier in session.lessons.items()
-    )
+def _round(
+    training: PixelTraining, classes: Array, lessons: _Lessons, session: Session
+) -> Session:
+    """Train on all lessons, from the last network that knows nothing else."""
+    stages = list(session.stages)
+    while stages and not stages[-1].still_holds(classes, lessons):
+        stages.pop()
+    start = stages[-1].network if stages else None
+    recipe = recipe_for([x.painted.patch for x in lessons.values()], is_directed=False)
+    is_brief = bool(stages) and stages[-1].strokes.keys() == lessons.keys()
 
-
-def _round(training: PixelTraining, session: Session) -> Session:
-    """Train on the session's lessons: from its network, or anew if it has none."""
-    lessons, rng = list(session.lessons.values()), _rng_of(training, session)
-    codes = session.classes.searchsorted(np.concatenate([x.classes for x in lessons]))
-    weights = np.concatenate([x.weights for x in lessons])
-    weights /= np.bincount(codes, weights)[codes]  # the classes are equally common
-    rows, chosen, weights = Table([x.rows for x in lessons], weights).draw(
-        _ROUND_ROWS, rng
+    rng = session.rng()
+    rows, codes, weights = draw_labelled(
+        list(lessons.values()), classes, _ROUND_ROWS, rng
     )
-    moments = standardization(rows[draw_rows(weights, _MOMENT_ROWS, rng)])
-    mean, scale = np.array(moments, np.float32)
-    rows -= mean
-    rows *= scale
-
-    recipe = recipe_for([x.painted.patch for x in lessons], is_directed=False)
-    steps, rate, decay = (
-        (_WARM_STEPS, _WARM_RATE, _WARM_DECAY)
-        if session.network
-        else (_ANEW_STEPS, _ANEW_RATE, _ANEW_DECAY)
-    )
-    recipe = recipe._replace(
-        schedule=recipe.schedule._replace(
-            n_steps=steps, rate=rate, decay=decay * recipe.schedule.decay
-        )
-    )
+    mean, scale = standardize(rows, weights, _MOMENT_ROWS, rng)
     network = train_pixel_network(
         rows,
         session.model.describer.n_detail,
-        codes[chosen],
+        codes,
         weights,
-        recipe,
+        recipe.for_round(is_brief),
         rng,
-        start=session.network,
+        start,
         on_step=partial(stop_if_asked, training.should_stop),
     )
     raw = network.for_raw(mean, scale)
-    anywhere, _, areas = Table.anywhere(lessons).draw(_ANYWHERE_ROWS, rng)
+    anywhere, areas = draw_anywhere(list(lessons.values()), _ANYWHERE_ROWS, rng)
     offsets = class_offsets(raw.logits(anywhere), training.balance, areas)
     model = session.model._replace(
         coefs=list(raw), mean=mean, scale=scale, class_offsets=offsets
     )
-    return session._replace(model=model, network=network, n_rounds=session.n_rounds + 1)
-
-
-def _rng_of(training: PixelTraining, session: Session) -> np.random.Generator:
-    """Return a generator that gives other draws in each round."""
-    return np.random.default_rng([training.rng.integers(2**32), session.n_rounds])
+    stages = [*stages, _Stage.of(network, classes, lessons)][-_MOST_STAGES:]
+    return session._replace(
+        model=model, lessons=lessons, stages=stages, n_rounds=session.n_rounds + 1
+    )
 
 
 @contextlib.contextmanager

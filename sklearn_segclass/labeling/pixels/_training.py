@@ -72,7 +72,8 @@ class PixelTraining(NamedTuple):
     verbose: bool
     n_jobs: int | None
     cache: Cache | None
-    rng: np.random.Generator
+    seed: int
+    rng: np.random.Generator  # from that seed
     should_stop: ShouldStop | None
 
     def run(
@@ -164,10 +165,7 @@ class PixelTraining(NamedTuple):
         """Train the network or the classifier. The rows are standardised in place."""
         (rows, codes, weights, _), rng = sample, self.rng
         describer, exposure, pixel_size, *_ = examples.optics
-        moments = standardization(rows[draw_rows(weights, _MOMENT_ROWS, rng)])
-        mean, scale = np.array(moments, np.float32)
-        rows -= mean
-        rows *= scale
+        mean, scale = standardize(rows, weights, _MOMENT_ROWS, rng)
         labelled = codes != UNLABELLED
         classifier, coefs = None, []
         if self.classifier is None:
@@ -220,6 +218,17 @@ def recipe_for(patches: list[Patch], is_directed: bool) -> Recipe:
         return FOR_DIRECTED_MASKS if is_directed else FOR_MASKS
     planes = {(x.image, *(span.start for span in x.window[:-2])) for x in patches}
     return for_scribbles(len({patch.image for patch in patches}), len(planes))
+
+
+def standardize(
+    rows: Array, weights: Array, n_drawn: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Standardise rows in place, by n of them; return the mean and the scale."""
+    moments = standardization(rows[draw_rows(weights, n_drawn, rng)])
+    mean, scale = np.array(moments, np.float32)
+    rows -= mean
+    rows *= scale
+    return mean, scale
 
 
 def class_offsets(scores: Array, balance: float, weights: Array | None = None) -> Array:
