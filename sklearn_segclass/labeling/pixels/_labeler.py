@@ -247,7 +247,7 @@ class PixelLabeler(ImageStep):
         """
         # Another thread may predict meanwhile, so the work is done on a copy.
         draft = object.__new__(type(self))
-        vars(draft).update(vars(self))
+        draft.__dict__ = dict(vars(self))
         draft._should_stop = should_stop
         draft._fit_batch(X, y)
         del draft._should_stop
@@ -318,7 +318,7 @@ class PixelLabeler(ImageStep):
         if self.warm_start:
             self._train(batch, y)
         else:
-            vars(self).pop("_session", None)
+            self.__dict__.pop("_session", None)
             self.learn_once(batch, y, self._train, but=("tile_size", "_should_stop"))
 
     def _train(self, batch: Batch, y: Any) -> None:
@@ -341,7 +341,7 @@ class PixelLabeler(ImageStep):
             self._should_stop,
         )
         sources = for_training(self.sources_of(batch))
-        session = vars(self).pop("_session", None)
+        session = self.__dict__.pop("_session", None)
         if self.warm_start and self.classifier is None:
             self.classes_, model, self._session = refit(
                 training, data, sources, session
