@@ -101,7 +101,7 @@ def test_volumes_are_matched_whole():
     truth[:, :2] = 1
     found = truth * np.array([1, 1, 1, 2])[:, None, None]
     assert object_f1([truth], [found]) == object_f1(truth, found, axes="ZYX") == 2 / 3
-    assert object_f1(truth, found) == object_f1([truth], [found], axes="TYX") == 1
+    assert object_f1([*truth], [*found]) == object_f1([truth], [found], axes="TYX") == 1
 
 
 @pytest.mark.parametrize("marks", ["all", "some objects", "two planes", "bare planes"])
@@ -159,3 +159,24 @@ def test_a_search_with_a_cache_trains_and_looks_once(monkeypatch):
     assert n_calls == search(None, threshold=[0.5])[1]
     assert scores == search(None, **grid)[0]
     assert scores[0] > scores[1]
+
+
+def test_a_bare_stack_is_never_taken_for_bands():
+    image, numbers = nuclei()
+    model = sc.ObjectSegmenter()
+    for call in model.predict, model.transform, lambda X: model.number_objects(*X):
+        with pytest.raises(ValueError, match="axes='ZYX' for a stack"):
+            call([image])
+    found = sc.segment_objects(image, pixel_size=SPACING)
+    assert object_f1([numbers], [found]) == 1
+    many_bands = np.repeat(image[3, ..., None], 12, axis=2)
+    assert sc.segment_objects(many_bands).shape == image.shape[1:]
+
+
+def test_one_array_of_three_axes_is_scored_only_by_its_axes():
+    whole = np.ones((2, 8, 8), int)
+    halved = whole.cumsum(axis=0)
+    with pytest.raises(ValueError, match="one stack or a batch"):
+        count_error(whole, halved)
+    assert count_error(whole, halved, axes="ZYX") == 1
+    assert count_error(whole, halved, axes="YX") == 0

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 import zarr
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 from sklearn_segclass import read_mask, read_samples
 from sklearn_segclass.grid.windows import tiles_of, whole
@@ -117,6 +119,52 @@ def test_files_that_differ_are_not_joined(along):
     paths = [save(Path(f"{k}.png"), STACK[0, k:]) for k in range(2)]
     with pytest.raises(ValueError, match=r"cannot be joined: the shape of .*1\.png"):
         read_samples(Joined(paths, along))
+
+
+def test_planes_are_not_joined_out_of_order_or_across_a_gap():
+    paths = [save(Path(f"p/z{z + 8}.png"), STACK[z]) for z in range(5)]
+    with pytest.raises(ValueError, match=r"out of order: .*z8.png follows .*z12.png"):
+        Joined(sorted(paths), "Z")
+    assert_array_equal(read_mask(Joined(paths[::-1], "z")), STACK[::-1])
+    assert Joined(sorted(paths), "C").paths[0].endswith("z10.png")
+    paths.pop(2).unlink()
+    with pytest.raises(ValueError, match=r"'z11.png' follows 'z9.png'"):
+        Joined("p", "T")
+    assert_array_equal(read_mask(Joined(paths, "Z")), STACK[[0, 1, 3, 4]])
+    assert read_samples(Joined("p", "C")).bands.shape == (40, 36, 4)
+
+
+@pytest.mark.parametrize(
+    ("west", "names", "trait"), [(90, "ab", "place"), (0, "ba", "order of the bands")]
+)
+def test_dates_of_other_ground_or_other_bands_are_not_joined(west, names, trait):
+    for path, x, own in ("a.tif", 0, "ab"), ("b.tif", west, names):
+        grid = rasterio.Affine(30, 0, x, 0, -30, 0)
+        with rasterio.open(
+            path, "w", "GTiff", 36, 40, 2, 32633, grid, "uint16"
+        ) as file:
+            file.write(STACK[:2])
+            file.descriptions = tuple(own)
+    with pytest.raises(ValueError, match=f"cannot be joined: the {trait} of"):
+        read_samples(Joined(["a.tif", "b.tif"], "T"))
+
+
+def test_joined_frames_are_upright():
+    frames, exif = STACK[:2].astype(np.uint8), Image.Exif()
+    exif[274] = 3
+    for t, frame in enumerate(frames):
+        Image.fromarray(frame).save(f"{t}.png", exif=exif)
+    found = read_samples(Joined("*.png", "T")).bands[..., 0]
+    assert_array_equal(found, frames[:, ::-1, ::-1])
+
+
+def test_level_of_a_zarr_stack_is_not_taken_for_bands():
+    save_zarr("a.zarr", STACK, "zyx", [1, 1, 1], "0.4")
+    with pytest.raises(ValueError, match="does not say what its axes are"):
+        read_samples("a.zarr/s0")
+    assert_array_equal(read_samples("a.zarr/s0", axes="ZYX").bands[..., 0], STACK)
+    zarr.save_array("b.zarr", SERIES[0, 0])
+    assert_array_equal(read_samples("b.zarr").bands, SERIES[0, 0])
 
 
 def test_picture_is_no_mask_of_a_series():

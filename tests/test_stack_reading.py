@@ -233,3 +233,16 @@ def test_spool_holds_a_stack():
     spool[BLOCK] = expected[BLOCK] = SERIES[0][BLOCK]
     assert_array_equal(spool[slice(0, 5), slice(0, 40)], expected)
     assert_array_equal(spool[BLOCK], expected[BLOCK])
+
+
+@pytest.mark.parametrize("field", ["pixel_size", "assumed_pixel_size"])
+def test_three_lengths_state_three_axes(tmp_path, field):
+    size = PixelSize.of((2, 0.5, 0.5))
+    tifffile.imwrite(tmp_path / "a.tif", STACK)
+    for image in STACK, tmp_path / "a.tif":
+        source = source_of(image, **{field: size})
+        assert_array_equal(source.read().bands[..., 0], STACK)
+        assert size_of(image, **{field: size}) == size
+        assert source.with_reading(**{field: None}).shape() == STACK.shape
+    assert source_of(SERIES[0, 0], **{field: size}).shape() == (40, 36)
+    assert source_of(STACK, axes="TYX", **{field: size}).shape() == (40, 36)

@@ -167,6 +167,11 @@ def _count(
     is_record = isinstance(y_pred, Segmentation | TimeSeries)
     if has_the_axes or is_record or is_file(y_pred) or is_table(y_pred):
         y_true, y_pred = [y_true], [y_pred]
+    elif axes is None and _has_three_axes(y_true) and _has_three_axes(y_pred):
+        raise ValueError(
+            f"y_pred has shape {y_pred.shape}, which may be one stack or a batch of "
+            "planes. Give axes='ZYX' for a stack, or axes='YX' for planes."
+        )
     if len(y_pred) == 0:
         raise ValueError("The batch is empty: y_pred holds 0 images.")
     targets = one_per_image(y_true, len(y_pred))
@@ -180,6 +185,10 @@ def _count(
 
     tables, repeated = zip(*weighted_tables(), strict=True)
     return ObjectCounts.pooled(tables, repeated, iou_threshold)
+
+
+def _has_three_axes(masks: Any) -> bool:
+    return getattr(masks, "ndim", 0) == 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -226,8 +235,8 @@ def object_f1(
         parts. A file of outlines will do too: see :doc:`/masks`.
     y_pred : sequence
         For each image, a numbered mask. With a single one here, `y_true` is that
-        image's. A mask may be a stack, but one array of three axes is taken for a batch
-        of planes: pass ``[stack]``, or `axes`.
+        image's. A mask may be a stack. One array of three axes may be that or a batch
+        of planes, and so needs `axes`.
     iou_threshold : float, default=0.5
         Two objects match if their intersection over union is above this. No object
         matches more than one.

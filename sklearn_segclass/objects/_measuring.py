@@ -11,7 +11,7 @@ from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_number
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import PixelSize, Reading, Source, read_mask
-from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, is_plain
+from sklearn_segclass.io.masks._mask_axes import is_plain
 from sklearn_segclass.io.masks._targets import check_mask_shape
 from sklearn_segclass.io.masks._unpaired import stack_or_series
 from sklearn_segclass.objects._brightness import brightness_columns
@@ -95,7 +95,7 @@ def measure_objects(
     if image is None:
         source, stack = None, stack_or_series(objects, "objects", axes)
     else:
-        source = _source_of(image, objects, axes)
+        source = _source_of(image, objects, axes, size)
         stack = None if is_plain(source) else source
 
     if stack is None:
@@ -114,16 +114,17 @@ def measure_objects(
     return _joined(tables) if len(tables) > 1 else tables[0]
 
 
-def _source_of(image: Any, objects: Any, axes: str | None) -> Source:
+def _source_of(
+    image: Any, objects: Any, axes: str | None, size: PixelSize | None
+) -> Source:
     if isinstance(image, Segmentation):
         return with_all_bands(image.source)
     if isinstance(image, Source):
         return image
     shape: Shape = getattr(image, "shape", ())
     is_alike = len(shape) == 3 and shape == getattr(objects, "shape", ())
-    if axes is None and is_alike and shape[-1] > MOST_SAMPLES:
-        return Source.of(image, reading=Reading(axes="ZYX", assumes_axes=True))
-    return Source.of(image, reading=Reading(axes=axes))
+    expects_stack = is_alike or bool(size and size.depth)
+    return Source.of(image, reading=Reading(axes=axes, expects_stack=expects_stack))
 
 
 def _table(

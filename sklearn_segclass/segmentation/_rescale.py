@@ -71,7 +71,8 @@ class Rescale(ImageTransformer):
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         height, width = record.working_shape
-        if (scale := math.sqrt(self.max_pixels / (height * width))) >= 1:
+        scale = math.sqrt(self.max_pixels / (height * width))
+        if scale >= 1:
             return record
         height, width = (
             min(max(round(n * scale), 1), self.max_pixels) for n in (height, width)

@@ -100,7 +100,8 @@ class Colors(NamedTuple):
     @classmethod
     def of(cls, image: Array) -> Self:
         """Measure (h, w, 3) bytes."""
-        lab = rgb_to_lab(image := rescue_exposure(image))
+        image = rescue_exposure(image)
+        lab = rgb_to_lab(image)
         samples = lab.reshape(-1, 3)[:: max(lab.size // 3 // _SAMPLED_PIXELS, 1) | 1]
         l, a, b = np.ascontiguousarray(samples.T).std(axis=1).tolist()
         contrast = math.hypot(l, _LEAST_CONTRAST)

@@ -11,6 +11,8 @@ from sklearn_segclass.io.rasters._limits import check_extent
 UNNAMED = "Q"
 _BANDS = "CS"  # channels, and the samples of a colour
 _MOST_LISTED = 6
+_MOST_COLORS = 4  # with alpha
+_MOST_UNNAMED_BANDS = 32
 _KNOWN = "TZYX" + _BANDS
 
 # Given the axes that a container states and their lengths, it may name them otherwise.
@@ -58,6 +60,26 @@ class UsersAxes:
         )
 
 
+def as_a_stack(stated: str, shape: Shape) -> str | None:
+    """The `Naming` for a user who gave three lengths of a voxel, but no axes."""
+    is_unnamed = stated in (3 * UNNAMED, UNNAMED + "YX", "SYX")
+    return "ZYX" if is_unnamed and shape[-1] > _MOST_COLORS else None
+
+
+def ends_in_bands(shape: Shape) -> bool:
+    """Tell whether the last of three unnamed axes is too short to be a width."""
+    return shape[-1] <= min(_MOST_UNNAMED_BANDS, min(shape[:2]) // 2)
+
+
+def check_not_a_stack(shape: Shape, name: str) -> None:
+    """Ask for the axes of an array whose last may be the width of its planes."""
+    if len(shape) == 3 and shape[-1] > max(_MOST_COLORS, min(shape[:2]) // 2):
+        raise ValueError(
+            f"{name} has shape {shape}, and does not say what its axes are. Give "
+            "axes='ZYX' for a stack, 'TYX' for a series, or 'CYX' or 'YXC' for bands."
+        )
+
+
 class Picking(NamedTuple):
     """How a container's axes are named, and which of its images is read."""
 
@@ -77,11 +99,11 @@ class Picking(NamedTuple):
         if len(names) == 1:
             raise ValueError(f"{name} holds only one image, so it lacks that series.")
         listed = ", ".join(repr(own) for own in names[:_MOST_LISTED] if own)
+        examples = f", such as {listed}" if listed else ""
         raise ValueError(
-            f"{name} is a multi-page file of {len(names)} images"
-            + (f", such as {listed}" if listed else "")
-            + ". Choose one by name or number: ImageFile(path, series=0) counts from "
-            "0, and the command's --series from 1."
+            f"{name} is a multi-page file of {len(names)} images{examples}. Choose one "
+            "by name or number: ImageFile(path, series=0) counts from 0, and the "
+            "command's --series from 1."
         )
 
     def level_among(self, n_levels: int, name: str) -> int:

@@ -58,6 +58,9 @@ class _Frame(Raster):
     def is_lossy(self) -> bool:
         return self._part.is_lossy()
 
+    def turn(self) -> Turn:
+        return self._part.turn()
+
 
 class _Planes(Raster):
     """There may be more files than can be open, so each is open only to be decoded."""
@@ -164,25 +167,28 @@ def _layout_with(part: Raster, joined: Joined, picking: Picking) -> Layout:
 
 
 def _check_alike(part: Raster, first: Raster, file: Any, joined: Joined) -> None:
-    def traits(raster: Raster) -> dict[str, Any]:
-        size = raster.pixel_size
-        own = {
-            "shape": raster.shape[:-1],
-            "number of time points": _n_frames(raster),
-            "pixel size": size and tuple(float(f"{side:.3g}") for side in size.sides),
-        }
-        if joined.along == "C":
-            return own | {"place": raster.place}
-        return own | {
-            "number of samples": raster.shape[-1],
-            "type": raster.dtype.name,
-            "scale and offset": raster.calibration,
-        }
-
-    expected = traits(first)
-    for trait, found in traits(part).items():
+    expected = _traits(first, joined.along)
+    for trait, found in _traits(part, joined.along).items():
         if found != expected[trait]:
             raise ValueError(
                 f"{joined.name} cannot be joined: the {trait} of {name_of(file, '')} "
                 f"is {found}, but that of the first file is {expected[trait]}."
             )
+
+
+def _traits(raster: Raster, along: str) -> dict[str, Any]:
+    """Return what files must have in common to be joined along an axis."""
+    size = raster.pixel_size
+    traits: dict[str, Any] = {
+        "shape": raster.shape[:-1],
+        "number of time points": _n_frames(raster),
+        "pixel size": size and tuple(float(f"{side:.3g}") for side in size.sides),
+        "place": raster.place,
+    }
+    if along != "C":
+        n_samples = raster.shape[-1]
+        traits["number of samples"] = n_samples
+        traits["order of the bands"] = raster.band_names if n_samples > 1 else None
+        traits["type"] = raster.dtype.name
+        traits["scale and offset"] = raster.calibration
+    return traits

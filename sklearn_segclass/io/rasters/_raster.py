@@ -142,6 +142,7 @@ class Raster:
     stated_unit: str | None = None
     frame_interval: tuple[float, str] | None = None
     is_ome = False
+    is_bare = False  # whether its axes are (H, W, bands) only for want of names
     band_names: tuple[str | None, ...] | None = None
     calibration: Calibration | None = None
     is_calibrated = False
@@ -219,10 +220,12 @@ class ArrayRaster(Raster):
 
     def _lay_out(self, name: str, picking: Picking) -> None:
         stated, shape = self.stated_axes(), tuple(self.values.shape)
-        is_bare = set(stated) <= {UNNAMED}
-        if is_bare and not (picking.naming and picking.naming(stated, shape)):
+        picked = picking.naming(stated, shape) if picking.naming else None
+        self.is_bare = set(stated) <= {UNNAMED} and picked is None
+        if self.is_bare:
             check_shape(shape, name)
-        self.layout = Layout.of(stated, shape, name, picking, "YXC" if is_bare else "")
+        usual = "YXC" if self.is_bare else ""
+        self.layout = Layout.of(stated, shape, name, picking, usual)
         self.shape, self.alpha = self.layout.shape, Alpha.NO
         self._last_mask = None, None
         self.describe()

@@ -3,13 +3,21 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, Reference, suffix_of
+import numpy as np
+
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io.rasters._names import (
+    IMAGE_SUFFIXES,
+    Reference,
+    name_of,
+    suffix_of,
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,9 @@ class Joined(Reference):
     files : sequence, or path
         Paths, or others of this class and :class:`ImageFile`, in their order. Or else
         a folder or a pattern with ``*``, whose files are sorted as people count:
-        ``z2.tif`` comes before ``z10.tif``.
+        ``z2.tif`` comes before ``z10.tif``. Planes and time points are refused if the
+        numbers in their names are out of order or, in a folder or a pattern, have a
+        gap.
     along : {"C", "Z", "T"}
         Whether the files are channels, planes or time points.
     name : str or None, default=None
@@ -81,14 +91,24 @@ class Joined(Reference):
     """
 
     def __init__(self, files: Any, along: str, name: str | None = None) -> None:
-        if along not in ("C", "Z", "T"):
+        if str(along).upper() not in ("C", "Z", "T"):
             raise ValueError(f"along must be 'C', 'Z' or 'T'; got {along!r}.")
+        self.along = along.upper()
         if isinstance(files, str | os.PathLike):
-            name, files = name or os.fspath(files), _files_at(os.fspath(files))
-        self.parts, self.along = tuple(map(_part, files)), along
+            name = name or os.fspath(files)
+            files = _files_at(os.fspath(files))
+            gap = gap_among([os.path.basename(file) for file in files])
+            if gap and self.along != "C":
+                raise ValueError(
+                    f"{name} lacks a file: {gap}. To join those that are there, list "
+                    "them."
+                )
+        self.parts = tuple(map(_part, files))
         if not self.parts:
             raise ValueError(f"There is no file to join in {name or 'the list'}.")
         self._name = name or f"{self.paths[0]} with the files joined to it"
+        if self.along != "C":
+            _check_order([name_of(part, "") for part in self.parts])
 
     def __repr__(self) -> str:
         return f"Joined({list(self.parts)!r}, along={self.along!r})"
@@ -121,7 +141,42 @@ def natural_key(text: str) -> list[Any]:
     return [int(piece) if k % 2 else piece for k, piece in enumerate(pieces)]
 
 
-def _files_at(place: str) -> Iterable[str]:
+def gap_among(texts: Sequence[str]) -> str | None:
+    """Say where the numbers in sorted texts skip a step, if they differ in just one."""
+    steps = _steps_between(texts)
+    if not steps.size:
+        return None
+    is_usual = steps == steps.min()
+    if is_usual.mean() < 0.5 or is_usual.all():  # the former are dates or depths
+        return None
+    index = int(is_usual.argmin())
+    return f"{texts[index + 1]!r} follows {texts[index]!r}"
+
+
+def _steps_between(texts: Sequence[str]) -> Array:
+    """Return the steps of the one number in which texts differ; else no steps."""
+    keys = [natural_key(text) for text in texts]
+    if len({len(key) for key in keys}) > 1:
+        return np.zeros(0)
+    varying = [column for column in zip(*keys, strict=True) if len(set(column)) > 1]
+    if len(varying) != 1 or not isinstance(varying[0][0], int):
+        return np.zeros(0)
+    return np.diff(varying[0])
+
+
+def _check_order(names: Sequence[str]) -> None:
+    """Refuse the order that `glob` or `sorted` gives to numbered files."""
+    steps = _steps_between(names)
+    if (steps > 0).any() and (steps < 0).any():
+        index = int(np.argmax(steps < 0))
+        raise ValueError(
+            f"The files to join are out of order: {names[index + 1]} follows "
+            f"{names[index]}. Give their folder or a pattern with *, which are sorted "
+            "by number."
+        )
+
+
+def _files_at(place: str) -> list[str]:
     if os.path.isdir(place):
         inside = (path for path in Path(place).iterdir() if path.name[0] != ".")
         found = [str(path) for path in inside if suffix_of(path) in IMAGE_SUFFIXES]

@@ -9,7 +9,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape
-from sklearn_segclass.io.rasters._axes import Layout, Picking, UsersAxes, check_axes
+from sklearn_segclass.io.rasters._axes import (
+    Layout,
+    Picking,
+    UsersAxes,
+    as_a_stack,
+    check_axes,
+)
 from sklearn_segclass.io.rasters._band_names import check_bands
 from sklearn_segclass.io.rasters._former import FormerImage, read_former_tags
 from sklearn_segclass.io.rasters._levels import (
@@ -110,6 +116,7 @@ class Reading:
     is_former: bool = False  # as for the models of formats 1 to 4
     axes: str | None = None  # the user's
     assumes_axes: bool = False  # they are only for an image that names none
+    expects_stack: bool = False  # so three unnamed axes are Z, Y and X
     frame: int | None = None  # the time point, in a series
     series: int | str | None = None  # the image, in a file of several
     level: int = 0  # of a pyramid
@@ -117,6 +124,9 @@ class Reading:
     def __post_init__(self) -> None:
         if self.pixel_size is not None:
             object.__setattr__(self, "pixel_size", PixelSize.of(self.pixel_size))
+        size = self.pixel_size or self.assumed_pixel_size
+        if size and size.depth:
+            object.__setattr__(self, "expects_stack", True)
         if self.bands is not None:
             object.__setattr__(self, "bands", check_bands(self.bands))
         if self.axes is not None:
@@ -124,8 +134,11 @@ class Reading:
 
     def picking(self, name: str) -> Picking:
         """Return the part of it that bears on the axes of the image with this name."""
-        naming = self.axes and UsersAxes(self.axes, name, not self.assumes_axes)
-        return Picking(naming or None, self.frame, self.series, self.level)
+        picking = Picking(None, self.frame, self.series, self.level)
+        if self.axes:
+            naming = UsersAxes(self.axes, name, overrules=not self.assumes_axes)
+            return picking._replace(naming=naming)
+        return picking._replace(naming=as_a_stack) if self.expects_stack else picking
 
 
 class Header(NamedTuple):

@@ -7,9 +7,8 @@ from typing import IO, Any
 import tifffile
 from tifffile import PHOTOMETRIC
 
-from sklearn_segclass.io.rasters._axes import Layout, Picking
+from sklearn_segclass.io.rasters._axes import Layout, Picking, ends_in_bands
 
-_MOST_UNNAMED_BANDS = 32
 _COMPANION = re.compile(
     r"(?<![a-z])(label|macro|overview|preview|thumbnail)(?![a-z])", re.IGNORECASE
 )
@@ -91,6 +90,5 @@ def camera_raw(name: str) -> str:
 def layout_of(series: Any, name: str, picking: Picking) -> Layout:
     axes, shape = series.axes.replace("E", "C"), tuple(series.shape)
     # Told nothing, tifffile stores an (H, W, bands) array as H narrow pages.
-    is_narrow = shape[-1] <= min(_MOST_UNNAMED_BANDS, min(shape[:2]) // 2)
-    usual = "YXC" if axes == "QYX" and is_narrow else ""
+    usual = "YXC" if axes == "QYX" and ends_in_bands(shape) else ""
     return Layout.of(axes, shape, name, picking, usual)

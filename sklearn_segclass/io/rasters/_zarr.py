@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.io.rasters._axes import UNNAMED, Picking
+from sklearn_segclass.io.rasters._axes import UNNAMED, Picking, check_not_a_stack
 from sklearn_segclass.io.rasters._band_names import true_names
 from sklearn_segclass.io.rasters._limits import MAX_BYTES
 from sklearn_segclass.io.rasters._pixel_size import in_microns
@@ -73,6 +73,8 @@ class ZarrRaster(ArrayRaster):
                 f"{name} is stored in chunks past the limit of {MAX_BYTES:,} bytes."
             )
         super().__init__(node, name, kinds, picking)
+        if self.is_bare:  # as is the folder of one level within an OME-Zarr image
+            check_not_a_stack(self.shape, name)
 
     def stated_axes(self) -> str:
         names = getattr(self.values.metadata, "dimension_names", None) or ()

@@ -25,6 +25,7 @@ from sklearn_segclass.image import (
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._targets import MaskRules, is_mask
+from sklearn_segclass.io.rasters._axes import check_not_a_stack
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.labeling.pixels._stopping import stop_if_asked
@@ -214,6 +215,7 @@ class ObjectSegmenter(ImageTransformer):
 
     def transform_one(self, record: Segmentation) -> Segmentation:
         """Return the record with its objects as regions, and label 0 outside."""
+        self._check_axes(record.source)
         return record.with_objects(self._held(record.working_source, 1))
 
     def number_objects(self, image: Any, progress: Progress = id) -> tuple[Plane, int]:
@@ -235,6 +237,7 @@ class ObjectSegmenter(ImageTransformer):
         """
         if not isinstance(image, Source):
             image = Source.of(image, reading=reading_of(self))
+        self._check_axes(image)
         source, *later = self.check_batch([image]).working_sources
         if later:
             raise ValueError(
@@ -300,7 +303,16 @@ class ObjectSegmenter(ImageTransformer):
     def _predict_one(self, n_jobs: int | None, item: Source | Segmentation) -> Array:
         if isinstance(item, Segmentation):
             return self.transform_one(item).labels
+        self._check_axes(item)
         return self._held(item, n_jobs)
+
+    def _check_axes(self, source: Source) -> None:
+        """Take no bare stack for many bands, unless they were chosen or learnt."""
+        if source.reading.bands or getattr(self, "mixture_", None) is not None:
+            return
+        with source.open() as image:
+            if image.raster.is_bare:
+                check_not_a_stack(image.raster.shape, source.name)
 
     def _held(self, source: Source, n_jobs: int | None) -> Array:
         with source.open() as image:
