@@ -18,10 +18,11 @@ from sklearn.datasets import load_sample_image
 from sklearn_segclass import (
     SCENE_CLASSES,
     label_scene,
+    make_band_segmenter,
     make_pixel_labeler,
     segment_objects,
 )
-from sklearn_segclass.plot import plot_classes
+from sklearn_segclass.plot import plot_classes, plot_regions
 
 COVER = {  # red, green, blue and near infrared
     "town": (1300, 1250, 1200, 1900),
@@ -77,10 +78,24 @@ for region in regionprops(objects):
 
 true_color = (scene[..., :3] / 2000).clip(0, 1) ** 0.8
 (mask,) = make_pixel_labeler().fit([scene], [on_scene]).predict([scene])
-top[2].imshow(np.where(on_scene[..., None] < 0, true_color, (1, 1, 0)))
+with_strokes = np.where(on_scene[..., None] < 0, true_color, (1, 1, 0))
+top[2].imshow(with_strokes)
 plot_classes(true_color, mask, list(COVER), ax=bottom[2])
 
 titles = "photo", "objects to count", "generated satellite scene, with strokes"
 for ax, title in zip(top, titles, strict=True):
     ax.set(title=title, xticks=[], yticks=[], frame_on=False)
+plt.show()
+
+# %%
+# Without any strokes, the band segmenter divides the same scene into regions.
+
+segmenter = make_band_segmenter().set_params(merge__n_regions=80)
+(regions,) = segmenter.predict([scene])
+
+_, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 2.8), layout="constrained")
+plot_regions(true_color, regions, ax=left).set_title("regions, with no training")
+middle.imshow(with_strokes)
+middle.set(title="three strokes", xticks=[], yticks=[], frame_on=False)
+plot_classes(true_color, mask, list(COVER), ax=right).set_title("classes from them")
 plt.show()

@@ -1,5 +1,6 @@
 """The reference says what the code does."""
 
+import importlib
 import inspect
 import re
 from inspect import Parameter
@@ -18,6 +19,19 @@ PUBLIC = {
     for name in module.__all__
     if inspect.isclass(value := getattr(module, name)) or inspect.isfunction(value)
 }
+PUBLIC_MODULES = [
+    "sklearn_segclass",
+    "sklearn_segclass.choosing",
+    "sklearn_segclass.features",
+    "sklearn_segclass.image",
+    "sklearn_segclass.io",
+    "sklearn_segclass.labeling",
+    "sklearn_segclass.metrics",
+    "sklearn_segclass.objects",
+    "sklearn_segclass.persistence",
+    "sklearn_segclass.plot",
+    "sklearn_segclass.segmentation",
+]
 PASS_THEIR_OPTIONS_ON = {"class_mean_accuracy", "mean_iou"}
 NO_PUBLISHED_METHOD = {
     "FunctionSegmenter",
@@ -60,9 +74,26 @@ def test_each_estimator_has_an_example(cls):
     assert any(line.startswith(">>>") for line in sections(cls)["Examples"])
 
 
-def test_the_reference_lists_every_public_name():
+def names_in_the_reference():
+    """Return the full name of each entry in the page's summaries and data."""
     page = (Path(__file__).parents[1] / "doc/api.rst").read_text("utf-8")
-    assert set(PUBLIC) <= set(re.findall(r"^   (\w+)$", page, re.MULTILINE))
+    _, *parts = re.split(r"^\.\. (?:current)?module:: (.+)$", page, flags=re.MULTILINE)
+    names = set()
+    for module, text in zip(parts[::2], parts[1::2], strict=True):
+        entries = re.findall(r"^(?:\.\. data::)? +([\w.]+)$", text, re.MULTILINE)
+        names.update([module, *(f"{module}.{entry}" for entry in entries)])
+    return names
+
+
+@pytest.mark.parametrize("path", PUBLIC_MODULES)
+def test_the_reference_lists_every_public_name(path):
+    listed = names_in_the_reference()
+    missing = [
+        name
+        for name in importlib.import_module(path).__all__
+        if f"{path}.{name}" not in listed and f"sklearn_segclass.{name}" not in listed
+    ]
+    assert not missing
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)

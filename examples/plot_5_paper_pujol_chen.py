@@ -2,8 +2,9 @@
 Pujol and Chen, stage by stage
 ==============================
 
-A vector median, a number of colours read off the neural gas's error curve, and regions
-merged by Fisher distance.
+A vector median filter smooths the photo. Its colours are then clustered, and the areas
+of one colour are merged by their Fisher distance. The number of colours is read off the
+error curve of a neural gas, which is drawn below.
 """
 
 import matplotlib.pyplot as plt

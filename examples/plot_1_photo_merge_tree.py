@@ -2,8 +2,9 @@
 One merge tree, several cuts
 ============================
 
-A merger keeps the order of its merges. Every cut is nested in the next, and none costs
-a second run. The strength of a boundary is the height at which it disappears.
+The segmenter merges small regions into larger ones, and keeps the order of its merges,
+the *merge tree*. Cutting the tree gives any number of regions without a second run.
+The later a boundary disappears, the stronger it is.
 """
 
 import matplotlib.pyplot as plt

@@ -1,6 +1,6 @@
 """
-Every pixel of a micrograph
-===========================
+Classes in a micrograph
+=======================
 
 A few strokes on a stained section of colon teach the pixel labeler three classes. It
 works at full size, so it keeps each nucleus of the stroma apart.

@@ -1,6 +1,6 @@
 """
-Regions from any bands
-======================
+Regions in a micrograph
+=======================
 
 The band segmenter needs no training. It keeps the order of its merges, so one run gives
 every level. Clustering the regions then sorts a stained section into kinds of tissue.

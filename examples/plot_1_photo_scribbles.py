@@ -1,6 +1,6 @@
 """
-From scribbles to a mask
-========================
+Your own classes in a photo
+===========================
 
 A few strokes teach the scene labeler the classes of one photo.
 """
