@@ -1,6 +1,6 @@
 """
-Cutting out one object
-======================
+Cutting one thing out of a photo
+================================
 
 A box says which object is meant, and strokes correct the result. Nothing is trained.
 """
@@ -22,7 +22,7 @@ masks = {
     "from the box and the strokes": cut_out(photo, box, strokes, cache=cache),
 }
 
-_, (first, *others) = plt.subplots(1, 3, figsize=(12, 2.9), layout="constrained")
+_, (first, *others) = plt.subplots(1, 3, figsize=(12, 3.1), layout="constrained")
 first.imshow(np.where(strokes[..., None] == 1, [0, 255, 255], photo))
 frame = plt.Rectangle((left, top), right - left, bottom - top, fill=False, color="cyan")
 first.add_patch(frame)

@@ -22,8 +22,9 @@ scribbles[140:146, 225:350] = 2
 labeler = make_scene_labeler().fit([photo], [scribbles])
 
 _, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 2.9), layout="constrained")
-left.imshow(np.where(scribbles[..., None] < 0, photo, 255))
-left.set(title="scribbles", xticks=[], yticks=[])
+inks = np.array([(255, 0, 0), (60, 140, 255), (0, 200, 0)])
+left.imshow(np.where(scribbles[..., None] < 0, photo, inks[scribbles]))
+left.set(title="strokes", xticks=[], yticks=[])
 middle.imshow(labeler.predict_proba([photo])[0][..., 1], vmin=0, vmax=1)
 middle.set(title="probability of crockery", xticks=[], yticks=[])
 plot_classes(photo, labeler.predict([photo])[0], names, ax=right).set_title("mask")

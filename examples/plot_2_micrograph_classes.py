@@ -27,9 +27,10 @@ scribbles[patch][section[patch][..., 0] < 160] = 2
 
 labeler = make_pixel_labeler().fit([section], [scribbles])
 
-_, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 4.3), layout="constrained")
-left.imshow(np.where(scribbles[..., None] < 0, section, 0))
-left.set(title="scribbles", xticks=[], yticks=[])
+_, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 3.7), layout="constrained")
+inks = np.array([(255, 0, 0), (0, 60, 255), (0, 200, 0)])
+left.imshow(np.where(scribbles[..., None] < 0, section, inks[scribbles]))
+left.set(title="strokes, and one labelled patch", xticks=[], yticks=[])
 middle.imshow(labeler.predict_proba([section])[0][..., 2], vmin=0, vmax=1)
 middle.set(title="probability of a stroma nucleus", xticks=[], yticks=[])
 plot_classes(section, labeler.predict([section])[0], names, ax=right).set_title("mask")

@@ -19,7 +19,7 @@ section = data.immunohistochemistry()[200:, :312]
 means = regions.to_frame().filter(like="_mean")
 kinds = KMeans(5, random_state=0).fit_predict((means - means.mean()) / means.std())
 
-_, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 4.3), layout="constrained")
+_, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 4.5), layout="constrained")
 for ax, level in ((left, regions), (middle, regions.cut(25))):
     ax.imshow(segmentation.mark_boundaries(section, level.labels))
     ax.set(title=f"{level.n_regions} regions", xticks=[], yticks=[])

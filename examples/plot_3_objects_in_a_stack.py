@@ -26,7 +26,8 @@ stack = rng.poisson(100 + 150 * gaussian_filter(1.0 * (distance < radius), 0.8))
 objects = segment_objects(stack, axes="ZYX", pixel_size=spacing)
 
 grey = (stack - stack.min()) / np.ptp(stack)
-tinted = label2rgb(objects, grey, plt.get_cmap("tab20").colors, 0.6, bg_color=None)
+colors = plt.get_cmap("hsv")(rng.permutation(objects.max()) / objects.max())[:, :3]
+tinted = label2rgb(objects, grey, colors, alpha=0.5, bg_color=None)
 figure, (top, bottom) = plt.subplots(2, 4, figsize=(12, 5), layout="constrained")
 for above, below, z in zip(top, bottom, (8, 12, 16, 20), strict=True):
     above.imshow(grey[z], cmap="gray", vmin=0, vmax=1)
