@@ -3,6 +3,7 @@
 from sklearn_segclass.features._backbone import Backbone
 from sklearn_segclass.features._blocks import HSVBlockFeatures
 from sklearn_segclass.features._filter_bank import FilterBank
+from sklearn_segclass.features._pixels import PixelDescriber, PixelFeatures
 from sklearn_segclass.features._pooler import RegionPooler
 from sklearn_segclass.features._regions import RegionFeatures
 from sklearn_segclass.features._table import RegionTable
@@ -12,6 +13,8 @@ __all__ = [
     "Backbone",
     "FilterBank",
     "HSVBlockFeatures",
+    "PixelDescriber",
+    "PixelFeatures",
     "RegionFeatures",
     "RegionPooler",
     "RegionTable",

@@ -1,13 +1,16 @@
 """All that is known about the pixels of a window, each part at its own stride."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._backbone import SIDE_MULTIPLE, Backbone
 from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.features._slabs import Slab
+from sklearn_segclass.features._slabs import Slab, SlabReader
+from sklearn_segclass.features._view import View, planes_per_step
 from sklearn_segclass.features._volume_filters import VolumeFilters
 from sklearn_segclass.grid.planes import (
     CELL,
@@ -17,7 +20,15 @@ from sklearn_segclass.grid.planes import (
     interpolate,
     mix,
 )
-from sklearn_segclass.grid.windows import grown, shape_of, strips_of, within
+from sklearn_segclass.grid.windows import (
+    grown,
+    shape_of,
+    strips_of,
+    tiles_of,
+    whole,
+    within,
+)
+from sklearn_segclass.io import Source
 
 GRID = 64  # windows start at multiples of this, so that all share their cells
 _DETAIL_SIGMA = 5  # wider scales are context
@@ -67,6 +78,30 @@ class PixelDescriber(NamedTuple):
     def reach(self) -> int:
         """The margin that a window needs within its plane, to be as in the whole."""
         return max(self.bank.reach(), 2 * _BACKBONE_REACH if self.backbone else 0)
+
+    def planes_of(self, image: Any) -> Iterator["PixelFeatures"]:
+        """Describe all of an image, or each plane of a stack, at its own pixel size.
+
+        Parameters
+        ----------
+        image : path, array-like or Source
+            Its values are taken as they are, on the scale that the bank learnt.
+
+        Returns
+        -------
+        iterator of PixelFeatures
+        """
+        source = image if isinstance(image, Source) else Source.of(image)
+        with source.open() as opened:
+            shape, filters = opened.shape, self.volume_filters
+            if filters is not None and len(shape) == 2:
+                raise ValueError(f"{source.name} is no stack, but plane_step is set.")
+            step = planes_per_step(opened, None, filters.plane_step) if filters else 1
+            view = View(opened, partial(self.bank.read, opened), shape, shape)
+            reader = SlabReader(view, filters, step)
+            for window in tiles_of(whole(shape), *(1, *shape[-2:])[-len(shape) :]):
+                slab = reader.read(window)
+                yield self.describe(slab, slab.own[0], whole(slab.shape))
 
     def describe(self, slab: Slab, z: int, window: Window) -> "PixelFeatures":
         """Describe a window of one of a slab's planes. It must start on the `GRID`."""

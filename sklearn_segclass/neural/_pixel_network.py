@@ -111,8 +111,8 @@ def train_pixel_network(
     n_detail: int,
     codes: Array,
     weights: Array,
-    recipe: Recipe,
-    rng: np.random.Generator,
+    recipe: Recipe = FOR_MASKS,
+    rng: np.random.Generator | int = 0,
     start: PixelNetwork | None = None,
     on_step: Callable[[], None] = lambda: None,
 ) -> PixelNetwork:
@@ -130,8 +130,8 @@ def train_pixel_network(
         The number of leading features that are detail.
     codes, weights : ndarray of shape (n_rows,)
         Each row's class, from 0, and how often it is drawn.
-    recipe : Recipe
-    rng : Generator
+    recipe : Recipe, default=that for masks
+    rng : Generator or int, default=0
     start : PixelNetwork or None, default=None
         An earlier result to go on from. It is left as it is.
     on_step : callable, default=nothing
@@ -141,7 +141,7 @@ def train_pixel_network(
     -------
     PixelNetwork
     """
-    n_classes = codes.max() + 1
+    n_classes, rng = codes.max() + 1, np.random.default_rng(rng)
     schedule, trust, n_hidden = recipe.for_rows(int(np.count_nonzero(weights)))
     if start is None:
         n_hidden = min(max(_UNITS_PER_CLASS * n_classes, n_hidden), _MOST_HIDDEN_UNITS)
