@@ -61,7 +61,8 @@ def classes(folder):
         paint(hand, 1, [(360, 300), (440, 330)], [(370, 105), (460, 95)])
         paint(hand, 0, [(120, 480), (220, 475)])
         take(hand, "painting", with_layers=True)
-        hand.key("u")
+        for _ in range(2):
+            hand.key("u")
         take(hand, "painting-unsure")
 
 
@@ -75,7 +76,7 @@ def cut_out(folder):
     with opened(folder, coffee=data.coffee()) as hand:
         hand.switch(2)
         paint(hand, 2, [(10, 160), (310, 420)])
-        paint(hand, 0, [(245, 207), (285, 215)])
+        paint(hand, 0, [(245, 207), (285, 215)], [(80, 290), (160, 290)])
         take(hand, "painting-cut-out")
 
 

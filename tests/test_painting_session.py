@@ -12,11 +12,11 @@ from PIL import Image
 from skimage.data import coins
 
 from sklearn_segclass import load_model, read_mask
-from sklearn_segclass.painting import Project, _answering, _class_mode
+from sklearn_segclass.painting import Project, Session, _answering, _class_mode
 from sklearn_segclass.painting._answering import overlap, tiles_for
 from sklearn_segclass.painting._chunks import Chunks
 from sklearn_segclass.painting._sliced import Thinned, pyramid_of
-from sklearn_segclass.painting._worker import Listener, Worker
+from sklearn_segclass.painting._worker import Listener, Run, Worker
 from tests.painting_helpers import DISC, Desk, discs
 
 SHAPE = 3, 300, 530
@@ -140,6 +140,17 @@ def test_each_model_gets_a_name_and_results_of_its_own(desk, tmp_path):
     desk.settle()
     assert "classes-2.model" in desk.status
     assert first.read_bytes() == before
+
+
+def test_a_model_learns_all_strokes_even_before_an_image_is_open(desk, tmp_path):
+    desk.paint_both()
+    desk.session.close()
+    session = Session(Project(tmp_path / "project"), Listener(), lambda call: call())
+    try:
+        saved = session.classes.save(Run(Listener(), lambda call: call()))
+    finally:
+        session.close()
+    assert saved.model.classes_.tolist() == [1, 2]
 
 
 def test_a_stopped_errand_leaves_no_model(desk, tmp_path):

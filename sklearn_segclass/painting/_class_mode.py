@@ -53,17 +53,11 @@ class ClassMode(ModelMode):
 
     def open(self, name: str, run: Run) -> Page:
         """Read an image and, the first time, the strokes on all the others."""
-        for other in self._unread:
-            run.check()
-            try:
-                self.masks.load(other)
-            except Exception as error:
-                self._faults[other] = message_of(error)
-        self._unread = []
+        self._read_strokes(run.check)
         page = super().open(name, run)
         if self._faults.pop(name, None):
             self.edition += 1
-        for other, fault in self._faults.items():
+        for other, fault in self._faults.copy().items():
             run.call(run.listener.fail, f"{other} teaches nothing. {fault}")
         return page
 
@@ -75,6 +69,7 @@ class ClassMode(ModelMode):
     def remove_class(self, value: int) -> None:
         """Drop a class and its strokes. Their masks are first copied to ``kept``."""
         self.project.classes.check_removable()
+        self._read_strokes()
         self.masks.flush()
         for marked in list(self.masks.loaded.values()):
             if value in marked.marks.values():
@@ -109,6 +104,7 @@ class ClassMode(ModelMode):
 
     def final_model(self, run: Run) -> Pipeline:
         """Fit afresh, as ``segclass train`` does, and show that model's answer."""
+        self._read_strokes(run.check)
         if len(self.painted_values()) < 2:
             raise ValueError("There is no model yet. Paint two classes first.")
         run.call(run.listener.report, "Fitting the model to all strokes…")
@@ -124,6 +120,16 @@ class ClassMode(ModelMode):
 
     def job_of(self, model: Pipeline) -> Job:
         return Labelling(model)
+
+    def _read_strokes(self, check: Callable[[], None] = lambda: None) -> None:
+        """Read the masks that were there at the start, unless that has been done."""
+        for name in self._unread:
+            check()
+            try:
+                self.masks.load(name)
+            except Exception as error:
+                self._faults[name] = message_of(error)
+        self._unread = []
 
     def _fit(self, run: Run) -> None:
         edition = self.edition
