@@ -255,11 +255,18 @@ def test_a_photo_is_cut_out(images, tmp_path):
 def test_a_stack_is_painted_plane_by_plane(tmp_path):
     noise = np.random.default_rng(0).normal(0, 8, (5, 2, *DISC.shape))
     stack = (60 + 120 * DISC + noise).astype(np.uint16)
-    tifffile.imwrite(tmp_path / "s.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
-    with Hand(Project(tmp_path / "s.tif")) as hand:
+    (tmp_path / "s").mkdir()
+    for name, part in (("s.tif", stack), ("t.tif", stack[:3, :, :80])):
+        path = tmp_path / "s" / name
+        tifffile.imwrite(path, part, imagej=True, metadata={"axes": "ZCYX"})
+    with Hand(Project(tmp_path / "s")) as hand:
         paint_both(hand)
         assert hand.panel.error.text() == ""
         assert np.mean((hand.layers.result.data[4] == 2) == DISC) > 0.9
+        hand.key(".")
+        hand.settle()
+        assert hand.viewer.dims.nsteps == (3, 80, 128)
+        assert not hand.layers.doubt.visible
     saved = tifffile.imread(tmp_path / "s-project/strokes/s.tif.tif")
     assert saved.any(axis=(1, 2)).tolist() == [False, False, True, False, False]
 
@@ -282,6 +289,7 @@ def test_a_large_image_is_answered_where_it_is_seen(tmp_path):
 
         hand.key(".")  # the same layers take a pyramid of another shape and depth
         hand.settle()
+        assert hand.session.page.view == np.s_[0:2176, 0:96]
         assert hand.layers.result.data[0][-68, 48] == 2
         assert hand.layers.marks.brush_size > 20  # as the whole image is in view
 

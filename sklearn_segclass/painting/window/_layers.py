@@ -68,14 +68,14 @@ class Layers:
         """Put another page into the same layers."""
         self._page = page
         for layer, channel in zip(self._images, page.channels, strict=True):
-            layer.data = self._data(channel.values)["data"]
+            _refill(layer, self._data(channel.values)["data"])
             layer.contrast_limits = layer.contrast_limits_range = channel.limits
         for layer, values in ((self.result, page.result), (self.doubt, page.doubt)):
             if layer is not None:
-                layer.data = self._data(values)["data"]
+                _refill(layer, self._data(values)["data"])
                 layer.editable = False
         self.put_brush_away()
-        self.marks.data = page.marks
+        _refill(self.marks, page.marks)
 
     def put_brush_away(self) -> None:
         """Take no more strokes, and forget the history that an undo would replay."""
@@ -158,6 +158,13 @@ class Layers:
             contrast_limits=channel.limits,
             **style,
         )
+
+
+def _refill(layer: Image | Labels, data: Any) -> None:
+    """Replace a layer's data. A hidden one would go on stating its old size."""
+    was_visible, layer.visible = layer.visible, True
+    layer.data = data
+    layer.visible = was_visible
 
 
 def _layout_of(page: Page) -> Any:
