@@ -76,7 +76,8 @@ class CenterClusterer(
         self.cluster_centers_, self.n_clusters_ = centers, len(centers)
         self.inertia_ = float((weights * distances).sum())
         self.labels_ = labels[inverse]
-        if (weightless := inverse < 0).any():
+        weightless = inverse < 0
+        if weightless.any():
             self.labels_[weightless] = nearest_labels(
                 table[weightless], centers, metric
             )
@@ -131,6 +132,7 @@ class CenterClusterer(
 def partition_by(centers: Array, rows: Array, metric: Metric) -> Partition:
     """Give (n_rows, n_features) rows to their nearest centres; leave none empty."""
     centers = np.array(centers, rows.dtype, order="C")
-    while move_empty_centers(rows, centers, found := assign(rows, centers, metric)):
-        pass
+    found = assign(rows, centers, metric)
+    while move_empty_centers(rows, centers, found):
+        found = assign(rows, centers, metric)
     return Partition(centers, *found)

@@ -18,6 +18,7 @@ from sklearn_segclass._core.nested import (
 from sklearn_segclass._core.rows import group_means
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import (
+    FLOATS,
     check_count,
     check_magnitude,
     check_number,
@@ -168,10 +169,20 @@ default="k-means++"
 
 def _check_centers(init: ArrayLike, n_clusters: int | None, n_features: int) -> Array:
     """Return `init` as an array, if its shape is (n_clusters, n_features)."""
-    centers: Array = check_array(init, input_name="init")
-    if centers.shape != (expected := (n_clusters or len(centers), n_features)):
+    centers: Array
+    if isinstance(init, np.ndarray) and _is_clean_table(init):
+        centers = np.asarray(init)  # the general checks take a twentieth of a small fit
+    else:
+        centers = check_array(init, input_name="init")
+    expected = n_clusters or len(centers), n_features
+    if centers.shape != expected:
         raise ValueError(f"init has shape {centers.shape}; expected {expected}.")
     return centers
+
+
+def _is_clean_table(values: Array) -> bool:
+    is_table = values.ndim == 2 and values.size > 0 and values.dtype in FLOATS
+    return bool(is_table and np.isfinite(values).all())
 
 
 def _centers_from(
@@ -202,7 +213,8 @@ def _plus_plus(
 
     For each, a few rows are drawn by their error, and the one that helps most is kept.
     """
-    if len(rows) > (n_draws := max(_SEEDING_ROWS, 20 * n_clusters)):
+    n_draws = max(_SEEDING_ROWS, 20 * n_clusters)
+    if len(rows) > n_draws:
         drawn = rng.choice(len(rows), n_draws, p=weights / weights.sum())
         rows, weights = rows[drawn], np.ones(n_draws)
     n_trials = 2 + 2 * int(np.log(n_clusters))

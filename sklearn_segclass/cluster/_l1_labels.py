@@ -78,6 +78,7 @@ class L1Labels:
         self._rows, self._metric = for_kernel(rows), metric
         self._turns = metric.turns(np.float64)
         self._angles = np.flatnonzero(metric.is_angle)
+        self._exact = np.array(centers, np.float64, order="C")  # `centers`, for kernels
         n_centers, n_features = centers.shape
         self._rounding = float((n_features + 2) * np.finfo(rows.dtype).eps)
         n_blocks, width = -(-len(rows) // _BLOCK), n_features + -n_features % _GROUP
@@ -132,13 +133,13 @@ class L1Labels:
         """Label the rows by (n_centers, n_features); return the longest way moved."""
         rows, turns = self._rows, self._turns
         blocks, scratch = self._blocks, self._scratch
-        old, new = (np.array(c, np.float64, order="C") for c in (self.centers, centers))
-        shift = _close_gaps(old, new, turns, np.empty(len(new)), blocks.gaps)
+        new = np.array(centers, np.float64, order="C")
+        shift = _close_gaps(self._exact, new, turns, np.empty(len(new)), blocks.gaps)
         n_tied = _relabel(
             rows, blocks, new, turns, self._angles, self._rounding, scratch, self.labels
         )
         search_again(rows, scratch.tied[:n_tied], centers, self._metric, self.labels)
-        self.centers = centers
+        self.centers, self._exact = centers, new
         return shift
 
 

@@ -154,7 +154,8 @@ class CMCQuantizer(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def _place_unseen(self, colors: Array, labels: Array) -> Array:
         """Replace each -1 in (n,) labels by the barycentre nearest to its colour."""
-        if (unseen := labels < 0).any():
+        unseen = labels < 0
+        if unseen.any():
             palette = self.cluster_centers_
             labels[unseen] = nearest_by_cmc(colors[unseen], palette, self.l, self.c)
         return labels
