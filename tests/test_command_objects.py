@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_segclass as sc
 from sklearn_segclass.choosing import choose_and_train
-from sklearn_segclass.cli._pairing import pair_by_name
+from sklearn_segclass.results._pairing import pair_by_name
 
 Y, X = np.indices((128, 128))
 NUMBERS = (Y // 32 * 4 + X // 32 + 1) * (np.hypot(Y % 32 - 15.5, X % 32 - 15.5) < 10)

@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngInfo
 
 import sklearn_segclass as sc
 from sklearn_segclass._core.atomic import replacing
-from sklearn_segclass.results import _batch, _jobs
+from sklearn_segclass.results import _batch, _regions
 from tests.helpers import COMMAND, landscape, load, save
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
@@ -142,15 +142,15 @@ def test_the_commands_keep_each_others_results(run, out, order):
         assert np.array_equal(load(out / mask), sc.label_scene(f"in/{mask[0]}.jpg"))
 
 
-def test_results_of_the_first_release_are_neither_photos_nor_replaced(run, project):
+def test_results_of_the_first_release_are_never_replaced(run, project):
     (info := PngInfo()).add_text("segclass", json.dumps(["a.jpg", "f", [1.0]]))
-    old = save(project / "in/a.png", landscape(0)[1], pnginfo=info).read_bytes()
-    (project / "in/shares.csv").write_text(
+    old = save(project / "out/a.png", landscape(0)[1], pnginfo=info).read_bytes()
+    (project / "out/shares.csv").write_text(
         table := "photo,mask,x\na.jpg,a.png,1.000000\n"
     )
-    assert "2 of 2" in run("label in -o in")
-    assert (project / "in/a.png").read_bytes() == old
-    assert (project / "in/shares.edited.csv").read_text() == table
+    assert "2 of 2" in run("label in -o out")
+    assert (project / "out/a.png").read_bytes() == old
+    assert (project / "out/shares.edited.csv").read_text() == table
 
 
 def test_a_full_disk_ends_the_run_and_costs_no_result(run, out, monkeypatch, recwarn):
@@ -268,7 +268,7 @@ def test_any_failure_costs_one_photo(run, out, monkeypatch, error):
         if source.name.endswith("a.jpg"):
             raise error
 
-    monkeypatch.setattr(_jobs, "blank_pixels", fail_on_a)
+    monkeypatch.setattr(_regions, "blank_pixels", fail_on_a)
     assert "a.jpg: " in run("segment in -o out", 1)
     assert list(contents(out)) == ["b.png"]
 

@@ -15,8 +15,8 @@ from sklearn_segclass import (
     make_block_labeler,
     save_model,
 )
-from sklearn_segclass.cli._pairing import pair_by_name
 from sklearn_segclass.io.masks._class_tables import read_class_table
+from sklearn_segclass.results._pairing import pair_by_name
 from tests.helpers import load, save
 
 TABLE = "value,name,color\n0,sky,#0000ff\n1,prés,lime\n2,=1+1,#f00\n"

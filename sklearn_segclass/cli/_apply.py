@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from pathlib import Path
 
-from sklearn_segclass.cli._console import Bars, mention
+from sklearn_segclass.cli._console import Bars
 from sklearn_segclass.cli._models import (
     SHIPPED,
     finding,
@@ -103,15 +103,16 @@ def _apply(
         scheduler=options.scheduler,
         joins=tuple(options.join),
     )
-    batch = BatchRun(job, request, Bars())
+    watcher = Bars()
+    batch = BatchRun(job, request, watcher)
     batch.run()
-    mention(
+    watcher.mention(
         "results got longer names, to keep files that are edited, from another model "
         "or from elsewhere",
         batch.slots.displaced,
     )
     if job.command == "label":
-        mention(
+        watcher.mention(
             "large maps lose their detail, as this model shrinks them; one from "
             "train --method pixels would not",
             batch.large_maps,

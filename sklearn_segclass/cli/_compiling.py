@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -12,23 +11,16 @@ from numba.core import event
 def on_first_compilation(
     callback: Callable[[], None],
 ) -> contextlib.AbstractContextManager[Any]:
-    """Within this context, call back once if a kernel has to be compiled.
-
-    The garbage collector also rests while Numba compiles, which saves a tenth.
-    """
+    """Within this context, call back once if a kernel has to be compiled."""
     return event.install_listener("numba:compile", _FirstCompilation(callback))
 
 
 class _FirstCompilation(event.Listener):
     def __init__(self, callback: Callable[[], None]) -> None:
         self._callback = functools.cache(callback)
-        self._was_collecting: list[bool] = []  # compilations nest
 
     def on_start(self, event: event.Event) -> None:
         self._callback()
-        self._was_collecting.append(gc.isenabled())
-        gc.disable()
 
     def on_end(self, event: event.Event) -> None:
-        if self._was_collecting.pop():
-            gc.enable()
+        pass

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -25,17 +25,6 @@ _LEAST_PAUSE = 10  # seconds between signs of life
 def say(message: str) -> None:
     """Print one line to standard error, above any progress bar."""
     tqdm.write(f"segclass: {' '.join(message.split())}", sys.stderr)
-
-
-def mention(what: str, paths: Collection[Path]) -> None:
-    """Say in one line how many files something holds for, if for any."""
-    if paths:
-        say(f"{what}: {len(paths)}, such as {min(paths)}")
-
-
-def say_skipped(message: str) -> None:
-    """Tell of a file or a folder that is left out."""
-    say(f"skipped: {message}")
 
 
 class Bars(Watcher):
@@ -57,7 +46,8 @@ class Bars(Watcher):
 
     @contextlib.contextmanager
     def tiles(self, source: Source) -> Iterator[Progress]:
-        n_pixels, sizes = math.prod(source.shape()) * len(source.frames()), []
+        n_pixels = math.prod(source.shape()) * len(source.frames())
+        sizes = []  # of the tiles that are done
 
         def advance(window: Window) -> None:
             sizes.append(math.prod(span.stop - span.start for span in window))
@@ -74,12 +64,15 @@ def clock(stage: str) -> Iterator[None]:
 
     def tick() -> None:
         seconds = 0
-        while not over.wait(pause := max(_LEAST_PAUSE, seconds // 2)):
+        pause = _LEAST_PAUSE
+        while not over.wait(pause):
             seconds += pause
+            pause = max(_LEAST_PAUSE, seconds // 2)
             say(f"still {stage}, after {tqdm.format_interval(seconds)}")
 
     over = threading.Event()
-    (thread := threading.Thread(target=tick)).start()
+    thread = threading.Thread(target=tick)
+    thread.start()
     try:
         yield
     finally:

@@ -12,17 +12,16 @@ from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
 from sklearn_segclass.cli._classes import check_named, class_table, ignored_label
-from sklearn_segclass.cli._console import say
+from sklearn_segclass.cli._console import Bars, say
 from sklearn_segclass.cli._evaluate_objects import compare_objects, print_object_scores
 from sklearn_segclass.cli._models import (
+    check_labeler,
     finding,
     is_labeler,
-    labelling,
     model_named,
     object_segmenter_in,
     reading_for,
 )
-from sklearn_segclass.cli._pairing import Pairs, pair_by_name
 from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._numbering import are_numbered
@@ -35,6 +34,7 @@ from sklearn_segclass.metrics._report import confusion_text, report_text
 from sklearn_segclass.metrics._tables import Comparison
 from sklearn_segclass.results._jobs import Job, Labelling
 from sklearn_segclass.results._joining import are_regular, check_files
+from sklearn_segclass.results._pairing import Pairs, pair_by_name
 from sklearn_segclass.results._watching import explain
 from sklearn_segclass.results._workers import workers
 
@@ -51,10 +51,10 @@ def evaluate(options: argparse.Namespace) -> bool:
     segmenter = object_segmenter_in(model)
     only_finds = bool(segmenter) and not is_labeler(model)
     if not only_finds:
-        labelling(model, name)
+        check_labeler(model, name)
     pairs = pair_by_name(
         options.images, options.masks, options.class_column, options.layer,
-        only_finds, options.join,
+        only_finds, options.join, Bars(),
     )  # fmt: skip
     if pairs.are_predictions:
         raise ValueError(
@@ -122,18 +122,20 @@ def _evaluate_classes(
 ) -> bool:
     if options.diameter is not None:
         raise ValueError("--diameter needs a model of objects, and masks of objects.")
-    table = class_table(options)
+    legend = class_table(options)
     own_names = dict(job.model[-1].class_names or {}) | job.names
     pairs = [*zip(sources, masks, strict=True)]
-    rules, pairs = _settled(rules, pairs, table.names or own_names)
+    rules, pairs = _settled(rules, pairs, legend.names or own_names)
     found = _compare_all(partial(_compare, job, rules), job, pairs, options)
-    if not (tables := [t for tiles in found for t in tiles]):
+    tables = [table for tiles in found for table in tiles]
+    if not tables:
         raise ValueError("The masks have not one labelled pixel, so there is no score.")
-    check_named(np.concatenate([t.first for t in tables]).tolist(), table, options)
-    names = job.names | table.names
+    true_values = np.concatenate([table.first for table in tables])
+    check_named(true_values.tolist(), legend, options)
+    names = job.names | legend.names
     no_class: tuple[Any, ...] = rules.unlabelled, no_class_of(job.model)
-    if _shares_names(job.names, table.names):
-        tables = [_by_name(t, table.names, job.names) for t in tables]
+    if _shares_names(job.names, legend.names):
+        tables = [_by_name(table, legend.names, job.names) for table in tables]
         names, no_class = {}, ("",)
     _print_scores([Comparison(1.0, tables, no_class)], names)
     return len(found) < len(sources)
@@ -149,9 +151,9 @@ def _settled(
             check_files(image)
             if not isinstance(mask, PreparedMask):
                 check_files(mask)
-        return rules.settled(
-            [m for _, m in pairs], [image for image, _ in pairs], names
-        )
+        images = [image for image, _ in pairs]
+        masks = [mask for _, mask in pairs]
+        return rules.settled(masks, images, names)
 
     try:
         return settle(rules, pairs), pairs
@@ -199,9 +201,8 @@ def _compare(
 
 
 def _shares_names(first: Mapping[Any, str], second: Mapping[Any, str]) -> bool:
-    return not {n.lower() for n in first.values()}.isdisjoint(
-        map(str.lower, second.values())
-    )
+    known = {name.lower() for name in first.values()}
+    return any(name.lower() in known for name in second.values())
 
 
 def _by_name(

@@ -21,7 +21,7 @@ from sklearn_segclass.pipelines import (
 )
 from sklearn_segclass.results._finding import Finding
 from sklearn_segclass.results._jobs import Labelling
-from sklearn_segclass.results._regions import SegmentingAny
+from sklearn_segclass.results._regions import Segmenting
 from sklearn_segclass.segmentation import BandRegionMerger, Segmenter
 
 SHIPPED = ("scenes", "objects")
@@ -39,7 +39,7 @@ def object_segmenter_in(model: Any) -> ObjectSegmenter | None:
     return next((s for s in steps_of(model) if isinstance(s, ObjectSegmenter)), None)
 
 
-def segmenting(options: argparse.Namespace) -> SegmentingAny:
+def segmenting(options: argparse.Namespace) -> Segmenting:
     """Return the segmenters that the options name, with their settings.
 
     If they name none, nor a setting that only one has, each image gets its own.
@@ -51,7 +51,7 @@ def segmenting(options: argparse.Namespace) -> SegmentingAny:
             raise ValueError("Regions from bands take --scale, and no --threshold.")
         merger = _with_settings(last, options)
         is_alone = len(steps_of(model)) == 1
-        return SegmentingAny(model, None, merger if is_alone else None, is_alone)
+        return Segmenting(model, None, merger if is_alone else None, is_alone)
     if options.scale is not None:
         raise ValueError("--scale needs --method bands.")
     for name in ("n_regions", "threshold", "min_size"):
@@ -66,9 +66,9 @@ def segmenting(options: argparse.Namespace) -> SegmentingAny:
             last.set_params(**{name: value})
     last.check_parameters()
     if options.model or options.method or options.threshold is not None:
-        return SegmentingAny(model, options.n_regions)
+        return Segmenting(model, options.n_regions)
     merger = _with_settings(BandRegionMerger(), options)
-    return SegmentingAny(model, options.n_regions, merger)
+    return Segmenting(model, options.n_regions, merger)
 
 
 def _segmenter(options: argparse.Namespace) -> Pipeline:
@@ -104,12 +104,17 @@ def _with_settings(
 
 def labelling(model: Any, name: str) -> Labelling:
     """Return the job of a model that must be a fitted labeler."""
+    check_labeler(model, name)
+    return Labelling(model)
+
+
+def check_labeler(model: Any, name: str) -> None:
+    """Require a fitted labeler."""
     if not is_labeler(model):
         _refuse_objects(model, name)
         raise ValueError(f"{name} holds no labeler pipeline.")
     if not hasattr(model[-1], "classes_"):
         raise ValueError(f"{name} holds a labeler that has not been fitted.")
-    return Labelling(model)
 
 
 def finding(model: Any, name: str, diameter: float | None = None) -> Finding:
@@ -126,7 +131,7 @@ def finding(model: Any, name: str, diameter: float | None = None) -> Finding:
             "segment."
         )
     if isinstance(model[-1], SegmentLabeler):
-        labelling(model, name)
+        check_labeler(model, name)
     if diameter is not None:
         segmenter.set_params(diameter=diameter)
     segmenter.check_parameters()

@@ -12,18 +12,18 @@ from sklearn_segclass.cli._classes import (
     check_named,
     class_table,
     ignored_label,
-    names_in_polygons,
 )
-from sklearn_segclass.cli._console import clock, say
-from sklearn_segclass.cli._pairing import Pairs, pair_by_name
+from sklearn_segclass.cli._console import Bars, clock, say
 from sklearn_segclass.io import Reading
 from sklearn_segclass.io.masks._class_tables import ClassTable
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._references import picked
 from sklearn_segclass.persistence import load_model, save_model
+from sklearn_segclass.results._class_names import names_in_polygons
 from sklearn_segclass.results._jobs import Labelling
 from sklearn_segclass.results._joining import check_files
+from sklearn_segclass.results._pairing import Pairs, pair_by_name
 from sklearn_segclass.results._workers import workers
 
 _MODELS = {
@@ -41,7 +41,7 @@ def train(options: argparse.Namespace) -> bool:
     table = class_table(options)
     pairs = pair_by_name(
         options.images, options.masks, options.class_column, options.layer,
-        of_objects=options.method == "objects", joins=options.join,
+        of_objects=options.method == "objects", joins=options.join, watcher=Bars(),
     )  # fmt: skip
     photos, masks, are_predictions = pairs
     for files in (*photos, *masks):
@@ -63,7 +63,8 @@ def train(options: argparse.Namespace) -> bool:
     if method != "objects":
         check_named(model.classes_.tolist(), table, options)
     for step in model:  # these were for this run
-        step.set_params(**{k: v for k, v in _QUIET.items() if k in step.get_params()})
+        own = _QUIET.keys() & step.get_params().keys()
+        step.set_params(**{name: _QUIET[name] for name in own})
     _check_output(options.output)
     clear_drafts(options.output.parent)
     save_model(model, options.output)

@@ -48,7 +48,7 @@ _LEARNT_FROM_X = (
 # Once glibc has freed a block this large, it keeps that much memory for reuse instead
 # of handing each image's temporary arrays back, to be faulted in again for the next.
 # The colour segmenter is a tenth faster for it. The block is never touched. (`mallopt`
-# would set a policy for the user's whole process; only the command does that.)
+# would set a policy for the user's whole process.)
 np.empty(30 * 2**20, np.uint8)
 
 

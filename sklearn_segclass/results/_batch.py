@@ -28,8 +28,8 @@ from sklearn_segclass.results._csv import Rows
 from sklearn_segclass.results._folders import find_images, walk
 from sklearn_segclass.results._jobs import Job
 from sklearn_segclass.results._joining import (
-    Image,
     Join,
+    NamedImage,
     check_files,
     join_files,
     paths_of,
@@ -42,7 +42,7 @@ from sklearn_segclass.results._stamps import Stamp, digest_of, origin_of, read_s
 from sklearn_segclass.results._storing import remove, replacing_folder
 from sklearn_segclass.results._tables import Tables
 from sklearn_segclass.results._watching import Watcher, explain
-from sklearn_segclass.results._workers import reuse_memory, workers
+from sklearn_segclass.results._workers import workers
 
 _PHOTOS_FOR_PROCESSES = 1000  # below this, threads win by starting at once
 _CHUNK_PHOTOS, _CHUNK_BYTES = 16, 2**22
@@ -100,7 +100,8 @@ class BatchRun:
         self._large: list[Task] = []
         self._bound: list[Task] = []  # to this machine, as they are several files
         self.large_maps: list[Path] = []  # that a model of photos was given
-        self.slots = Slots(self._folder, [name for _, name in self._photos.values()])
+        names = [image.name for image in self._photos.values()]
+        self.slots = Slots(self._folder, names)
 
     def run(self) -> None:
         """Bring every photo's results up to date, and the tables come what may."""
@@ -109,8 +110,6 @@ class BatchRun:
             raise PermissionError(f"{self._folder} cannot be written to.")
         for folder, _ in walk(self._folder):
             clear_drafts(folder)
-        if self._job.is_tiled:
-            reuse_memory()
         with contextlib.ExitStack() as stack:
             if self._tables:
                 self._tables.update()
@@ -183,7 +182,7 @@ class BatchRun:
         if chunk:
             yield chunk
 
-    def _plan(self, path: Path, image: Image) -> tuple[Task, bool]:
+    def _plan(self, path: Path, image: NamedImage) -> tuple[Task, bool]:
         """Return what is left to do for a photo, and whether to do it by tiles."""
         check_files(image.files)
         source = Source.of(image.files, reading=self._request.reading)
@@ -221,7 +220,7 @@ class BatchRun:
         if self._tables and stamp.counting and not self._tables.has_objects(old):
             return self._parts
         kept = (paths[part] for part in self._parts if part not in lacking)
-        _place_on_map([p for p in kept if not sidecar_of(p).exists()], place)
+        _place_on_map([p for p in kept if not os.path.exists(sidecar_of(p))], place)
         return lacking
 
     def _receive(self, reply: _Reply | str) -> None:
@@ -260,7 +259,7 @@ class BatchRun:
         self._watcher.advance()
 
     def _fail(self, message: str) -> None:
-        self._watcher.say(f"skipped: {message}")
+        self._watcher.skipped(message)
         self.n_failed += 1
         self._watcher.advance()
 
@@ -309,7 +308,8 @@ def _work(job: Job, tasks: list[Task]) -> list[_Reply | str]:
     replies: list[_Reply | str] = []
     for task in tasks:
         try:
-            results, files = Results(job, task), {}
+            results = Results(job, task)
+            files = {}
             for part in task.parts:
                 file = io.BytesIO()
                 results.write(part, file)

@@ -73,7 +73,8 @@ class Rows(NamedTuple):
 def table_bytes(groups: Mapping[Key, Rows]) -> Iterator[bytes]:
     """Yield a table, photo by photo, with all columns that any rows have."""
     ordered = sorted(groups.items())
-    columns = list({title: 0 for _, rows in ordered for title in rows.filled_columns()})
+    titles = (title for _, rows in ordered for title in rows.filled_columns())
+    columns = list(dict.fromkeys(titles))
     columns.sort(key=lambda title: title != "frame")
     texts = [*columns, *(text for key, rows in ordered for text in (*key, rows.text))]
     if not all(map(str.isascii, texts)):

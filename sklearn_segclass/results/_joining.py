@@ -18,7 +18,7 @@ _NOUNS = {"C": "channels", "Z": "planes", "T": "time points"}
 Join = tuple[str, str]  # an axis, and the text before what differs in the files' names
 
 
-class Image(NamedTuple):
+class NamedImage(NamedTuple):
     """What is read, and its name below the folder that was given."""
 
     files: Path | Joined
@@ -27,29 +27,34 @@ class Image(NamedTuple):
 
 def join_files(
     names: dict[Path, Path], joins: Sequence[Join], on_error: Callable[[str], None]
-) -> dict[Path, Image]:
+) -> dict[Path, NamedImage]:
     """Join files, axis by axis. Each image is found under a path that stands for it.
 
     A file whose name lacks the text of a join stays as it is. Without a text, all the
     files in one folder are joined.
     """
-    images = {path: Image(path, name) for path, name in names.items()}
-    for along, text in sorted(joins, key=lambda join: not join[1]):
+    images = {path: NamedImage(path, name) for path, name in names.items()}
+    whole_folders_last = sorted(joins, key=lambda join: not join[1])
+    for along, text in whole_folders_last:
         images = _along(images, along, text, on_error)
     return images
 
 
 def _along(
-    images: dict[Path, Image], along: str, text: str, on_error: Callable[[str], None]
-) -> dict[Path, Image]:
-    groups: dict[Image, list[tuple[str, Path | Joined]]] = defaultdict(list)
+    images: dict[Path, NamedImage],
+    along: str,
+    text: str,
+    on_error: Callable[[str], None],
+) -> dict[Path, NamedImage]:
+    groups: dict[NamedImage, list[tuple[str, Path | Joined]]] = defaultdict(list)
     joined = {}
     for path, image in images.items():
         found = _split(path, image.name, text)
         if found is None:
             joined[path] = image
         else:
-            groups[found[0]].append((found[1], image.files))
+            group, mark = found
+            groups[group].append((mark, image.files))
     if not groups:
         raise ValueError(f"No file has {text!r} in its name, so none can be joined.")
     all_marks = {mark for members in groups.values() for mark, _ in members}
@@ -63,25 +68,25 @@ def _along(
         elif whole in images:
             on_error(f"{whole} is both a file and the name of joined ones.")
         else:
-            joined[whole] = Image(Joined(files, along, str(whole)), name)
+            joined[whole] = NamedImage(Joined(files, along, str(whole)), name)
     return dict(sorted(joined.items()))
 
 
-def _split(path: Path, name: Path, text: str) -> tuple[Image, str] | None:
+def _split(path: Path, name: Path, text: str) -> tuple[NamedImage, str] | None:
     """Return the image that a file is part of, and the mark of its place in that.
 
     The mark is a number after a letter, and else a word; the last such one counts.
     """
     if not text:
         own = name.parent if name.parent.name else Path(path.parent.name or "image")
-        return Image(path.parent, own.with_name(f"{own.name}.tif")), path.stem
+        return NamedImage(path.parent, own.with_name(f"{own.name}.tif")), path.stem
     mark = r"(\d+)" if text[-1].isalpha() else r"([^\W_]+)"
     found = re.fullmatch(f"(.*){re.escape(text)}{mark}(.*)", path.stem, re.DOTALL)
     if found is None:
         return None
     stem = (found[1] + found[3]).lstrip("-_. ") or path.parent.name
     whole = stem + path.suffix
-    return Image(path.with_name(whole), name.with_name(whole)), found[2]
+    return NamedImage(path.with_name(whole), name.with_name(whole)), found[2]
 
 
 def _lacking(marks: Sequence[str], all_marks: set[str]) -> str | None:

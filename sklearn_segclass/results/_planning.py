@@ -41,14 +41,16 @@ def plan_for(job: Job, source: Source, extras: Collection[str]) -> Plan:
         check_whole(shape, source.name)
     n_pixels = math.prod(shape) * (n_frames or 1)
     has_many = n_pixels > _PIXELS_FOR_TILES
-    is_large = has_many or n_pixels * n_samples > _SAMPLES_FOR_TILES
-    is_large = is_large and (is_tiled or n_frames is not None)
-    is_large = is_large or suffix == ZARR  # a worker cannot send a folder back
+    is_heavy = has_many or n_pixels * n_samples > _SAMPLES_FOR_TILES
+    has_pieces = is_tiled or n_frames is not None
+    # A worker cannot send a Zarr folder back.
+    is_large = (is_heavy and has_pieces) or suffix == ZARR
     files = source.files()
-    can_be_sent = files == [source.data] and not needs_path(files[0])
-    can_be_sent = can_be_sent and (n_frames or 1) <= _MOST_SENT_FRAMES
+    is_one_file = files == [source.data] and not needs_path(files[0])
+    is_short = (n_frames or 1) <= _MOST_SENT_FRAMES
+    can_be_sent = is_one_file and is_short and not is_large
     loses_detail = bool(place and has_many and not is_tiled)
-    return Plan(suffix, place, is_large, can_be_sent and not is_large, loses_detail)
+    return Plan(suffix, place, is_large, can_be_sent, loses_detail)
 
 
 def with_series(name: Path, series: int | str | None) -> Path:

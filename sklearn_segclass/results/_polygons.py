@@ -22,7 +22,7 @@ from sklearn_segclass.io.geo._writing import (
 )
 from sklearn_segclass.objects._outlines import Outline, moments_of, object_outlines
 from sklearn_segclass.objects._scale import Scale
-from sklearn_segclass.results._jobs import NUMBERS, Legend
+from sklearn_segclass.results._legends import NUMBERS, Legend
 
 _BATCH = 4096  # outlines that are put on the map in one call
 _WRITERS = {".geojson": write_geojson, ".gpkg": write_geopackage}
@@ -138,10 +138,12 @@ def features_of(
             else:
                 color = legend.palette[value % len(legend.palette)].tolist()
                 own["area"] = own["pixels"]
-                own |= {f"area_{scale.unit}2": float(areas[i])} if scale.unit else {}
+                if scale.unit:
+                    own[f"area_{scale.unit}2"] = float(areas[i])
                 own["objectType"] = "annotation"
                 own["classification"] = {"name": name, "color": color}
-                own |= {} if values is None else {"name": str(number)}
+                if values is not None:
+                    own["name"] = str(number)
             for title, column in (attributes or {}).items():
                 own[title] = column.item(number - 1)
             yield Feature(shapes[i], own)

@@ -2,24 +2,33 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Progress
 from sklearn_segclass.features._band_statistics import band_moments
+from sklearn_segclass.grid.label_maps import renumber
+from sklearn_segclass.image import Segmentation
+from sklearn_segclass.image._drawing import outlined
 from sklearn_segclass.io import Source
+from sklearn_segclass.io.rasters._previews import blank_pixels
 from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS
 from sklearn_segclass.objects._strips import looked_up
-from sklearn_segclass.results._jobs import NUMBERS, Outcome, Segmenting, mask_type
+from sklearn_segclass.results._jobs import Job, Outcome
+from sklearn_segclass.results._legends import NUMBERS, PALETTE, Legend, mask_type
 from sklearn_segclass.segmentation import BandRegionMerger
 
 
 @dataclass(frozen=True)
-class SegmentingAny(Segmenting):
+class Segmenting(Job):
     """Find an image's regions, and describe them if they are to be polygons."""
 
+    n_regions: int | None
     merger: BandRegionMerger | None = None  # for what is no photo
     merges_photos: bool = False  # by that one too
+    command: ClassVar[str] = "segment"
+    has_tables: ClassVar[bool] = False
 
     def takes_tiles_of(self, source: Source) -> bool:
         """Tell whether an image is read by windows."""
@@ -36,10 +45,24 @@ class SegmentingAny(Segmenting):
         if self.merger is not None and self.takes_tiles_of(source):
             outcome = _merged(self.merger, source, progress)
         else:
-            outcome = super().__call__(source, parts, progress)
+            outcome = self._by_model(source, parts)
         if "polygons" in parts or "geopackage" in parts:
             return outcome._replace(attributes=band_moments(source, outcome.mask))
         return outcome
+
+    def _by_model(self, source: Source, parts: Collection[str]) -> Outcome:
+        photo = Segmentation(source)
+        (regions,) = self.model.transform([photo])
+        if self.n_regions:
+            regions = regions.at_most(self.n_regions)
+        labels, n_regions = regions.labels, regions.n_regions
+        blank = blank_pixels(source)
+        if blank is not None:
+            labels, n_regions = renumber(np.where(blank, 0, labels))
+            labels, n_regions = labels - 1, n_regions - 1
+        drawn = outlined(photo.image, labels) if "overlay" in parts else None
+        mask = labels.astype(mask_type(n_regions))
+        return Outcome(mask, Legend({}, PALETTE, 0), {}, drawn)
 
 
 def is_photo(source: Source) -> bool:

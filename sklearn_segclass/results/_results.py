@@ -16,12 +16,14 @@ from sklearn_segclass.io.rasters._writing import write_png, write_tiff
 from sklearn_segclass.io.rasters._zarr_writing import write_zarr
 from sklearn_segclass.objects._census import Counting, Objects
 from sklearn_segclass.objects._outlines import object_outlines, outlines
-from sklearn_segclass.results._found import find, narrowed
-from sklearn_segclass.results._jobs import NUMBERS, Job, Legend, mask_type
+from sklearn_segclass.results._jobs import Job
+from sklearn_segclass.results._legends import NUMBERS, Legend, mask_type
 from sklearn_segclass.results._overlays import overlay
 from sklearn_segclass.results._parts import OF_OBJECTS
 from sklearn_segclass.results._polygons import features_of, polygon_scale
-from sklearn_segclass.results._stamps import Stamp, seal, seal_folder
+from sklearn_segclass.results._seals import seal, seal_folder
+from sklearn_segclass.results._series import find, narrowed
+from sklearn_segclass.results._stamps import Stamp
 
 _MARGIN = "...."  # tifffile would strip the end of a line that ended the text
 _VECTOR_WRITERS = {"polygons": write_geojson, "geopackage": write_geopackage}
@@ -125,7 +127,8 @@ class Results:
         write_png(file, picture, {"segclass": line}, pixel_size=size)
 
     def _write_probabilities(self, file: IO[bytes], line: str, n_threads: int) -> None:
-        (values, names), text = self._probabilities(), f"{line}{_MARGIN}"
+        values, names = self._probabilities()
+        text = f"{line}{_MARGIN}"
         if self._form.axes != "YX":
             write_stack(file, values, self._form, text=text, band_names=names)
             return

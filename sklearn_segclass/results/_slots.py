@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable
 from itertools import chain, count, takewhile
 from pathlib import Path, PurePosixPath
 
-import numpy as np
-
 from sklearn_segclass.results._folders import is_unread, name_key
 from sklearn_segclass.results._parts import ENDINGS, OF_OBJECTS, ending_of
-from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
+from sklearn_segclass.results._seals import is_intact, is_unedited
+from sklearn_segclass.results._stamps import Stamp, read_stamp
 
 _LONGEST_NAME = 255  # in bytes, on nearly every file system
 
@@ -61,9 +60,9 @@ class Slots:
         ]
 
     def _recognise(self, masks: list[Path], stamp: Stamp) -> None:
-        """Know this model in stamps that name none: by its very shares of a photo."""
+        """Know this model by its shares of a photo, as stamps of 0.2.0 name none."""
         shares = {k: v for k, v in stamp.shares.items() if isinstance(v, float)}
-        if np.count_nonzero(list(shares.values())) < 2:
+        if sum(share != 0 for share in shares.values()) < 2:
             return
         for old in filter(None, map(read_stamp, masks)):
             is_same = (
@@ -77,7 +76,7 @@ class Slots:
         if old is None or not old.is_for_same_photo(stamp):
             return False
         is_ours = old.is_from_same_model(stamp) or old.settings in self._former_settings
-        return is_ours and (is_intact(path) or is_broken(path))
+        return is_ours and is_unedited(path)
 
     def _beside(self, mask: Path, ending: str, stamp: Stamp) -> Path:
         stem = self._stem(mask)

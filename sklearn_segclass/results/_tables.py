@@ -24,7 +24,8 @@ from sklearn_segclass.results._csv import (
     table_bytes,
 )
 from sklearn_segclass.results._folders import walk
-from sklearn_segclass.results._stamps import Stamp, is_intact, read_stamp
+from sklearn_segclass.results._seals import is_intact
+from sklearn_segclass.results._stamps import Stamp, read_stamp
 
 
 class Tables:
@@ -38,7 +39,8 @@ class Tables:
         self._digests = folder / ".segclass-digests"
         self._waiting = folder / ".segclass-rows"
         self._at_hand: set[str] = set()  # the digests of the objects' rows
-        for path in [self._shares, self._objects][: 1 + with_objects]:
+        wanted = [self._shares, self._objects] if with_objects else [self._shares]
+        for path in wanted:
             if _is_foreign(path):
                 raise FileExistsError(
                     f"{path} is not from segclass; choose another folder."

@@ -1,7 +1,7 @@
 """How a run tells a front end what it is doing."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from sklearn_segclass._core.typing import Progress
@@ -13,6 +13,15 @@ class Watcher:
 
     def say(self, message: str) -> None:
         """Hear of something that the user should know."""
+
+    def skipped(self, message: str) -> None:
+        """Hear of a file or a folder that is left out."""
+        self.say(f"skipped: {message}")
+
+    def mention(self, what: str, paths: Collection[Path]) -> None:
+        """Hear in one line how many files something holds for, if for any."""
+        if paths:
+            self.say(f"{what}: {len(paths)}, such as {min(paths)}")
 
     @contextlib.contextmanager
     def photos(self, n_photos: int) -> Iterator[None]:

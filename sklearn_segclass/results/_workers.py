@@ -1,10 +1,8 @@
 """Where the work runs: in threads, in processes or on a Dask cluster."""
 
 import contextlib
-import ctypes
 import logging
 import os
-import platform
 import threading
 import time
 import warnings
@@ -16,8 +14,6 @@ from threadpoolctl import threadpool_limits
 
 _NOWHERE = logging.NullHandler()
 _WATCH_SECONDS = 0.3
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from malloc.h
-_KEPT_BYTES = 2**28
 
 
 @contextlib.contextmanager
@@ -36,19 +32,6 @@ def workers(scheduler: str | None = None, processes: bool = False) -> Iterator[N
             config = joblib.parallel_config("threading")
         stack.enter_context(config)
         yield
-
-
-def reuse_memory() -> None:
-    """Have glibc keep one tile's memory for the next. Call it before threads start.
-
-    It would give large arrays, and whatever a thread frees, back to the system, and
-    faulting them in again takes a tenth of the time on two cores.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
 
 
 def hush_libraries() -> None:

@@ -1,19 +1,16 @@
-"""Finding each photo's mask by its name."""
+"""Finding the photos and the masks in two folders, and pairing them."""
 
 import contextlib
-import re
 import zipfile
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sklearn_segclass.cli._console import mention, say_skipped
 from sklearn_segclass.io import Joined, Reading, Source
 from sklearn_segclass.io.geo._polygons import Polygons, is_vector
 from sklearn_segclass.io.masks._outlined import outline_reader
 from sklearn_segclass.io.masks._placing import Elsewhere, Frame
-from sklearn_segclass.io.masks._rois import ROI_SUFFIXES, is_roi_set
+from sklearn_segclass.io.masks._rois import ROI_SUFFIXES
 from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
 from sklearn_segclass.io.rasters._sidecars import header_of
@@ -22,28 +19,13 @@ from sklearn_segclass.results._folders import (
     find_images,
     is_folder,
     is_unread,
-    name_key,
 )
 from sklearn_segclass.results._joining import Join, check_files, join_files
-from sklearn_segclass.results._stamps import Stamp, is_broken, is_intact, read_stamp
+from sklearn_segclass.results._mask_names import Names, is_named_as_mask, match_names
+from sklearn_segclass.results._seals import is_unedited
+from sklearn_segclass.results._stamps import read_stamp
+from sklearn_segclass.results._watching import Watcher
 
-_Names = dict[Path, Path]  # each file's name below its folder
-
-
-def _affix(words: str) -> re.Pattern[str]:
-    """Match one of some words at either end of a stem, set apart from the rest."""
-    return re.compile(
-        rf"([-_. ]+|^|(?<=\d))({words})s?$|^({words})s?([-_. ]+|(?=\d))", re.IGNORECASE
-    )
-
-
-_MASK_WORD = _affix(
-    "mask|annotation|label|segmentation|seg|gt|ground[-_ ]?truth|truth|scribble|"
-    "manual1?|gtFine_labelIds"
-)
-_ROI_WORD = _affix("roi[-_ ]?set|roi")  # photos have such names too
-_CELLPOSE_ENDING = "_cp_masks"
-_PHOTO_WORD = _affix("image|img|photo|raw|rgb|sat|input|training|test|leftImg8bit")
 _JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
 
 
@@ -74,17 +56,19 @@ def pair_by_name(
     layer: str | None = None,
     of_objects: bool = False,
     joins: Sequence[Join] = (),
+    watcher: Watcher | None = None,
 ) -> Pairs:
     """Pair ``a.jpg`` with ``a.jpg.png``, ``a.png`` or ``a_mask.png``; or two files."""
+    watcher = watcher or Watcher()
 
     def target(path: Path) -> Path | Polygons:
         if is_vector(path) and (class_column or layer):
             return Polygons(path, class_column=class_column, layer=layer)
         return path
 
-    photos = find_images([images], say_skipped)
+    photos = find_images([images], watcher.skipped)
     suffixes = MASK_SUFFIXES | ROI_SUFFIXES
-    candidates = find_images([masks], say_skipped, suffixes)
+    candidates = find_images([masks], watcher.skipped, suffixes)
     if is_folder(masks):
         candidates = {p: n for p, n in candidates.items() if not _is_other_zip(p)}
     predictions = {path: candidates[path] for path in candidates if _is_predicted(path)}
@@ -92,51 +76,63 @@ def pair_by_name(
         return Pairs(list(photos), [*map(target, candidates)], bool(predictions))
     photos = {path: name for path, name in photos.items() if not read_stamp(path)}
     unread = {p: n for p, n in photos.items() if is_unread(p)}
-    mention("leaving out files in a camera's or a microscope's own format", unread)
+    watcher.mention(
+        "leaving out files in a camera's or a microscope's own format", unread
+    )
     photos = _without(photos, unread)
     candidates = _without(candidates, predictions | unread)
     photos, candidates = _tell_apart(photos, candidates, images, masks)
 
     if joins:
-        return _joined_pairs(photos, candidates, joins, target)
-    photo_of = _match(photos, candidates)
+        return _joined_pairs(photos, candidates, joins, target, watcher)
+    photo_of = match_names(photos, candidates)
     if not photo_of and candidates and masks.is_file():
         covered = [p for p in photos if _lies_under(target(masks), p, of_objects)]
         if covered:
-            mention("leaving out photos that lie elsewhere", photos.keys() - covered)
+            watcher.mention(
+                "leaving out photos that lie elsewhere", photos.keys() - covered
+            )
             return Pairs(covered, [target(masks)] * len(covered))
     are_predictions = not photo_of
     if are_predictions:
         rasters = {p: n for p, n in predictions.items() if not is_vector(p)}
-        photo_of = _match(photos, rasters)
+        photo_of = match_names(photos, rasters)
     if not photo_of:
         raise ValueError(
             f"No photo in {images} has a mask in {masks}. Name the mask of a.jpg "
             "a_mask.png, or a.png if they are in different folders."
         )
     if not are_predictions:
-        mention("leaving out results of segclass that nobody has edited", predictions)
-    mention("leaving out photos without a mask", photos.keys() - photo_of.values())
-    mention("leaving out masks without a photo", candidates.keys() - photo_of.keys())
+        watcher.mention(
+            "leaving out results of segclass that nobody has edited", predictions
+        )
+    watcher.mention(
+        "leaving out photos without a mask", photos.keys() - photo_of.values()
+    )
+    watcher.mention(
+        "leaving out masks without a photo", candidates.keys() - photo_of.keys()
+    )
     return Pairs(list(photo_of.values()), [*map(target, photo_of)], are_predictions)
 
 
 def _joined_pairs(
-    photos: _Names,
-    masks: _Names,
+    photos: Names,
+    masks: Names,
     joins: Sequence[Join],
     target: Callable[[Path], Path | Polygons],
+    watcher: Watcher,
 ) -> Pairs:
     """Pair joined images with whole masks, or else with masks that are joined alike."""
-    images = join_files(photos, joins, say_skipped)
+    images = join_files(photos, joins, watcher.skipped)
     names = {path: image.name for path, image in images.items()}
-    for own in ([], [join for join in joins if join[0] != "C"]):
-        found = join_files(masks, own, say_skipped)
-        photo_of = _match(names, {path: mask.name for path, mask in found.items()})
+    without_channels = [(axis, text) for axis, text in joins if axis != "C"]
+    for mask_joins in ([], without_channels):
+        found = join_files(masks, mask_joins, watcher.skipped)
+        photo_of = match_names(names, {path: mask.name for path, mask in found.items()})
         if len(images) == len(found) == 1:
             photo_of = dict(zip(found, images, strict=True))
         if photo_of:
-            mention(
+            watcher.mention(
                 "leaving out photos without a mask", names.keys() - photo_of.values()
             )
             files = (found[path].files for path in photo_of)
@@ -144,16 +140,12 @@ def _joined_pairs(
                 [images[path].files for path in photo_of.values()],
                 [target(mask) if isinstance(mask, Path) else mask for mask in files],
             )
-    raise ValueError(
-        "None of the joined images has a mask"
-        + (f", as {min(names.values()).stem}.tif would be." if names else ".")
-    )
+    example = f", as {min(names.values()).stem}.tif would be" if names else ""
+    raise ValueError(f"None of the joined images has a mask{example}.")
 
 
 def _is_predicted(path: Path) -> bool:
-    if (stamp := read_stamp(path)) is None:
-        return False
-    return stamp == Stamp() or is_intact(path) or is_broken(path)
+    return read_stamp(path) is not None and is_unedited(path)
 
 
 def _is_other_zip(path: Path) -> bool:
@@ -183,14 +175,14 @@ def _lies_under(mask: Path | Polygons, photo: Path, of_objects: bool) -> bool:
         return False
 
 
-def _without(names: _Names, others: _Names) -> _Names:
+def _without(names: Names, others: Names) -> Names:
     real = {path.parent.resolve() / path.name for path in others}
     return {p: n for p, n in names.items() if p.parent.resolve() / p.name not in real}
 
 
 def _tell_apart(
-    photos: _Names, candidates: _Names, images: Path, masks: Path
-) -> tuple[_Names, _Names]:
+    photos: Names, candidates: Names, images: Path, masks: Path
+) -> tuple[Names, Names]:
     """Decide what a file is that was found both among the photos and the masks."""
     if images.samefile(masks):
         jpegs = {n.with_suffix("") for n in photos.values() if _is_jpeg(n)}
@@ -198,7 +190,7 @@ def _tell_apart(
         candidates = {
             path: name
             for path, name in candidates.items()
-            if _MASK_WORD.search(name.stem)
+            if is_named_as_mask(name)
             or (not _is_jpeg(name) and name.with_suffix("") in owners)
             or (suffix_of(name) not in IMAGE_SUFFIXES and not header_of(path))
             or read_stamp(path)
@@ -212,53 +204,3 @@ def _tell_apart(
 
 def _is_jpeg(name: Path) -> bool:
     return suffix_of(name) in _JPEG_SUFFIXES
-
-
-def _match(photos: _Names, masks: _Names) -> dict[Path, Path]:
-    """Return each mask's photo. The closest form of name is served first."""
-    by_stem, by_core = defaultdict(list), defaultdict(list)
-    for path, name in masks.items():
-        stem = re.sub(r"(\.[A-Za-z]{3,4})\.\d+$", r"\1", name.stem)  # a.jpg.2.png
-        by_stem[_key(name, stem)].append(path)
-        for core in _cores(stem, is_roi_set(path)):
-            by_core[_key(name, core)].append(path)
-
-    photo_of: dict[Path, Path] = {}
-    for index, stem_of in (
-        (by_stem, lambda name: name.name),
-        (by_stem, lambda name: name.stem),
-        (by_core, lambda name: name.name),
-        (by_core, lambda name: name.stem),
-        (by_core, lambda name: _PHOTO_WORD.sub("", name.stem, 1)),
-    ):
-        taken, served = set(photo_of), set(photo_of.values())
-        for photo, name in photos.items():
-            own = [m for m in index[_key(name, stem_of(name))] if m not in taken]
-            if photo in served or not own:
-                continue
-            # Cellpose's own answer may lie beside the one that was corrected.
-            own = [m for m in own if not m.stem.endswith(_CELLPOSE_ENDING)] or own
-            for preferred in (IMAGE_SUFFIXES, (".npy", ".geojson")):
-                own = [m for m in own if suffix_of(m) in preferred] or own
-            if len(own) > 1:
-                raise ValueError(f"{photo} has two masks: {own[0]} and {own[1]}.")
-            if photo_of.setdefault(own[0], photo) != photo:
-                raise ValueError(
-                    f"{own[0]} could be the mask of {photo_of[own[0]]} or of {photo}. "
-                    f"Name it in full, as in {photo.name}.png."
-                )
-    return dict(sorted(photo_of.items(), key=lambda pair: pair[1]))
-
-
-def _cores(stem: str, has_rois: bool) -> set[str]:
-    """Return what may be left of a mask's stem without the word that says so."""
-    cores = {_MASK_WORD.sub("", stem, 1)}
-    if stem.endswith(_CELLPOSE_ENDING):
-        cores.add(stem.removesuffix(_CELLPOSE_ENDING))
-    if has_rois:
-        cores.add(_ROI_WORD.sub("", stem, 1))
-    return cores
-
-
-def _key(name: Path, stem: str) -> str:
-    return name_key(name.parent / stem)
