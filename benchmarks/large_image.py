@@ -5,10 +5,12 @@
 
 Each side has four times the pixels of the last. Of several, the largest runs only on
 the most cores. The untiled answer would not fit in memory, so it is taken for a window
-that holds several seams, with a margin.
+that holds several seams, with a margin. A scene that fits is also timed as an array,
+in this process. The command's time, start-up included, is given as a multiple of that.
 """
 
 import argparse
+import copy
 import shutil
 import subprocess
 import tempfile
@@ -18,6 +20,7 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from skimage.data import immunohistochemistry
+from threadpoolctl import threadpool_limits
 
 import sklearn_segclass as sc
 from benchmarks.command_cases import SEGCLASS
@@ -26,6 +29,7 @@ from benchmarks.timing import peak_megabytes
 from sklearn_segclass.io import Source
 
 TILE, COMPARED, MARGIN = 256, 2304, 256
+MOST_HELD = 12_000  # the side of an array of 1.2 GB
 UTM_33N_AT_10_M = [
     (33550, "d", 3, (10, 10, 0), True),
     (33922, "d", 6, (0, 0, 0, 500_000, 5_000_000, 0), True),
@@ -57,7 +61,7 @@ def write_scene(path: Path, bands: np.ndarray, side: int) -> None:
 
 def agreement(labeler, bands: np.ndarray, result: Path, side: int) -> float:
     size = min(COMPARED, side)
-    labeler.set_params(label__tile_size=size)
+    labeler = copy.deepcopy(labeler).set_params(label__tile_size=size)
     (untiled,) = labeler.predict([part(bands, 0, 0, size)])
     inner = (slice(0, size if size == side else size - MARGIN),) * 2
     with Source.of(result).open() as mask:
@@ -80,12 +84,22 @@ def timed(*command) -> tuple[float, float]:
     return time.perf_counter() - start, peak
 
 
+def seconds_as_array(labeler, pixels: np.ndarray, cores: int) -> float:
+    labeler = copy.deepcopy(labeler).set_params(label__n_jobs=cores)
+    with threadpool_limits(1):  # as in the command
+        labeler.predict([pixels[:TILE, :TILE]])
+        start = time.perf_counter()
+        labeler.predict([pixels])
+    return time.perf_counter() - start
+
+
 def rows(folder: Path, options: argparse.Namespace):
     yield (
         "pixels",
         "cores",
         "s",
         "s a megapixel",
+        "times an array",
         "speed-up",
         "peak MB",
         "as untiled",
@@ -96,7 +110,8 @@ def rows(folder: Path, options: argparse.Namespace):
     # As if trained on the map. A window alone would get other levels than the scene.
     labeler = sc.make_pixel_labeler().set_params(label__exposure="absolute")
     labeler.fit([sample], [classes])
-    sc.save_model(labeler, model := folder / "model")
+    model = folder / "model"
+    sc.save_model(labeler, model)
     for side in options.sides:
         write_scene(scene, bands, side)
         is_largest = side == max(options.sides) > min(options.sides)
@@ -106,11 +121,16 @@ def rows(folder: Path, options: argparse.Namespace):
             extra = "-j", cores, *options.options.split()
             shutil.rmtree(out, ignore_errors=True)
             seconds[cores], megabytes = timed(*command, *extra)
+            ratio = ""
+            if side <= MOST_HELD:
+                as_array = seconds_as_array(labeler, part(bands, 0, 0, side), cores)
+                ratio = f"{seconds[cores] / as_array:.2f}×"
             yield (
                 f"{side:,}×{side:,}",
                 cores,
                 f"{seconds[cores]:.0f}",
                 f"{1e6 * seconds[cores] / side**2:.2f}",
+                ratio,
                 f"{seconds[1] / seconds[cores]:.2f}×"
                 if cores > 1 and 1 in seconds
                 else "",
