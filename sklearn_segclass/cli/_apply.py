@@ -16,6 +16,7 @@ from sklearn_segclass.cli._models import (
 from sklearn_segclass.io.geo._writing import check_geopackage
 from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.results._batch import BatchRun, Request
+from sklearn_segclass.results._folders import expand_wildcards
 from sklearn_segclass.results._jobs import Job, Labelling
 from sklearn_segclass.results._parts import EXTRAS
 
@@ -93,7 +94,7 @@ def _apply(
     if options.geopackage:
         check_geopackage()
     request = Request(
-        options.photos,
+        expand_wildcards(options.photos),
         options.output,
         reading_for(job.model, options),
         model,

@@ -1,9 +1,12 @@
 """Finding files in folders."""
 
+import glob
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePath
+from typing import TypeVar
 
 from sklearn_segclass.io.rasters._names import (
     IMAGE_SUFFIXES,
@@ -16,6 +19,7 @@ from sklearn_segclass.io.rasters._sidecars import header_of
 from sklearn_segclass.io.rasters._vendors import has_reader
 
 _OnError = Callable[[str], None]
+_Path = TypeVar("_Path", bound=PurePath)
 
 
 def name_key(path: PurePath) -> str:
@@ -56,8 +60,53 @@ def find_images(
             found += (p for p in files if suffix_of(p) in suffixes or header_of(p))
     if not found:
         raise ValueError(f"There is no image in {', '.join(map(str, places))}.")
-    root = os.path.commonpath([p if is_folder(p) else p.parent for p in places])
-    return {path: path.relative_to(root) for path in sorted(found)}
+    folders = [place if is_folder(place) else place.parent for place in places]
+    return names_below(sorted(found), folders)
+
+
+def names_below(files: list[_Path], folders: list[_Path]) -> dict[_Path, _Path]:
+    """Name files by their paths from what the absolute folders have in common.
+
+    Folders on two drives have nothing in common, so each name begins with its drive.
+    """
+    roots: dict[_Path, _Path] = {}  # by drive
+    for folder in folders:
+        drive = _drive_of(folder)
+        root = roots.get(drive, folder)
+        roots[drive] = next(
+            p for p in (root, *root.parents) if folder.is_relative_to(p)
+        )
+    if len(roots) == 1:
+        (root,) = roots.values()
+        return {path: path.relative_to(root) for path in files}
+    names = {}
+    for path in files:
+        drive = _drive_of(path)
+        letter = re.sub(r"\W+", "-", roots[drive].drive).strip("-")
+        names[path] = letter / path.relative_to(roots[drive])
+    return names
+
+
+def _drive_of(path: _Path) -> _Path:
+    return type(path)(path.anchor)
+
+
+def expand_wildcards(places: list[Path]) -> list[Path]:
+    """Put the matching paths in place of each that has * or ?, and does not exist.
+
+    The shells of Windows leave that to the program.
+    """
+    expanded = []
+    for place in places:
+        if os.path.lexists(place) or not re.search(r"[*?]", str(place)):
+            expanded.append(place)
+            continue
+        pattern = str(place).replace("[", "[[]")  # which is just a bracket
+        matches = sorted(map(Path, glob.glob(pattern)))
+        if not matches:
+            raise FileNotFoundError(f"No file matches {place}.")
+        expanded += matches
+    return expanded
 
 
 def walk(

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import chain, count, takewhile
@@ -13,6 +14,8 @@ from sklearn_segclass.results._seals import is_intact, is_unedited
 from sklearn_segclass.results._stamps import Stamp, read_stamp
 
 _LONGEST_NAME = 255  # in bytes, on nearly every file system
+_IS_WINDOWS = os.name == "nt"
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?= *\.)", re.IGNORECASE)
 
 
 class Slots:
@@ -112,6 +115,8 @@ class Slots:
     def _path(self, stem: str, ending: str) -> Path:
         """Join the two; a digest stands for the end of a stem that is too long."""
         path = self._folder / f"{stem}{ending}"
+        if _IS_WINDOWS and _DEVICE.match(path.name):  # as when aux_ch1.tif is joined
+            path = path.with_name(f"_{path.name}")
         name = os.fsencode(path.name)
         if len(name) <= _LONGEST_NAME:
             return path

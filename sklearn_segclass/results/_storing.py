@@ -6,6 +6,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from sklearn_segclass._core.atomic import rename
+
 _DRAFTS = ".*.zarr-part"
 
 
@@ -17,15 +19,15 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     """
     target = path.resolve()
     _clear_drafts(target.parent)
-    draft, old = (
-        target.with_name(_DRAFTS.replace("*", uuid.uuid4().hex)) for _ in "12"
-    )
+    draft, old = _hidden_beside(target), _hidden_beside(target)
     try:
         yield draft
         if target.exists():
-            target.rename(old)
-        draft.rename(target)
+            rename(target, old)
+        rename(draft, target)
     finally:
+        if old.exists() and not target.exists():
+            rename(old, target)
         _clear_drafts(target.parent)
 
 
@@ -35,6 +37,10 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink()
+
+
+def _hidden_beside(path: Path) -> Path:
+    return path.with_name(_DRAFTS.replace("*", uuid.uuid4().hex))
 
 
 def _clear_drafts(folder: Path) -> None:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
-from sklearn_segclass._core.atomic import locked, replacing, write_atomically
+from sklearn_segclass._core.atomic import locked, rename, replacing, write_atomically
 from sklearn_segclass.results._csv import (
     Key,
     Rows,
@@ -128,7 +128,7 @@ class Tables:
     def _set_aside(self, path: Path) -> None:
         endings = (f".edited.{n}.csv" if n > 1 else ".edited.csv" for n in count(1))
         kept = next(p for p in map(path.with_suffix, endings) if not os.path.lexists(p))
-        path.rename(kept)
+        rename(path, kept)
         self._say(f"{path} is not as segclass left it, so it is kept as {kept.name}")
 
 
