@@ -18,6 +18,7 @@ from sklearn_segclass import read_mask, read_samples
 from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io import ImageFile, Joined, Source
 from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.rasters._stack_writing import Form, write_stack
 from tests.helpers import save
 from tests.stacks import save_imagej, save_zarr
 from tests.test_stack_reading import (
@@ -286,3 +287,14 @@ def test_lif_through_bioio():
     image = ImageFile("a.lif", series="right")
     assert_array_equal(read_samples(image).bands[..., 0], STACK + 1)
     assert size_of(image).sides == pytest.approx((3, 2, 1))
+
+
+@pytest.mark.parametrize("axes", ["TZYX", "ZTYX"])
+def test_results_keep_an_ome_tiffs_order_of_depth_and_time(axes):
+    values = SERIES[..., 0]
+    stored = in_order(axes, values, "TZYX")
+    tifffile.imwrite("a.ome.tif", stored, metadata={"axes": axes})
+    with Source.of("a.ome.tif").open() as image, open("out.tif", "wb") as file:
+        write_stack(file, values, Form.of(image), text="")
+    assert_array_equal(tifffile.imread("out.tif"), stored)
+    assert_array_equal(read_mask("out.tif"), values)

@@ -228,6 +228,25 @@ def test_faint_solids_that_meet_are_no_strokes():
             MaskRules().settled([strokes], image)
 
 
+@pytest.mark.parametrize("planes", [[12], [6, 12, 16], [11, 12, 13]])
+def test_planes_that_were_not_painted_are_no_class(monkeypatch, planes):
+    monkeypatch.setattr("sklearn_segclass.io.masks._masks._WINDOW_SIDE", 32)
+    z, y, x = np.indices((24, 48, 48))
+    ball = np.hypot(z - 12, np.hypot(y - 24, x - 24)) < 10
+    light = np.random.default_rng(0).normal(ball, 0.2)
+    image = [source_of(np.where(x < 2, np.nan, light), axes="ZYX")]
+    is_painted = np.isin(z, planes)
+    for mask in is_painted & ball, is_painted * (1 + ball):
+        with pytest.raises(ValueError, match="painted on only some planes"):
+            MaskRules().settled([mask], image)
+        assert MaskRules(None, 0).settled([mask], image).unlabelled == 0
+    for mask in ball, ball & (z > 12), np.where(is_painted, ball, -1):
+        assert MaskRules().settled([mask], image).unlabelled == -1
+    slice_of_ball = is_painted & ball
+    image = [source_of(light * slice_of_ball, axes="ZYX")]
+    assert MaskRules().settled([slice_of_ball], image).unlabelled == -1
+
+
 def test_spool_holds_a_stack():
     spool, expected = Spool(SERIES.shape[1:], np.uint16), np.zeros_like(SERIES[0])
     spool[BLOCK] = expected[BLOCK] = SERIES[0][BLOCK]

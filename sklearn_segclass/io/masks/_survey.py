@@ -23,6 +23,8 @@ class Survey:
     windows : list of (int, window, list of int)
         The index of a mask, one of its windows, and the values in that.
     tallies : list of Tally
+    areas : dict
+        By the index of each mask of a stack, how much of each plane is not 0.
     """
 
     def __init__(self, unlabelled: Any) -> None:
@@ -31,6 +33,7 @@ class Survey:
         self.values: set[int] = set()
         self.windows: list[tuple[int, Window, list[int]]] = []
         self.tallies: list[Tally] = []
+        self.areas: dict[int, Array] = {}
         self._unlabelled, self._n_pixels, self._n_painted = unlabelled, 0, 0
 
     @property
@@ -46,6 +49,11 @@ class Survey:
         for window in mask_windows(mask.shape):
             values = read(window)
             self.has_bits |= values.dtype == bool
+            if values.ndim == 3 and values.dtype.kind in "biu":
+                areas = self.areas.setdefault(index, np.zeros(mask.shape[0], int))
+                areas[window[0]] += np.count_nonzero(values, axis=(1, 2))
+                if values.dtype == bool:
+                    continue
             if values.dtype.kind not in "iu":
                 return
             levels = _distinct(values)

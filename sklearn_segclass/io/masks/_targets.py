@@ -11,6 +11,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.geo._polygons import is_vector
+from sklearn_segclass.io.masks._blank_planes import check_blank_planes
 from sklearn_segclass.io.masks._burning import Burnt, burnt
 from sklearn_segclass.io.masks._mask_axes import check_plain, is_plain
 from sklearn_segclass.io.masks._mask_colors import ColorTable
@@ -218,7 +219,16 @@ class MaskRules:
         painted = stored - {0, -1}
         if survey.is_mostly_zero and 0 not in names and len(painted) > 1:
             rules._check_strokes(pairs, survey, painted)
+        if -1 not in stored:
+            for index, areas in survey.areas.items():
+                rules._check_blank_planes(*pairs[index], areas)
         return rules
+
+    def _check_blank_planes(self, target: Any, source: Source, areas: Array) -> None:
+        if areas.all():
+            return
+        with self.open(target, source) as mask, source.open() as image:
+            check_blank_planes(areas, mask.read, image)
 
     def _check_strokes(
         self, pairs: list[tuple[Any, Source]], survey: Survey, classes: set[int]

@@ -1,7 +1,7 @@
 """Writing stacks and series as TIFF files that open over their image."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, Self
 
@@ -35,6 +35,8 @@ class Form:
         Those of its mask: any of T and Z, and then Y and X.
     described : dict
         For a Zarr folder, the `Axis` of each letter that it has.
+    has_depth_first : bool
+        Whether it is an OME-TIFF that stores Z before T. napari shows them as stored.
     """
 
     axes: str
@@ -43,6 +45,7 @@ class Form:
     is_ome: bool
     zarr_format: int | None
     described: dict[str, Axis]
+    has_depth_first: bool
 
     @classmethod
     def of(cls, image: OpenImage) -> Self:
@@ -58,9 +61,12 @@ class Form:
             described = dict(zip(raster.layout.axes, raster.described, strict=False))
             if described and image.pixel_size == raster.pixel_size:
                 size = None  # its own axes say it, in their units
+        stored = raster.layout.axes if raster.layout and raster.is_ome else ""
+        has_depth_first = axes == "TZYX" and stored.find("Z") < stored.find("T")
         return cls(
-            axes, size, raster.frame_interval, raster.is_ome, zarr_format, described
-        )
+            axes, size, raster.frame_interval, raster.is_ome, zarr_format, described,
+            has_depth_first,
+        )  # fmt: skip
 
 
 def write_stack(
@@ -83,9 +89,12 @@ def write_stack(
     is_big = n_bytes > _IMAGEJ_BYTES
     is_ome = form.is_ome or is_big or values.dtype not in _IMAGEJ_TYPES
     notes = _ome_notes(form, band_names) if is_ome else _imagej_notes(form)
-    notes["axes"] = form.axes[:-2] + "C" * len(bands) + "YX"
+    order = slice(None, None, -1 if form.has_depth_first else 1)
+    outer = values.shape[:n_outer][order]
+    places = (place[order] for place in np.ndindex(outer))
+    notes["axes"] = form.axes[:-2][order] + "C" * len(bands) + "YX"
     if band_names and not is_ome:
-        notes["Labels"] = list(band_names) * math.prod(values.shape[:n_outer])
+        notes["Labels"] = list(band_names) * math.prod(outer)
     tags = [(_IMAGE_HISTORY, "s", 0, text, True)]
     if no_data is not None:
         tags.append((GDAL_NODATA, "s", 0, str(no_data), True))
@@ -101,8 +110,8 @@ def write_stack(
         file, bigtiff=is_big, imagej=not is_ome, ome=is_ome
     ) as tiff:
         tiff.write(
-            _packed_strips(values, values.shape[:n_outer], strips),
-            shape=(*values.shape[:n_outer], *bands, height, width),
+            _packed_strips(values, places, strips),
+            shape=(*outer, *bands, height, width),
             dtype=values.dtype,
             rowsperstrip=n_rows,
             compression="zlib",
@@ -114,11 +123,11 @@ def write_stack(
 
 
 def _packed_strips(
-    values: Plane, outer: Shape, strips: list[Window]
+    values: Plane, places: Iterable[Shape], strips: list[Window]
 ) -> Iterator[bytes]:
     """Yield the compressed strips of each page. Each band is a page of its own."""
-    n_bands = math.prod(values.shape[len(outer) + 2 :])
-    for place in np.ndindex(outer):
+    for place in places:
+        n_bands = math.prod(values.shape[len(place) + 2 :])
         plane = tuple(slice(index, index + 1) for index in place)
         for band in range(n_bands):
             for strip in strips:
