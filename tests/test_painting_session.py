@@ -162,7 +162,7 @@ def test_a_stopped_errand_leaves_no_model(desk, tmp_path):
     assert not (tmp_path / "project/models").exists()
 
 
-def test_the_view_comes_first_and_far_tiles_only_if_seen(tmp_path):
+def test_the_view_comes_first_and_only_it_is_kept(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((3000, 5000), np.uint8))
     with Desk(Project(tmp_path / "a.tif")) as desk:
         near, far = tiles_for(desk.page)
@@ -170,8 +170,8 @@ def test_the_view_comes_first_and_far_tiles_only_if_seen(tmp_path):
         assert len(near) == 12
         desk.page.view = view = np.s_[2000:2100, 4100:4200]
         near, far = tiles_for(desk.page)
-        assert [overlap(tile, view) for tile in near[:3]] == [True, True, False]
-        assert far == []
+        assert [overlap(tile, view) for tile in near] == [True, True]
+        assert [overlap(tile, view) for tile in far] == [False] * 10
         desk.page.marks[2090, 4150] = 1
         assert overlap(tiles_for(desk.page)[0][0], np.s_[2090:2091, 4150:4151])
 

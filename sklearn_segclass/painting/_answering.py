@@ -12,7 +12,7 @@ from sklearn_segclass.labeling import PixelLabeler
 from sklearn_segclass.painting._page import Page
 
 TILE_SIDE = 512
-_NEAR_PIXELS = 12 * TILE_SIDE**2  # are worked out, seen or not, and their features kept
+_NEAR_PIXELS = 12 * TILE_SIDE**2  # at most, of tiles whose features are kept
 _NEAR_PLANES = 32
 
 
@@ -31,20 +31,20 @@ class Answering:
     def steps(self) -> Iterator[Window]:
         """Write the page's result and doubt, and yield each part that is written.
 
-        While a stroke is under way, it does only what is both near and in view.
+        While a stroke is under way, it does only the near tiles.
         """
         page = self.page
         near, far = tiles_for(page)
         for tile in self._undone(near):
-            if page.is_painting and not overlap(tile, page.view):
-                return
             windows = list(self._label(self.labeler, tile))
             self._done.add(_corner(tile))
             yield from windows
-        # The features of far tiles would push those of the strokes out of the cache.
+        # The features of far tiles would push those of the near ones out of the cache.
         forgetful = copy.copy(self.labeler)
         forgetful.cache = None
         for row in _rows_of(self._undone(far)):  # as each call opens the image anew
+            if page.is_painting:
+                return
             *others, first = row[0]
             strip = *others, slice(first.start, row[-1][-1].stop)
             for window in self._label(forgetful, strip):
@@ -73,10 +73,10 @@ class Answering:
 
 
 def tiles_for(page: Page) -> tuple[list[Window], list[Window]]:
-    """Return the tiles that are near and, of the rest, those that are in view.
+    """Return the near tiles, which are the first few in view, and the far ones.
 
-    Those in view come first. They run outwards from the last stroke if that is in view
-    too, and otherwise from the middle.
+    They run outwards from the last stroke if that is in view, and otherwise from the
+    middle. If the view takes few tiles, some that lie around it come last.
     """
     view, shape, last = page.view, page.marks.shape, page.marks.last_change
     sides = (1,) * (len(shape) - 2) + (TILE_SIDE, TILE_SIDE)
@@ -93,7 +93,9 @@ def tiles_for(page: Page) -> tuple[list[Window], list[Window]]:
     tiles = sorted(tiles_of(around, *sides), key=remoteness)
     n_pixels = np.cumsum([math.prod(shape_of(tile)) for tile in tiles])
     n_near = int(n_pixels.searchsorted(_NEAR_PIXELS, "right"))
-    return tiles[:n_near], [tile for tile in tiles[n_near:] if overlap(tile, view)]
+    n_seen = sum(overlap(tile, view) for tile in tiles)
+    fewer, more = sorted([n_near, n_seen])
+    return tiles[:fewer], tiles[fewer:more]
 
 
 def overlap(one: Window, other: Window) -> bool:
