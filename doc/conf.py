@@ -41,9 +41,13 @@ html_theme_options = {
 _ROUTING = ("get_metadata_routing", "set_output")
 
 
-def _skip_routing(app, what, name, obj, skip, options):
-    return name in _ROUTING or name.endswith("_request") or None
+def _skip_member(app, what, name, obj, skip, options):
+    """Leave out those, and what a named tuple has only for being one."""
+    is_routing = name in _ROUTING or name.endswith("_request")
+    is_field = (obj.__doc__ or "").startswith("Alias for field number")
+    is_of_tuple = obj is tuple.count or obj is tuple.index
+    return is_routing or is_field or is_of_tuple or None
 
 
 def setup(app):
-    app.connect("autodoc-skip-member", _skip_routing)
+    app.connect("autodoc-skip-member", _skip_member)

@@ -9,6 +9,7 @@ every level. Clustering the regions then sorts a stained section into kinds of t
 import matplotlib.pyplot as plt
 from skimage import color, data, segmentation
 from sklearn.cluster import KMeans
+from sklearn.preprocessing import scale
 
 from sklearn_segclass import RegionFeatures, make_band_segmenter
 
@@ -16,8 +17,8 @@ section = data.immunohistochemistry()[200:, :312]
 
 (regions,) = make_band_segmenter().transform([section])
 (regions,) = RegionFeatures(kind="bands").transform([regions])
-means = regions.to_frame().filter(like="_mean")
-kinds = KMeans(5, random_state=0).fit_predict((means - means.mean()) / means.std())
+is_mean = [name.endswith("_mean") for name in regions.feature_names]
+kinds = KMeans(5, random_state=0).fit_predict(scale(regions.features[:, is_mean]))
 
 _, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 4.5), layout="constrained")
 for ax, level in ((left, regions), (middle, regions.cut(25))):

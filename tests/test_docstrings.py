@@ -27,6 +27,7 @@ PUBLIC_MODULES = [
     "sklearn_segclass.io",
     "sklearn_segclass.labeling",
     "sklearn_segclass.metrics",
+    "sklearn_segclass.neural",
     "sklearn_segclass.objects",
     "sklearn_segclass.persistence",
     "sklearn_segclass.plot",
