@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
@@ -17,7 +18,7 @@ from sklearn_segclass.cluster import (
 from sklearn_segclass.cluster._neural_gas import coarse_neural_gas
 from sklearn_segclass.color import CMCQuantizer
 from sklearn_segclass.features import FilterBank, HSVBlockFeatures, RegionFeatures
-from sklearn_segclass.image import Cache, reading_of
+from sklearn_segclass.image import Cache, TimeSeries, reading_of
 from sklearn_segclass.image._batch import one_image
 from sklearn_segclass.io import Source
 from sklearn_segclass.labeling import (
@@ -348,6 +349,12 @@ def segment(image: Any, n_regions: int | None = None) -> Array:
     """
     check_count(n_regions, "n_regions", optional=True)
     (regions,) = _shipped("regions").transform(one_image(image))
+    if isinstance(regions, TimeSeries):
+        return np.stack([_labels_of(frame, n_regions) for frame in regions])
+    return _labels_of(regions, n_regions)
+
+
+def _labels_of(regions: Any, n_regions: int | None) -> Array:
     return (regions if n_regions is None else regions.at_most(n_regions)).labels
 
 

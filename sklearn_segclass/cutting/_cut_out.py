@@ -48,6 +48,10 @@ def cut_out(
     (400, 600) True False
     """
     source = Source.of(photo, "the photo")
+    if source.layout and not source.layout.is_plain:
+        raise ValueError(
+            f"{source.name} is a stack or a series, but cut_out takes only flat images."
+        )
     is_file = bool(source.files())
     pixels = remembered(cache if is_file else None, source.rgb, "rgb", source)
     hints = Hints.read(box, strokes, source, pixels.shape[:2])

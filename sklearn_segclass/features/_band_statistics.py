@@ -21,7 +21,7 @@ _VALUES_AT_ONCE = 2**22
 
 def needs_bands(record: Segmentation) -> bool:
     """Tell a scene or a set of objects from a photo that is divided into regions."""
-    return not record.has_color or record.has_outside
+    return record.is_measured or not record.has_color or record.has_outside
 
 
 def has_band_features(record: Segmentation) -> bool:

@@ -64,7 +64,8 @@ class RegionFeatures(ImageTransformer):
     ``context``
         The colour and appearance of the neighbours and of the whole image.
 
-    For objects, and for images with more than three bands or with missing data:
+    For objects, for the regions of :class:`BandRegionMerger`, and for images with more
+    than three bands or with missing data:
 
     ``band``
         Each band's ``mean``, ``std``, ``min`` and ``max``, under its name or its

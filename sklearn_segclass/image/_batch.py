@@ -141,7 +141,8 @@ def _is_row(item: Any) -> bool:
 
 def check_images(X: Any, reading: Reading) -> list[Any]:
     """Check each image of a batch, leaving files unread."""
-    if is_file(X) or isinstance(X, Segmentation) or _is_one_color_image(X):
+    is_one_array = _is_one_color_image(X) or _is_one_stack(X, reading)
+    if is_file(X) or isinstance(X, Segmentation) or is_one_array:
         raise ValueError("X must be a batch of images. For a single one, pass [image].")
     if not isinstance(X, Iterable):
         raise TypeError(f"X must be a batch of images; got {type(X).__name__}.")
@@ -173,6 +174,12 @@ def _is_one_color_image(X: Any) -> bool:
     if isinstance(X, list) and X and isinstance(X[0], list) and X[0]:
         return _is_row(X[0][0]) and np.shape(X[0][0]) in [(3,), (4,)]
     return getattr(X, "ndim", 0) == 3 and X.shape[2] <= _MOST_COLOR_CHANNELS
+
+
+def _is_one_stack(X: Any, reading: Reading) -> bool:
+    """Tell an array that has just the axes that the user stated for each image."""
+    axes = reading.axes or ("ZYX" if reading.expects_stack else "")
+    return len(axes) > 2 and getattr(X, "ndim", 0) == len(axes)
 
 
 def check_mask_sizes(batch: Batch, y: Any) -> None:

@@ -109,6 +109,7 @@ class Segmentation:
     _features: _Features
     _notes: Mapping[Any, Any]
     _key: bytes | None = None  # under which a cache keeps it
+    _is_measured = False
 
     def __init__(self, image: Any, labels: ArrayLike | None = None) -> None:
         source = image if isinstance(image, Source) else Source.of(image)
@@ -125,6 +126,13 @@ class Segmentation:
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> Array:
         return np.asarray(self.labels, dtype)
+
+    def __float__(self) -> NoReturn:
+        raise TypeError(
+            "A Segmentation is no number, so a step for tables cannot follow one for "
+            "images. Wrap it, as in RegionTransformer(StandardScaler()), or put "
+            "RegionTable() before it."
+        )
 
     def __setattr__(self, name: str, value: Any = None) -> NoReturn:
         raise AttributeError(
@@ -227,6 +235,11 @@ class Segmentation:
         if self.is_bare:
             return self._blank() is not None
         return self._regions.has_outside
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether a step took the bands for measurements, and not for a photo's."""
+        return self._is_measured
 
     @property
     def base(self) -> "Segmentation | None":
@@ -391,6 +404,10 @@ class Segmentation:
         if (height, width) == self.working_shape:
             return self
         return self._on(self._pixels.shrunk((int(height), int(width))))
+
+    def as_measured(self) -> Self:
+        """Return the same record, whose regions later steps describe by its bands."""
+        return self._with(self._regions, _features=self._features, _is_measured=True)
 
     def with_bands(self, bands: Sequence[int | str]) -> Self:
         """Read other bands of the image passed, from 0 or by name. The regions stay."""

@@ -14,6 +14,7 @@ from sklearn_segclass.features._bands import check_has_data
 from sklearn_segclass.grid.label_maps import paint
 from sklearn_segclass.image import Batch, Cache, MergeTree, Segmentation, remembered
 from sklearn_segclass.io import PixelSize, Source
+from sklearn_segclass.io.rasters._axes import ends_in_bands
 from sklearn_segclass.io.rasters._band_names import check_bands, find_bands
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.segmentation._band_grain import (
@@ -145,6 +146,13 @@ class BandRegionMerger(Segmenter):
         for weight in weights.values() if isinstance(weights, Mapping) else weights:
             check_number(weight, "Each weight", most=1e100)
 
+    def _batch_of(self, X: Any, reset: bool) -> Batch:
+        if getattr(X, "ndim", 0) == 3 and ends_in_bands(X.shape):
+            raise ValueError(
+                "X must be a batch of images. For a single one, pass [image]."
+            )
+        return super()._batch_of(X, reset)
+
     def learn(self, batch: Batch, y: Any) -> None:
         for item in batch.items:
             if isinstance(item, Source):
@@ -172,7 +180,7 @@ class BandRegionMerger(Segmenter):
             merged = self._fine_enough(merge_once, shape, area)
         else:
             merged = merge_once(record.working_labels)
-        leaves = record.with_connected(np.asarray(merged.pieces))
+        leaves = record.with_connected(np.asarray(merged.pieces)).as_measured()
         if merged.tree is None:
             return leaves
         return leaves.with_tree(merged.tree, self._level(merged.tree, merged, area))
