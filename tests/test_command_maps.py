@@ -122,6 +122,16 @@ def test_polygons_burn_back_to_the_mask(segclass, crs, grid):
         assert feature["properties"]["area"] == pytest.approx(shape(polygon).area, 1e-3)
 
 
+@pytest.mark.parametrize("step", [-10, 10], ids=["north up", "south up"])
+def test_outer_rings_run_anticlockwise_and_holes_clockwise(step):
+    labels = np.pad(np.full((2, 2), 2, np.uint8), 2, constant_values=1)
+    write("a.tif", labels, transform=Affine(10, 0, 500_000, 0, step, 5_000_000))
+    sc.write_polygons(sc.Segmentation("a.tif", labels), "a.geojson")
+    frame, core = (shape(f["geometry"]) for f in features("a.geojson"))
+    assert frame.exterior.is_ccw and core.exterior.is_ccw
+    assert [hole.is_ccw for hole in frame.interiors] == [False]
+
+
 def test_polygons_of_a_photo_are_in_pixels_for_qupath(segclass, model):
     save(Path("b.png"), IMAGE)
     segclass("label", "b.png", "-o", "out", "--model", model, "--polygons")

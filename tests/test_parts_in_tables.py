@@ -69,6 +69,24 @@ def test_a_further_batch_keeps_the_numbers_of_the_centres(tmp_path):
     assert later.cluster_weights_.sum() == 400
 
 
+def test_a_batchs_weights_count_as_repetitions():
+    first, batch, weights = [[0.0], [100]], [[4.0], [90]], [3, 1]
+    gas = sc.NeuralGas(2).fit(first).partial_fit(batch, sample_weight=weights)
+    order = gas.cluster_centers_.ravel().argsort()
+    assert_allclose(gas.cluster_centers_[order], [[3], [95]])
+    assert gas.cluster_weights_[order].tolist() == [4, 2]
+    assert gas.inertia_ == pytest.approx(3 * 1**2 + 5**2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_old_clusters_keep_their_numbers_when_a_new_one_comes(seed):
+    old = [[0.0], [50], [100], [150]]
+    gas = sc.NeuralGas(5, random_state=seed).fit(old)
+    before = gas.predict(old)
+    assert gas.partial_fit([[300.0]]).labels_.tolist() == [4]
+    assert_array_equal(gas.predict(old), before)
+
+
 def test_every_colour_comes_back_from_lab():
     colors = np.random.default_rng(0).integers(0, 256, (100, 500, 3), np.uint8)
     colors[0, :256] = np.arange(256)[:, None]
