@@ -16,7 +16,7 @@ from sklearn_segclass.neural._perceptron import (
 
 _CONTEXT_UNITS = 64
 _UNITS_PER_CLASS, _MOST_HIDDEN_UNITS = 4, 64
-_BRIEF_ROUND, _LONG_ROUND = (50, 0.006, 4), (150, 0.015, 2.5)  # steps, rate and decay
+_BRIEF_ROUND, _LONG_ROUND = (40, 0.007, 4), (150, 0.015, 2.5)  # steps, rate and decay
 _SPARE_MASKS = 256  # dropout masks are slices of one table, this much longer
 
 
@@ -95,6 +95,10 @@ class Recipe(NamedTuple):
 
 
 FOR_MASKS = Recipe(Schedule(4000, 256, rate=0.006, decay=0.2, dropout=0.3), 0.9, 16)
+# The planes of a stack repeat each other, so their context would be learnt by heart.
+FOR_STACK_MASKS = Recipe(
+    Schedule(6000, 256, rate=0.006, decay=0.3, dropout=0.5), 0.6, 32
+)
 FOR_DIRECTED_MASKS = Recipe(FOR_MASKS.schedule._replace(n_steps=8000), 0.9, 32)
 
 

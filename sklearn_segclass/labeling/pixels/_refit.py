@@ -45,7 +45,7 @@ from sklearn_segclass.neural._pixel_network import PixelNetwork, train_pixel_net
 
 _ROUND_ROWS, _MOMENT_ROWS, _ANYWHERE_ROWS = 5000, 500, 1500
 _KEPT_ROWS = 40_000  # that new lessons share
-_LEAST_ROWS, _MOST_ROWS = 300, 3000  # of one lesson
+_LEAST_ROWS, _MOST_ROWS = 300, 2400  # of one lesson
 _MOST_PATCHES, _MOST_PIXELS = 400, 2**24
 _MOST_STAGES = 16
 _SAME_LEVELS = 0.1  # of the span; copies differ by more
@@ -221,7 +221,8 @@ def _round(
     while stages and not stages[-1].still_holds(classes, lessons):
         stages.pop()
     start = stages[-1].network if stages else None
-    recipe = recipe_for([x.painted.patch for x in lessons.values()], is_directed=False)
+    describer = session.model.describer
+    recipe = recipe_for([x.painted.patch for x in lessons.values()], describer)
     is_brief = bool(stages) and stages[-1].strokes.keys() == lessons.keys()
 
     rng = session.rng()
@@ -231,7 +232,7 @@ def _round(
     mean, scale = standardize(rows, weights, _MOMENT_ROWS, rng)
     network = train_pixel_network(
         rows,
-        session.model.describer.n_detail,
+        describer.n_detail,
         codes,
         weights,
         recipe.for_round(is_brief),

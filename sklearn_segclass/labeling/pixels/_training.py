@@ -44,6 +44,7 @@ from sklearn_segclass.neural._perceptron import draw_rows
 from sklearn_segclass.neural._pixel_network import (
     FOR_DIRECTED_MASKS,
     FOR_MASKS,
+    FOR_STACK_MASKS,
     Recipe,
     for_scribbles,
     train_pixel_network,
@@ -169,7 +170,7 @@ class PixelTraining(NamedTuple):
         labelled = codes != UNLABELLED
         classifier, coefs = None, []
         if self.classifier is None:
-            recipe = recipe_for(examples.survey.patches, describer.is_directed)
+            recipe = recipe_for(examples.survey.patches, describer)
             on_step = partial(stop_if_asked, self.should_stop)
             network = train_pixel_network(
                 rows, describer.n_detail, codes, weights, recipe, rng, on_step=on_step
@@ -212,12 +213,14 @@ def classes_in(data: LabelledImages, patches: list[Patch]) -> Array:
     return np.unique(data.joined_classes([patch.classes for patch in patches]))
 
 
-def recipe_for(patches: list[Patch], is_directed: bool) -> Recipe:
+def recipe_for(patches: list[Patch], describer: PixelDescriber) -> Recipe:
     """Return how to train the network."""
-    if not is_sparse(patches):
-        return FOR_DIRECTED_MASKS if is_directed else FOR_MASKS
-    planes = {(x.image, *(span.start for span in x.window[:-2])) for x in patches}
-    return for_scribbles(len({patch.image for patch in patches}), len(planes))
+    if is_sparse(patches):
+        planes = {(x.image, *(span.start for span in x.window[:-2])) for x in patches}
+        return for_scribbles(len({patch.image for patch in patches}), len(planes))
+    if describer.plane_step is None:
+        return FOR_MASKS
+    return FOR_DIRECTED_MASKS if describer.is_directed else FOR_STACK_MASKS
 
 
 def standardize(
