@@ -16,7 +16,7 @@ from sklearn_segclass import RegionFeatures, make_band_segmenter
 section = data.immunohistochemistry()[200:, :312]
 
 (regions,) = make_band_segmenter().transform([section])
-(regions,) = RegionFeatures(kind="bands").transform([regions])
+(regions,) = RegionFeatures().transform([regions])
 is_mean = [name.endswith("_mean") for name in regions.feature_names]
 kinds = KMeans(5, random_state=0).fit_predict(scale(regions.features[:, is_mean]))
 
