@@ -126,7 +126,7 @@ def choose_and_train(
     verbose: bool = False,
     **params: Any,
 ) -> Trained:
-    """Do what :func:`train_labeler` does; also say why, and score the result.
+    """Do what :func:`.train_labeler` does; also say why, and score the result.
 
     Returns
     -------

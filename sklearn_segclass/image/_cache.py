@@ -166,7 +166,7 @@ class Cache:
 def remembered(
     cache: Cache | None, compute: Callable[[], _Value], *inputs: Any
 ) -> _Value:
-    """Do what :meth:`Cache.remember` does, or just compute if there is no cache."""
+    """Do what :meth:`.Cache.remember` does, or just compute if there is no cache."""
     return compute() if cache is None else cache.remember(compute, *inputs)
 
 

@@ -36,7 +36,7 @@ class IndexedStep(ImageStep):
 
 
 class ImageTransformer(TransformerMixin, IndexedStep, auto_wrap_output_keys=None):
-    """An image step that turns each record into a new one, in :meth:`transform_one`."""
+    """An image step that turns each record into a new one, in `transform_one`."""
 
     def transform(self, X: Any) -> Array:
         """Return a record for each image, in a 1-D object array.

@@ -54,11 +54,11 @@ def spatial_folds(
     block_size: int | None = None,
     gap: int | None = None,
 ) -> SpatialFolds:
-    """Divide the labels of one scene into folds of square blocks [1]_.
+    """Divide the labels of one scene into folds of square blocks.
 
     Neighbouring pixels look alike, so a model that is tested beside its training pixels
-    scores too well. Here each fold holds back the labels in some blocks, and does not
-    train on those within a gap around them. The model always sees the whole image.
+    scores too well [1]_. Here each fold holds back the labels in some blocks, and does
+    not train on those within a gap around them. The model always sees the whole image.
 
     Blocks are dealt out so that each fold gets its share of each class. A polygon or
     stroke that is no larger than a block stays whole.

@@ -94,10 +94,10 @@ def classification_report(
     ignore_label: Any = -1,
     color_table: ColorTable | None = None,
 ) -> Any:
-    """Return each class's precision, recall and IoU, and Cohen's kappa [1]_.
+    """Return each class's precision, recall and IoU, and Cohen's kappa.
 
     A class that is never predicted has a precision of 0. One that is never true has no
-    recall, and is left out of that mean.
+    recall, and is left out of that mean. Kappa is the agreement beyond chance [1]_.
 
     Parameters
     ----------
