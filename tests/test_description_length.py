@@ -86,3 +86,20 @@ def test_a_functions_arguments_are_searched_by_the_segmenters_own_score():
     search = GridSearchCV(sc.FunctionSegmenter(stripes), grid, cv=2).fit([image] * 2)
     assert search.best_params_ == {"kw_args__width": 20}
     assert search.score(iter([image])) == -description_length(image, image)
+
+
+def test_a_weight_counts_an_image_so_many_times():
+    images = list(np.random.default_rng(0).random((2, 8, 8)))
+    maps = [images[0] > 0.5, np.eye(8, dtype=bool)]
+    repeated = description_length([images[0], *images], [maps[0], *maps])
+    weighted = description_length(images, maps, sample_weight=[2, 1])
+    assert weighted == pytest.approx(repeated)
+
+
+@pytest.mark.parametrize("widths", [(3, 0), (0, 3)])
+def test_the_edge_of_the_data_is_no_boundary_on_any_side(widths):
+    image = np.random.default_rng(0).random((16, 16))
+    labels = 1 + (image > 0.5)
+    padded = np.pad(image, widths, constant_values=np.nan)
+    found = description_length(padded, np.pad(labels, widths))
+    assert found == pytest.approx(description_length(image, labels))

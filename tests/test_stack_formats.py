@@ -298,3 +298,20 @@ def test_results_keep_an_ome_tiffs_order_of_depth_and_time(axes):
         write_stack(file, values, Form.of(image), text="")
     assert_array_equal(tifffile.imread("out.tif"), stored)
     assert_array_equal(read_mask("out.tif"), values)
+
+
+def test_zarr_scales_multiply_and_hold_without_a_unit():
+    group = zarr.open_group(save_zarr("a.zarr", STACK, "zyx", [2, 1, 1], "0.4"))
+    (image,) = group.attrs["multiscales"]
+    image["coordinateTransformations"] = [{"type": "scale", "scale": [3, 2, 2]}]
+    for axis in image["axes"]:
+        del axis["unit"]
+    group.attrs["multiscales"] = [image]
+    assert size_of("a.zarr") == (6, 2, 2, "unit")
+
+
+def test_joined_channels_keep_their_no_data_values():
+    for name, value in ("a.tif", STACK[0, 0, 0]), ("b.tif", STACK[0, 0, 1]):
+        tifffile.imwrite(name, STACK[0], extratags=[(42113, "s", 0, str(value))])
+    missing = read_samples(Joined("?.tif", "C")).missing
+    assert_array_equal(missing, np.isin(STACK[0], STACK[0, 0, :2]))

@@ -15,6 +15,7 @@ from sklearn_segclass.io import PixelSize, Reading, Source
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._objects import open_objects
 from sklearn_segclass.io.masks._targets import MaskRules
+from tests.stacks import save_imagej
 
 SERIES = np.random.default_rng(0).integers(0, 4096, (2, 5, 40, 36, 3), np.uint16)
 STACK = SERIES[0, ..., 0]
@@ -265,3 +266,26 @@ def test_three_lengths_state_three_axes(tmp_path, field):
         assert source.with_reading(**{field: None}).shape() == STACK.shape
     assert source_of(SERIES[0, 0], **{field: size}).shape() == (40, 36)
     assert source_of(STACK, axes="TYX", **{field: size}).shape() == (40, 36)
+
+
+def test_a_stack_that_was_scanned_downwards_has_its_spacing(tmp_path):
+    path = save_imagej(tmp_path / "a.tif", STACK, "ZYX", (-2, 0.5, 0.5))
+    assert size_of(path).sides == (2, 0.5, 0.5)
+
+
+def test_uneven_planes_state_no_spacing():
+    plane = {"y": np.arange(40) / 2, "x": np.arange(36) / 2}
+    even = xarray.DataArray(STACK, {"z": [0, 2, 4, 6, 8], **plane})
+    assert size_of(even).sides == (2, 0.5, 0.5)
+    assert size_of(even.assign_coords(z=[0, 1, 2, 4, 8])) is None
+
+
+def test_assumed_axes_give_way_to_a_files_own(tmp_path):
+    path = save_imagej(tmp_path / "a.tif", STACK, "TYX")
+    assert source_of(path, axes="ZYX").shape() == STACK.shape
+    assert source_of(path, axes="ZYX", assumes_axes=True).shape() == STACK.shape[1:]
+
+
+def test_a_bare_stack_with_its_mask_is_told_to_name_its_axes():
+    with pytest.raises(ValueError, match="axes='ZYX'"):
+        MaskRules().read(STACK % 2, source_of(STACK), STACK.shape[:2])

@@ -4,7 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from sklearn_segclass._core.typing import Shape
-from sklearn_segclass.io.rasters._axes import UNNAMED, Layout, Picking
+from sklearn_segclass.io.rasters._axes import (
+    UNNAMED,
+    Layout,
+    Picking,
+    check_not_a_stack,
+)
 from sklearn_segclass.io.rasters._references import Joined
 from sklearn_segclass.io.rasters._source import Source
 
@@ -28,6 +33,8 @@ def check_plain(image: Source, name: str) -> None:
 def picking_on(image: Source, mask: Any, name: str) -> tuple[Picking, int | None]:
     """Return how the mask of an image is read, and how many frames it must have."""
     layout = image.layout
+    if layout and layout.axes == "YXC" and getattr(mask, "shape", ()) == layout.lengths:
+        check_not_a_stack(layout.lengths, image.name)
     if layout is None or not {"T", "Z"} & set(layout.axes):
         return Picking(), None
     naming = _LikeImage(layout._replace(frame=None), image.name, name)

@@ -43,9 +43,7 @@ class LabelledRaster(ArrayRaster):
         if len(plane) != 2:
             plane = [i for i, axis in enumerate(axes) if axis in "YX" + UNNAMED]
         if len(plane) != 2:
-            if "Z" in known or "T" in known:
-                return "".join(axes)
-            return "YX" if len(axes) == 2 else UNNAMED * len(axes)
+            return "".join(axes) if known & {"Z", "T"} else super().stated_axes()
         if not {"Z", "Y", "X"} <= known:  # a plane is taken as it lies
             axes[plane[0]], axes[plane[1]] = "Y", "X"
         stated = "".join(axes)
