@@ -379,9 +379,10 @@ class PixelLabeler(ImageStep):
         is_flat = len(image.shape) == 2 or image.shape[0] == 1
         if is_flat and self._model().plane_step is not None:
             raise ValueError(
-                f"{image.name} is a single plane, but the model learnt from stacks "
-                "and looks at the planes above and below. Give it the stack, or train "
-                "a model on planes."
+                f"{image.name} is read as a single plane, but the model learnt from "
+                "stacks and looks at the planes above and below. If it is a stack, say "
+                "so, as in axes='ZYX' or --axes ZYX; if not, train a model on "
+                "planes."
             )
 
     def _check_scale(self, image: OpenImage) -> None:

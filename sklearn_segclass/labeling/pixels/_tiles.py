@@ -19,7 +19,7 @@ from sklearn_segclass.labeling.pixels._scores import best_classes
 from sklearn_segclass.labeling.pixels._second_pass import REACH
 
 _MOST_GROWTH = 3  # of a tile's side, where pixels are finer than the model's
-_BLOCK_VALUES = 48  # the channels and scores in a block, in tiles of one value a pixel
+_BLOCK_VALUES = 40  # the channels and scores in a block, in tiles of one value a pixel
 _LEAST_DEPTH, _MOST_DEPTH = 4, 64
 
 
@@ -88,6 +88,7 @@ class Tiling(NamedTuple):
             yield partial(
                 _label, scores, own, to_result, window, missing, probabilities
             )
+            del piece, scores  # so that they are not held while the next is read
 
     def _windows(self, wanted: Window | None) -> Iterator[Window]:
         """Yield the tiles, which lie on a fixed grid and hold only wanted planes."""
