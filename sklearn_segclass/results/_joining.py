@@ -6,11 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from sklearn_segclass.io import Joined, Source
 from sklearn_segclass.io.rasters._names import Reference
-from sklearn_segclass.io.rasters._references import natural_key
+from sklearn_segclass.io.rasters._references import gap_among, natural_key
 from sklearn_segclass.results._folders import check_regular, is_regular
 
 _NOUNS = {"C": "channels", "Z": "planes", "T": "time points"}
@@ -62,7 +60,7 @@ def _along(
         assert isinstance(whole, Path)
         members.sort(key=lambda member: natural_key(member[0]))
         marks, files = zip(*members, strict=True)
-        lacking = _lacking(marks, all_marks) if along == "C" else _gap(marks)
+        lacking = _lacking(marks, all_marks) if along == "C" else gap_among(marks)
         if lacking:
             on_error(f"{whole} lacks one of its {_NOUNS[along]}: {lacking}.")
         elif whole in images:
@@ -93,22 +91,6 @@ def _lacking(marks: Sequence[str], all_marks: set[str]) -> str | None:
     """Name a channel that other images have. Without it, the rest would shift."""
     lacking = all_marks.difference(marks)
     return f"others have {min(lacking)!r}" if lacking else None
-
-
-def _gap(marks: Sequence[str]) -> str | None:
-    """Say where the numbers in the marks skip a step, if they differ in just one."""
-    keys: list[Any] = [natural_key(mark) for mark in marks]
-    if len({len(key) for key in keys}) > 1:
-        return None
-    varying = [column for column in zip(*keys, strict=True) if len(set(column)) > 1]
-    if len(varying) != 1 or not isinstance(varying[0][0], int):
-        return None
-    steps = np.diff(varying[0])
-    is_usual = steps == steps.min()
-    if is_usual.mean() < 0.5 or is_usual.all():  # the former are dates or depths
-        return None
-    index = int(is_usual.argmin())
-    return f"{marks[index + 1]!r} follows {marks[index]!r}"
 
 
 def are_regular(files: Any) -> bool:
