@@ -24,7 +24,12 @@ from sklearn_segclass import (
     load_model,
 )
 from sklearn_segclass._core.rows import distinct_rows, priority_sample
-from sklearn_segclass.cluster._distances import Metric, nearest
+from sklearn_segclass.cluster._distances import (
+    LaidOutRows,
+    Metric,
+    all_distances,
+    nearest,
+)
 from sklearn_segclass.cluster._l1_labels import L1Labels
 from sklearn_segclass.cluster._medians import ClusterMedians
 from sklearn_segclass.cluster._screening import nearest_labels
@@ -437,3 +442,12 @@ def test_ward_equals_scipy_where_its_search_is_narrow(n_columns):
     for n_clusters in (5, 300):
         expected = fcluster(tree, n_clusters, "maxclust")
         assert same_partition(AdaptiveWard(n_clusters).fit_predict(X), expected)
+
+
+@given(st.sampled_from([1, 255, 256, 600]), st.integers(1, 9), st.booleans())
+def test_laid_out_rows_give_the_capped_distances(n_rows, n_features, has_angle):
+    rng = np.random.default_rng(0)
+    X, caps = rng.uniform(0, 360, (n_rows, n_features)), rng.uniform(0, 999, n_rows)
+    metric = Metric((np.arange(n_features) == 0) & has_angle, squared=False)
+    found = LaidOutRows(X, metric).capped_distances(X[:3], caps)
+    assert_allclose(found, np.minimum(all_distances(X, X[:3], metric), caps))

@@ -26,7 +26,7 @@ from sklearn_segclass._core.validation import (
     magnitude,
 )
 from sklearn_segclass.cluster._base import CenterClusterer, Partition
-from sklearn_segclass.cluster._distances import Metric, all_distances
+from sklearn_segclass.cluster._distances import LaidOutRows, Metric
 from sklearn_segclass.cluster._l1_labels import L1Labels
 from sklearn_segclass.cluster._medians import ClusterMedians
 
@@ -218,13 +218,15 @@ def _plus_plus(
         drawn = rng.choice(len(rows), n_draws, p=weights / weights.sum())
         rows, weights = rows[drawn], np.ones(n_draws)
     n_trials = 2 + 2 * int(np.log(n_clusters))
-    closest, odds, chosen = np.full(len(rows), np.inf), weights, []
+    laid_out = LaidOutRows(rows, metric)
+    closest = np.full(len(rows), np.finfo(float).max)
+    odds, chosen = weights, []
     for _ in range(n_clusters):
         cumulative = np.cumsum(odds)
         trials = np.searchsorted(
             cumulative, rng.random_sample(n_trials) * cumulative[-1]
         )
-        distances = np.minimum(all_distances(rows, rows[trials], metric), closest)
+        distances = laid_out.capped_distances(rows[trials], closest)
         best = np.argmin(distances @ weights)
         chosen.append(trials[best])
         closest = distances[best]

@@ -36,6 +36,7 @@ from sklearn_segclass.cluster._screening import nominate, search_again
 
 _BLOCK = 256  # rows
 _GROUP = 8  # columns in one pass
+_RUN = 8  # rows, whose flags are read as one word
 _CACHE_LINE = 64  # bytes
 _BOX_STEPS = 30_000  # along all sides of a box together
 _OUTSIDE_STEPS = 35_000  # a centre any farther from the box counts as this far
@@ -64,6 +65,7 @@ class _Scratch(NamedTuple):
     limits: Array  # (_BLOCK,)
     counts: Array  # (_BLOCK,)
     labels: Array  # (_BLOCK,)
+    is_open: Array  # (_BLOCK,): 1 for a row whose label is new or in doubt
     tied: Array  # (n_blocks * _BLOCK,)
 
 
@@ -100,6 +102,7 @@ class L1Labels:
             limits=_aligned_zeros((_BLOCK,), np.uint16),
             counts=_aligned_zeros((_BLOCK,), np.int32),
             labels=_aligned_zeros((_BLOCK,), np.int32),
+            is_open=_aligned_zeros((_BLOCK,), np.uint8),
             tied=np.empty(n_blocks * _BLOCK, np.intp),
         )
         self.regroup()
@@ -241,15 +244,20 @@ def _relabel(
             if gap == 0:
                 nominate(k, distances, limits, counts, new)
         for i in range(_BLOCK):
-            if counts[i] != 1:
+            scratch.is_open[i] = (counts[i] != 1) | (new[i] != old[i])
+        runs = scratch.is_open.view(np.uint64)  # in most, every row keeps its label
+        for run in range(len(runs)):
+            if not runs[run]:
+                continue
+            for i in range(_RUN * run, _RUN * (run + 1)):
                 row = blocks.rows[b, i]
-                new[i] = _decide(
-                    X[row], i, centers, candidates, turns, rounding, scratch
-                )
-                scratch.tied[n_tied] = row
-                n_tied += int(new[i] == _TIED)
-            if new[i] != old[i]:
-                labels[blocks.rows[b, i]] = old[i] = new[i]
+                if counts[i] != 1:
+                    new[i] = _decide(
+                        X[row], i, centers, candidates, turns, rounding, scratch
+                    )
+                    scratch.tied[n_tied] = row
+                    n_tied += int(new[i] == _TIED)
+                labels[row] = old[i] = new[i]
     return n_tied
 
 

@@ -16,6 +16,7 @@ from sklearn_segclass._core.validation import for_kernel
 _TIE = 1e-10  # share of a cluster's weight within which two halves count as equal
 _COLUMNS_PER_SORT = 8  # a cache line of each row
 _STEPS_PER_MOVE = 0.125  # rough cursor steps for one moved row, per cluster
+_RUN = 64  # rows whose labels are compared at once
 _MAGNITUDE_BITS = 2**63 - 1
 
 
@@ -128,10 +129,15 @@ def _unpack_keys(
 def _find_moves(old: Array, new: Array, moved: Array) -> int:
     """List and count the rows whose labels differ. All arrays are (n_rows,)."""
     n_moved = 0
-    for row in range(len(new)):
-        if old[row] != new[row]:
-            moved[n_moved] = row
-            n_moved += 1
+    for start in range(0, len(new), _RUN):
+        before, after = old[start : start + _RUN], new[start : start + _RUN]
+        changes = np.int32(0)
+        for i in range(len(after)):  # most runs have none, and this vectorises
+            changes |= before[i] ^ after[i]
+        if changes:
+            for i in range(len(after)):
+                moved[n_moved] = start + i
+                n_moved += int(before[i] != after[i])
     return n_moved
 
 
