@@ -8,11 +8,18 @@ Choose settings with ``--split val``; the default, ``test``, is only for reporti
 import argparse
 from pathlib import Path
 
-from benchmarks import field_quality, region_quality, scene_quality, tuning_quality
+from benchmarks import (
+    field_quality,
+    region_quality,
+    scene_quality,
+    tuning_quality,
+    volume_quality,
+)
 from benchmarks.tables import report
 
 TABLES = {
     "oracle": region_quality.oracle,
+    "volumes": volume_quality.volumes,
     "regions": region_quality.segmenters,
     "poor-photos": region_quality.poor_photos,
     "other-photos": region_quality.other_photos,

@@ -3,8 +3,7 @@
     python -m benchmarks.speed [--data DATA] [--groups GROUP ...] [--only PATTERN]
                                [--save FOLDER]
 
-It prints a CSV table for each group. All of it takes about half an hour. The manual
-shows the groups ``headline``, ``pixels``, ``objects`` and ``estimators``.
+It prints a CSV table for each group. All of it takes about three quarters of an hour.
 """
 
 import argparse
@@ -27,17 +26,23 @@ from benchmarks import (
     pixel_cases,
     row_cases,
     search_cases,
+    stroke_cases,
+    volume_cases,
 )
 from benchmarks.tables import report
 from benchmarks.timing import COLUMNS, compare
 
-GROUPS = {
+ON_DATA = {
     "headline": photo_cases.cases,
     "pixels": pixel_cases.cases,
+    "strokes": stroke_cases.cases,
+    "volumes": volume_cases.cases,
     "objects": object_cases.cases,
     "cutouts": cutout_quality.cases,
     "bands": band_cases.cases,
     "searches": search_cases.cases,
+}
+GROUPS = ON_DATA | {
     "estimators": estimator_cases.cases,
     "palettes": palette_cases.cases,
     "images": image_cases.cases,
@@ -59,7 +64,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # peers that stop at their iteration limit say so
     groups = GROUPS | {
         name: partial(GROUPS[name], options.data) if options.data else list
-        for name in ("headline", "pixels", "objects", "cutouts", "bands", "searches")
+        for name in ON_DATA
     }
     for group in options.groups:
         cases = (

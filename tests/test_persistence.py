@@ -18,6 +18,8 @@ from tests.helpers import ESTIMATORS
 from tests.model_files.write import probes, restored
 
 FILES = Path(__file__).with_name("model_files")
+THIS_VERSION = f'"version": {persistence.FORMAT_VERSION}'
+NEXT_VERSION = f'"version": {persistence.FORMAT_VERSION + 1}'
 
 
 @pytest.fixture
@@ -171,7 +173,7 @@ def test_cut_off_and_foreign_files(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 5', '"version": 6', "newer than this release"),
+        (THIS_VERSION, NEXT_VERSION, "newer than this release"),
         ('"model": {', '"model": [], "unread": {', "holds no estimator"),
         ('"tuple"', '"set"', "unknown kind of value"),
         ("NeuralGas", "subprocess.Popen", "not one of this package's estimators"),
@@ -289,7 +291,7 @@ def test_the_shipped_models_read_as_a_new_one_does(name):
 )
 def test_an_older_step_without_its_fit_does_not_look_fitted(step, version, path, photo):
     save_model(step, path)
-    rewrite(path, '"version": 5', f'"version": {version}')
+    rewrite(path, THIS_VERSION, f'"version": {version}')
     with pytest.raises(NotFittedError):
         load_model(path).predict([photo])
 

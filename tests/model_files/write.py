@@ -29,10 +29,17 @@ def probes(name):
     ]
     if name == "objects":
         return [data.coins()[::step, ::-step] for step in (1, 2, 3)]
+    if name == "stacks":
+        return [stack_of(data.camera()[top : top + 120, :80]) for top in (0, 150, 300)]
     if name == "thumbnails":
         return [photo[::2, ::2] for photo in photos]
     # The pixel labeler takes only the bands and the samples that it was fitted on.
     return list(map(sc.read_image, photos)) if name == "pixels" else photos
+
+
+def stack_of(image):
+    """Return twelve planes, each a little further down the image."""
+    return np.stack([image[top : top - 24] for top in range(0, 24, 2)])
 
 
 def models():
@@ -47,7 +54,12 @@ def models():
     ]
     regions = [sc.segment(photo, n_regions=8) for photo in photos]
     coins = sc.segment_objects(data.coins())
+    stack = stack_of(data.camera()[::5, ::5])
     return {
+        "bands": sc.make_band_segmenter(),
+        "stacks": sc.make_pixel_labeler()
+        .set_params(label__axes="ZYX")
+        .fit([stack], [stack > 120]),
         "blocks": sc.make_block_labeler().fit(photos, classes),
         "color": sc.make_color_segmenter(),
         "unfitted": sc.make_region_segmenter(),
