@@ -25,6 +25,7 @@ from sklearn_segclass.io.rasters._limits import (
 from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
 
 _FOREIGN_COLORS = ("CMYK", "YCbCr", "LAB", "HSV", "RGBX")
+_EXIF_MARKS = b"eXIf", b"exif", b"XML:com.adobe.xmp"  # the chunks and keys of a PNG
 _LOSSY = ("JPEG", "MPO", "AVIF", "HEIF")  # the last two do not say whether they were
 _WITH_PREVIEWS = ("MPO", "HEIF")  # phones append previews and depth maps
 _PACKED_GREYS = {"L;2": 3, "L;4": 15}
@@ -135,6 +136,8 @@ class PictureRaster(Raster):
     @cached_property
     def _turn(self) -> Turn:
         if self.format == "PNG":  # its EXIF may follow the pixels
+            if self._data and not any(mark in self._data for mark in _EXIF_MARKS):
+                return Turn.of(1)  # without decoding them
             _ = self._loaded
         with contextlib.suppress(Exception):  # EXIF can be broken in any way
             return Turn.of(self._picture.getexif().get(ExifTags.Base.Orientation))
