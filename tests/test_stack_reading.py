@@ -9,7 +9,7 @@ import tifffile
 import xarray
 from numpy.testing import assert_array_equal
 
-from sklearn_segclass import read_image, read_mask, read_samples
+from sklearn_segclass import PixelLabeler, read_image, read_mask, read_samples
 from sklearn_segclass._core.spool import Spool
 from sklearn_segclass.io import PixelSize, Reading, Source
 from sklearn_segclass.io.masks._numbering import are_numbered
@@ -289,3 +289,5 @@ def test_assumed_axes_give_way_to_a_files_own(tmp_path):
 def test_a_bare_stack_with_its_mask_is_told_to_name_its_axes():
     with pytest.raises(ValueError, match="axes='ZYX'"):
         MaskRules().read(STACK % 2, source_of(STACK), STACK.shape[:2])
+    with pytest.raises(ValueError, match="axes='ZYX'"):
+        PixelLabeler().fit([STACK], [STACK % 2])

@@ -30,11 +30,17 @@ def check_plain(image: Source, name: str) -> None:
         )
 
 
-def picking_on(image: Source, mask: Any, name: str) -> tuple[Picking, int | None]:
-    """Return how the mask of an image is read, and how many frames it must have."""
+def check_axes_are_named(image: Source, mask: Any) -> None:
+    """Ask for the axes of an array that was read as bands, but whose mask is alike."""
     layout = image.layout
     if layout and layout.axes == "YXC" and getattr(mask, "shape", ()) == layout.lengths:
         check_not_a_stack(layout.lengths, image.name)
+
+
+def picking_on(image: Source, mask: Any, name: str) -> tuple[Picking, int | None]:
+    """Return how the mask of an image is read, and how many frames it must have."""
+    check_axes_are_named(image, mask)
+    layout = image.layout
     if layout is None or not {"T", "Z"} & set(layout.axes):
         return Picking(), None
     naming = _LikeImage(layout._replace(frame=None), image.name, name)

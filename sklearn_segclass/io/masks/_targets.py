@@ -13,7 +13,11 @@ from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.geo._polygons import is_vector
 from sklearn_segclass.io.masks._blank_planes import check_blank_planes
 from sklearn_segclass.io.masks._burning import Burnt, burnt
-from sklearn_segclass.io.masks._mask_axes import check_plain, is_plain
+from sklearn_segclass.io.masks._mask_axes import (
+    check_axes_are_named,
+    check_plain,
+    is_plain,
+)
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import (
     MaskReader,
@@ -61,6 +65,8 @@ def each_map(target: Any, image: Source | None = None) -> list[Any]:
     if isinstance(target, np.ndarray) and target.dtype != object:
         are_several = target.ndim == 3 and target.shape[2] > 4
         are_several = are_several and (image is None or is_plain(image))
+        if are_several and image and target.shape[1:] != image.shape():
+            check_axes_are_named(image, target)
         return list(target) if are_several else [target]
     if isinstance(target, list | tuple | np.ndarray) and len(target):
         first = target[0]
