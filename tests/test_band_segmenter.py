@@ -261,3 +261,12 @@ def test_regions_cluster_by_their_bands_in_any_units():
     assert same_partition(clustered.labels, fields)
     expected = ndimage.mean(image[..., 2], clustered.labels, range(1, 7))
     assert_allclose(clustered.to_frame()["band_3_mean"], expected)
+
+
+def test_regions_below_the_usual_leaves_take_one_pass(monkeypatch):
+    calls, real = [], _band_merger.gather_leaves
+    monkeypatch.setattr(
+        _band_merger, "gather_leaves", lambda *a: calls.append(a) or real(*a)
+    )
+    (labels,) = sc.BandRegionMerger(400).predict([terrain(128, 128)])
+    assert (labels.max(), len(calls)) == (400, 1)

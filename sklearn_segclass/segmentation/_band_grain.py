@@ -27,7 +27,11 @@ def regions_above_noise(heights: Array) -> int:
 def first_grain(n_pixels: int, n_regions: int) -> Grain:
     """Give a small image finer leaves, and a large one coarser, to bound its graph."""
     if n_pixels < _LARGE_IMAGE:
-        return Grain(_leaf_size(min(n_pixels / _FEW_LEAVES, _USUAL_LEAF)))
+        usual = _leaf_size(min(n_pixels / _FEW_LEAVES, _USUAL_LEAF))
+        region_area = n_pixels / n_regions
+        if region_area < usual:  # such leaves would be too few, and found in vain
+            return Grain(_leaf_size(region_area / _LEAVES_PER_REGION))
+        return Grain(usual)
     size = max(n_pixels / _MANY_LEAVES, 2 * _USUAL_LEAF)
     largest = max(n_pixels / n_regions / _LEAVES_PER_REGION, _USUAL_LEAF)
     return Grain(_leaf_size(min(size, largest)))
