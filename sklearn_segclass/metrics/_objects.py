@@ -167,7 +167,7 @@ def _count(
     is_record = isinstance(y_pred, Segmentation | TimeSeries)
     if has_the_axes or is_record or is_file(y_pred) or is_table(y_pred):
         y_true, y_pred = [y_true], [y_pred]
-    elif axes is None and _has_three_axes(y_true) and _has_three_axes(y_pred):
+    elif axes is None and getattr(y_pred, "ndim", 0) == 3 and _may_be_a_stack(y_true):
         raise ValueError(
             f"y_pred has shape {y_pred.shape}, which may be one stack or a batch of "
             "planes. Give axes='ZYX' for a stack, or axes='YX' for planes."
@@ -187,8 +187,13 @@ def _count(
     return ObjectCounts.pooled(tables, repeated, iou_threshold)
 
 
-def _has_three_axes(masks: Any) -> bool:
-    return getattr(masks, "ndim", 0) == 3
+def _may_be_a_stack(masks: Any) -> bool:
+    """Tell an array of three axes whose objects go on from plane to plane."""
+    if not isinstance(masks, np.ndarray) or masks.ndim != 3:
+        return False
+    in_both = (masks[:-1] > 0) & (masks[1:] > 0)
+    goes_on = in_both & (masks[:-1] == masks[1:])
+    return bool(goes_on.sum() > in_both.sum() / 2)
 
 
 @dataclass(frozen=True, repr=False)
@@ -235,8 +240,8 @@ def object_f1(
         parts. A file of outlines will do too: see :doc:`/masks`.
     y_pred : sequence
         For each image, a numbered mask. With a single one here, `y_true` is that
-        image's. A mask may be a stack. One array of three axes may be that or a batch
-        of planes, and so needs `axes`.
+        image's. A mask may be a stack. One array of three axes is a batch of planes, but
+        needs `axes` if its true objects go on from plane to plane.
     iou_threshold : float, default=0.5
         Two objects match if their intersection over union is above this. No object
         matches more than one.
