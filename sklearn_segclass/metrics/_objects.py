@@ -188,12 +188,13 @@ def _count(
 
 
 def _may_be_a_stack(masks: Any) -> bool:
-    """Tell an array of three axes whose objects go on from plane to plane."""
+    """Tell an array of three axes whose objects go on from each plane to the next."""
     if not isinstance(masks, np.ndarray) or masks.ndim != 3:
         return False
     in_both = (masks[:-1] > 0) & (masks[1:] > 0)
     goes_on = in_both & (masks[:-1] == masks[1:])
-    return bool(goes_on.sum() > in_both.sum() / 2)
+    n_in_both, n_going_on = in_both.sum(axis=(1, 2)), goes_on.sum(axis=(1, 2))
+    return bool(goes_on.any() and (n_going_on >= n_in_both / 2).all())
 
 
 @dataclass(frozen=True, repr=False)
@@ -240,8 +241,8 @@ def object_f1(
         parts. A file of outlines will do too: see :doc:`/masks`.
     y_pred : sequence
         For each image, a numbered mask. With a single one here, `y_true` is that
-        image's. A mask may be a stack. One array of three axes is a batch of planes, but
-        needs `axes` if its true objects go on from plane to plane.
+        image's. A mask may be a stack. One array of three axes is a batch of planes,
+        but needs `axes` if its true objects go on from plane to plane.
     iou_threshold : float, default=0.5
         Two objects match if their intersection over union is above this. No object
         matches more than one.
