@@ -115,8 +115,35 @@ def test_colour_bins_follow_their_formula(seed, height, width, bin_size):
     axes = np.dstack([brightness, 2 * (r - g), 2 * b - r - g]) / max(side, 2) + 0.5
     assume(side < 1.99 or abs(axes - axes.round()).min() > 2e-4)  # clear of rounding
     bins = np.floor(axes).astype(int) @ [2**20, 2**10, 1]
-    (labels,) = ColorBinSegmenter(bin_size).predict([image])
+    (labels,) = ColorBinSegmenter(bin_size, local_bin_size=None).predict([image])
     assert same_partition(labels, components(bins - bins.min()))
+
+
+@given(seeds, st.integers(1, 60), st.integers(1, 60), st.floats(0.5, 4))
+def test_local_bins_give_connected_regions_of_like_colour(seed, height, width, size):
+    steps = np.random.default_rng(seed).normal(0, 2, (height, width, 3))
+    image = (128 + steps.cumsum(axis=1)).clip(0, 255).astype(np.uint8)
+    (labels,) = ColorBinSegmenter(local_bin_size=size).predict([image])
+    (widest,) = ColorBinSegmenter(local_bin_size=255).predict([image])
+    assert same_partition(labels, components(labels))
+    assert same_partition(labels, labels * (widest.max() + 1) + widest)
+
+
+def test_local_bins_keep_a_faint_edge_beside_a_strong_texture():
+    rng = np.random.default_rng(0)
+    images = []
+    for level in range(10, 240, 10):
+        image = level + rng.integers(2, size=(120, 120))
+        image[:, 60:] += 8
+        image[:40] = rng.integers(256, size=(40, 120))
+        images.append(image.astype(np.uint8))
+
+    def n_lost(segmenter):
+        found = segmenter.predict(images)
+        return sum(np.isin(x[50:, :60], x[50:, 60:]).any() for x in found)
+
+    assert n_lost(ColorBinSegmenter()) == 0
+    assert n_lost(ColorBinSegmenter(local_bin_size=None)) > len(images) / 2
 
 
 def test_colour_bins_keep_the_pale_shapes_of_a_drawing_with_black_ones():

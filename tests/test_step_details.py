@@ -15,7 +15,7 @@ from sklearn_segclass._core.nested import seeded_clone
 from sklearn_segclass.grid.geometry import border_lengths
 from sklearn_segclass.image import MergeTree
 from sklearn_segclass.image._levels import rescue_exposure
-from sklearn_segclass.segmentation.learned._merger import _with_people
+from sklearn_segclass.segmentation.learned._merger import _with_working_labels
 
 THREE = sc.Segmentation([[0, 0, 0]], [[1, 2, 3]])
 MERGED = THREE.with_tree(MergeTree([[2, 0], [2, 1]], [0, 1]), 2)
@@ -118,5 +118,5 @@ def test_the_merger_stops_at_the_regions_that_there_are():
 
 
 def test_the_merger_learns_nothing_from_unlabelled_pixels():
-    _, (labels,) = _with_people(THREE, np.array([[5, -1, 0]]))
+    _, (labels,) = _with_working_labels(THREE, np.array([[5, -1, 0]]))
     assert_array_equal(labels > 0, [[True, False, True]])

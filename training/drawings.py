@@ -15,7 +15,8 @@ def drawing(rng: np.random.Generator) -> tuple[Array, list[Array]]:
     """Return flat shapes, lines and letters, in which each patch is a segment."""
     canvas = Image.new("P", [side * OVERSAMPLING for side in SIZE])
     draw = ImageDraw.Draw(canvas)
-    for index in range(1, n_things := rng.integers(6, 18)):
+    n_things = rng.integers(6, 18)
+    for index in range(1, n_things):
         corner = rng.uniform(-0.05, 0.85, 2) * canvas.size
         box = [*corner, *(corner + rng.uniform(0.06, 0.5, 2) * canvas.size)]
         match rng.integers(5):

@@ -16,10 +16,11 @@ def export(network: torch.nn.Module, names: Sequence[str], path: Path) -> None:
     """Save a network from (1, 3, H, W) RGB in 0..1 to the maps called `names`."""
     sides = {"image": {2: "height", 3: "width"}}
     sides |= {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in names}
+    file = io.BytesIO()
     torch.onnx.export(
         network.eval(),
         (torch.rand(1, 3, 256, 320),),
-        file := io.BytesIO(),
+        file,
         input_names=["image"],
         output_names=list(names),
         dynamic_axes=sides,

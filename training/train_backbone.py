@@ -109,7 +109,8 @@ def main() -> None:
             print(f"step {step + 1}: loss {np.mean(losses):.4f}", flush=True)
             losses.clear()
             state = step + 1, student.state_dict(), optimizer.state_dict()
-            torch.save(state, partial := checkpoint.with_suffix(".part"))
+            partial = checkpoint.with_suffix(".part")
+            torch.save(state, partial)
             partial.replace(checkpoint)
 
 

@@ -25,14 +25,15 @@ def learn_appearance_axes(examples: list[Example], maps_of: MapsOf) -> dict[str,
     cells, within = [], []
     for image, people in examples[:_MOST_PHOTOS]:
         values = appearance_of(maps_of(image)).values
-        cells.append(rows := values.reshape(len(values), -1).T.astype(float))
+        rows = values.reshape(len(values), -1).T.astype(float)
+        cells.append(rows)
         labels = resize_nearest(people[0], values.shape[1:]).ravel()
         members = labels == np.unique(labels[labels > 0])[:, None]
         means = members @ rows / members.sum(axis=1, keepdims=True)
         within.append((rows - members.T @ means)[labels > 0])
     rows, offsets = np.concatenate(cells), np.concatenate(within)
     origin = rows.mean(axis=0)
-    total, inner = (x.T @ x / max(len(x), 1) for x in (rows - origin, offsets))
+    total, inner = _scatter(rows - origin), _scatter(offsets)
     sphere = max(np.trace(inner) / len(inner), 1e-12)
     inner = (inner / sphere + _SHRINKAGE * np.eye(len(inner))) / (1 + _SHRINKAGE)
     variances, axes = eigh(total, inner)
@@ -44,3 +45,8 @@ def learn_appearance_axes(examples: list[Example], maps_of: MapsOf) -> dict[str,
         "look_origin": origin.astype("f"),
         "look_cell": np.array([_CELL]),
     }
+
+
+def _scatter(offsets: Array) -> Array:
+    """Return the (k, k) mean products of (n, k) offsets, of which there may be none."""
+    return offsets.T @ offsets / max(len(offsets), 1)

@@ -50,7 +50,8 @@ class BoundaryNet(NamedTuple):
 
     def sides(self, maps: Maps, shape: tuple[int, ...]) -> dict[str, Side]:
         """Prepare the maps of an image of this shape."""
-        if lacking := self.entries.keys() - maps.keys():
+        lacking = self.entries.keys() - maps.keys()
+        if lacking:
             raise ValueError(f"The backbone has no map called {min(lacking)}.")
         return {
             name: Side(

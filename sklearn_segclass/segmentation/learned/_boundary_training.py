@@ -15,13 +15,17 @@ from sklearn_segclass.neural._convnet import ConvNet, input_planes
 from sklearn_segclass.neural._planes import interior, new_planes
 from sklearn_segclass.neural._sides import Side
 from sklearn_segclass.segmentation.learned._boundaries import BoundaryNet, chances
-from sklearn_segclass.segmentation.learned._examples import Example, disguise, vary
+from sklearn_segclass.segmentation.learned._examples import (
+    Example,
+    turned_and_recolored,
+    vary,
+)
 
 LAYERS = (
     (0, 8), (1, 16), (1, 16), (2, 24), (2, 24), (3, 24), (3, 24),
     (2, 16), (1, 8), (0, 4),
 )  # fmt: skip
-_ENTRIES = (2, 4)  # the layers that a fine map enters, and any other
+_FINE_ENTRY, _COARSE_ENTRY = 2, 4  # the layers that a fine map enters, and any other
 _LEAST_STRIDE = 3  # a finer map tells no more than the pixels do
 _REACHES = (1, 5)  # pixels beyond the block, for NEAR and FAR
 CROPS_PER_STEP = 4
@@ -43,17 +47,18 @@ def train_boundaries(
     """Train on random crops of varied copies of the examples."""
     n_pixels = sum(people[0].size for _, people in examples)
     n_steps = min(max(n_pixels // _PIXELS_PER_STEP, _LEAST_STEPS), _MOST_STEPS)
-    network, scales = _untrained([maps_of(x) for x, _ in examples[:_SCALE_PHOTOS]], rng)
+    samples = [maps_of(image) for image, _ in examples[:_SCALE_PHOTOS]]
+    network, scales = _untrained(samples, rng)
     layers = network.convolutions
     parameters = [*layers.weights, *layers.biases, *network.projections.values()]
     optimizer = AdamW(parameters, n_steps, _RATE, _DECAY)
-    prepare = partial(_lesson, network, maps_of, scales)
-    n_lessons = min(_POOL, _COPIES_PER_POOL * len(examples))
+    prepare = partial(_training_planes, network, maps_of, scales)
+    pool_size = min(_POOL, _COPIES_PER_POOL * len(examples))
     for step in range(n_steps):
         if step % _STEPS_PER_POOL == 0:
-            chosen = [examples[i] for i in rng.integers(len(examples), size=n_lessons)]
-            pool = list(threads.map(prepare, chosen, rng.spawn(n_lessons)))
-        drawn = rng.integers(n_lessons, size=CROPS_PER_STEP)
+            chosen = [examples[i] for i in rng.integers(len(examples), size=pool_size)]
+            pool = list(threads.map(prepare, chosen, rng.spawn(pool_size)))
+        drawn = rng.integers(pool_size, size=CROPS_PER_STEP)
         crops = [_crop(network, pool[i], rng) for i in drawn]
         gradients = threads.map(partial(_gradients, network), crops)
         optimizer.step(
@@ -83,13 +88,15 @@ def _untrained(
         mean, scale = standardization(cells.T)
         # All maps then weigh alike, whatever their numbers of channels.
         scales[name] = np.array([mean, scale * _SIDE_GAIN / np.sqrt(len(values))], "f")
-        layer = network.entries[name] = _ENTRIES[4 * stride[0] > coarsest * 1.1]
+        is_fine = 4 * stride[0] <= coarsest * 1.1
+        layer = _FINE_ENTRY if is_fine else _COARSE_ENTRY
+        network.entries[name] = layer
         shape = LAYERS[layer - 1][1], len(values) + 1
         network.projections[name] = np.zeros(shape, np.float32)
     return network, scales
 
 
-class _Lesson(NamedTuple):
+class _TrainingPlanes(NamedTuple):
     """For each block: the network's input, and how many people part it or saw it."""
 
     planes: Array
@@ -98,14 +105,14 @@ class _Lesson(NamedTuple):
     sides: dict[str, Side]
 
 
-def _lesson(
+def _training_planes(
     network: BoundaryNet,
     maps_of: MapsOf,
     scales: _Scales,
     example: Example,
     rng: np.random.Generator,
-) -> _Lesson:
-    image, people = disguise(vary(example, rng), rng)
+) -> _TrainingPlanes:
+    image, people = turned_and_recolored(vary(example, rng), rng)
     planes = interior(input_planes(image))
     parted, labelled = np.zeros((2, 2 * len(_REACHES), *planes.shape[1:]), np.float32)
     for labels in people:
@@ -122,36 +129,37 @@ def _lesson(
         values, stride = maps[name]
         maps[name] = Map((values - mean[:, None, None]) * scale[:, None, None], stride)
     sides = network.sides(maps, image.shape)
-    return _Lesson(planes, parted / len(people), labelled / len(people), sides)
+    return _TrainingPlanes(planes, parted / len(people), labelled / len(people), sides)
 
 
-def _crop(network: BoundaryNet, lesson: _Lesson, rng: np.random.Generator) -> _Lesson:
+def _crop(
+    network: BoundaryNet, photo: _TrainingPlanes, rng: np.random.Generator
+) -> _TrainingPlanes:
     """Cut out a random square that starts on the grid of every side input."""
-    grid = 1 << max(map(network.level, lesson.sides))
+    grid = 1 << max(map(network.level, photo.sides))
     starts = [
         grid * rng.integers(max(n - _CROP, 0) // grid + 1)
-        for n in lesson.planes.shape[1:]
+        for n in photo.planes.shape[1:]
     ]
 
     def window(level: int) -> list[slice]:
         return [slice(start >> level, (start + _CROP) >> level) for start in starts]
 
-    sides = {
-        n: side.crop(*window(network.level(n))) for n, side in lesson.sides.items()
-    }
-    planes, parted, labelled = (part[:, *window(0)] for part in lesson[:3])
-    return _Lesson(planes, parted, labelled, sides)
+    sides = {n: side.crop(*window(network.level(n))) for n, side in photo.sides.items()}
+    planes, parted, labelled = (part[:, *window(0)] for part in photo[:3])
+    return _TrainingPlanes(planes, parted, labelled, sides)
 
 
-def _gradients(network: BoundaryNet, lesson: _Lesson) -> list[Array]:
+def _gradients(network: BoundaryNet, photo: _TrainingPlanes) -> list[Array]:
     """Return the gradients of the cross-entropy."""
-    planes, error = new_planes(*lesson.planes.shape), new_planes(*lesson.parted.shape)
-    interior(planes)[:] = lesson.planes
-    trace = network.forward(planes, lesson.sides)
+    planes = new_planes(*photo.planes.shape)
+    error = new_planes(*photo.parted.shape)
+    interior(planes)[:] = photo.planes
+    trace = network.forward(planes, photo.sides)
     chance = chances(interior(trace.outputs[-1]))
-    interior(error)[:] = (chance * lesson.labelled - lesson.parted) / _CROP**2
+    interior(error)[:] = (chance * photo.labelled - photo.parted) / _CROP**2
     gradients, of_inputs = network.convolutions.backward(trace, error)
     return gradients + [
-        lesson.sides[name].gradient(interior(of_inputs[layer]))
+        photo.sides[name].gradient(interior(of_inputs[layer]))
         for name, layer in network.entries.items()
     ]

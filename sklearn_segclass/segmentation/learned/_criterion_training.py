@@ -26,12 +26,12 @@ from sklearn_segclass.segmentation.learned._examples import cropped, vary
 from sklearn_segclass.segmentation.learned._pair_features import N_FEATURES
 from sklearn_segclass.segmentation.learned._settings import THOROUGH
 
-_DECAY = 1.0  # strong, as few photos teach the top of the tree
+_DECAY = 0.3
 _COPIES, _MOST_COPIES = 4, 1200  # varied ones of each photo, and of any kind in all
 _PAIRS_PER_COPY = 600
 _SIZE_EMPHASIS, _LEAST_SHARE = 0.35, 0.002  # on top of drawing large pairs more often
-_EPOCHS = (1, 2, 8)  # of each round
-_BATCH, _LEAST_STEPS = 512, 300
+_EPOCHS = (1, 2, 20)  # of each round
+_BATCH, _LEAST_STEPS, _MOST_STEPS = 512, 300, 50_000
 _MAX_SEGMENTS = 256  # of one person; smaller ones count as unlabelled
 
 Labelled = tuple[Segmentation, list[Array]]
@@ -59,7 +59,7 @@ def train_criterion(
         features, targets = map(np.concatenate, zip(*rounds, strict=True))
         if not len(targets):
             raise ValueError("There is no pair of labelled regions to learn from.")
-        n_steps = max(epochs * len(targets) // _BATCH, _LEAST_STEPS)
+        n_steps = min(max(epochs * len(targets) // _BATCH, _LEAST_STEPS), _MOST_STEPS)
         schedule = Schedule(n_steps, _BATCH, rate=4e-3, decay=_DECAY, dropout=0.0)
         network = train_perceptron(features, targets, [N_UNITS], schedule, rng)
     return network

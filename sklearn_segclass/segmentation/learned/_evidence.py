@@ -71,7 +71,8 @@ def gather_evidence(
     record: Segmentation, maps: Maps, settings: Settings, weights: Mapping[str, Array]
 ) -> tuple[Segmentation, Evidence]:
     """Absorb regions under the atom size; return the rest, the atoms, with sums."""
-    image, lab, samples, contrast, chroma = measured = Colors.of(record.image)
+    measured = Colors.of(record.image)
+    image, lab, samples, contrast, chroma = measured
     atoms, color_sums = measured.absorb(record, settings.atom_size)
     labels, n = atoms.working_labels, atoms.n_regions
     colors = _palette_map(lab, samples, settings.n_colors)
@@ -140,7 +141,8 @@ def _appearance_cells(
     shape: tuple[int, ...], maps: Maps, weights: Mapping[str, Array]
 ) -> tuple[Array, int]:
     """Return an image's (rows, columns, N_APPEARANCE) cells, and their side."""
-    (values, stride), axes = appearance_of(maps), weights["look_axes"]
+    values, stride = appearance_of(maps)
+    axes = weights["look_axes"]
     cell = int(weights["look_cell"][0])
     if axes.shape != (N_APPEARANCE, len(values)) or cell < 4 or cell % 2:
         raise ValueError(

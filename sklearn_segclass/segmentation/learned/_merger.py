@@ -169,8 +169,9 @@ class LearnedRegionMerger(TreeMerger):
             self.learn_once(batch, y, self._train, but=self.cut_parameters)
 
     def _train(self, batch: Batch, y: Any) -> None:
-        examples = self.map_records(_with_people, batch, batch.targets(y))
-        if not (examples := [example for example in examples if example[1]]):
+        examples = self.map_records(_with_working_labels, batch, batch.targets(y))
+        examples = [(record, people) for record, people in examples if people]
+        if not examples:
             raise ValueError(
                 "y has not one labelled pixel, so there is nothing to learn."
             )
@@ -201,10 +202,12 @@ class LearnedRegionMerger(TreeMerger):
                 self._merged(probe, getattr(self, backbone), 1, getattr(self, weights))
 
     def build_tree(self, record: Segmentation) -> Segmentation:
-        networks, n_pixels = self._networks(), mergeable_colors(record)[..., 0].size
+        networks = self._networks()
+        n_pixels = mergeable_colors(record)[..., 0].size
         names, view = _FOR_PHOTOS, self.backbone_pixels
         if n_pixels <= self.thumbnail_pixels and _FOR_THUMBNAILS[0] in networks:
-            names, view = _FOR_THUMBNAILS, min(view, max(n_pixels // 2, _LEAST_VIEW))
+            names = _FOR_THUMBNAILS
+            view = min(view, max(n_pixels // 2, _LEAST_VIEW))
         backbone, weights = (networks[name] for name in names)
         return self._merged(record, backbone, view, weights)
 
@@ -221,7 +224,8 @@ class LearnedRegionMerger(TreeMerger):
         settings = settings._replace(atom_size=atom_size)
         leaves, evidence = gather_evidence(record, maps, settings, weights)
         tree, _ = merge_all(evidence, criterion_from(weights), settings, self.min_size)
-        if n_small := int(np.count_nonzero(tree.heights < 0)):
+        n_small = int(np.count_nonzero(tree.heights < 0))
+        if n_small:
             groups, tree = tree.above(tree.n_leaves - n_small)
             leaves = leaves.with_groups(groups)
         return leaves.with_tree(tree, tree.n_leaves)
@@ -242,7 +246,8 @@ class LearnedRegionMerger(TreeMerger):
         return {name: getattr(self, name) for name in names if hasattr(self, name)}
 
     def _shipped(self) -> dict[str, Any]:
-        if (backbone := Backbone.load(self.backbone)).shipped_name != "photos":
+        backbone = Backbone.load(self.backbone)
+        if backbone.shipped_name != "photos":
             raise ValueError(
                 "The shipped weights work only with the shipped backbone. For another, "
                 "set model=None and fit on label maps, or give it to RegionFeatures."
@@ -259,7 +264,7 @@ class LearnedRegionMerger(TreeMerger):
         return tags
 
 
-def _with_people(record: Segmentation, target: Any) -> Labelled:
+def _with_working_labels(record: Segmentation, target: Any) -> Labelled:
     """Return each person's labels at working size, from 1, with 0 for unlabelled."""
     people: list[Array] = []
     shape = mergeable_colors(record).shape[:2]
@@ -268,7 +273,8 @@ def _with_people(record: Segmentation, target: Any) -> Labelled:
             raise ValueError(f"{record.name} needs a label map in y, not one value.")
         values = MaskRules().read(mask, record.source, record.shape)
         values = resize_nearest(values, shape)
-        if (labelled := MaskRules().is_labelled(values)).any():
+        labelled = MaskRules().is_labelled(values)
+        if labelled.any():
             labels, n = renumber(values)
             people.append((labels * labelled).astype(np.min_scalar_type(n)))
     return record, people
