@@ -8,10 +8,12 @@ from sklearn_segclass import SCENE_CLASSES, rgb_to_lab
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.image._degrade import degrade
+from sklearn_segclass.segmentation.learned._examples import veiled
 from training.datasets import UNLABELLED
 
 SKY, WATER, SKIN, OTHER = map(SCENE_CLASSES.index, ("sky", "water", "skin", "other"))
 UPRIGHT = [SCENE_CLASSES.index("trees"), SCENE_CLASSES.index("urban")]
+_VEILED_SHARE = 0.2
 
 Example = tuple[Array, Array]  # (h, w, 3) bytes, and (h, w) scene classes
 
@@ -19,7 +21,8 @@ Example = tuple[Array, Array]  # (h, w, 3) bytes, and (h, w) scene classes
 def doubt_skin_colored_objects(example: Example) -> Example:
     """Unlabel what may be skin: the scene collections count people as "other"."""
     image, mask = example
-    _, blue, red = np.moveaxis(np.array(Image.fromarray(image).convert("YCbCr")), 2, 0)
+    colors = np.array(Image.fromarray(image).convert("YCbCr"))
+    blue, red = colors[..., 1], colors[..., 2]
     may_be_skin = (blue >= 77) & (blue <= 127) & (red >= 137) & (red <= 173)
     return image, np.where(may_be_skin & (mask == OTHER), UNLABELLED, mask)
 
@@ -27,10 +30,9 @@ def doubt_skin_colored_objects(example: Example) -> Example:
 def retone(example: Example, rng: np.random.Generator) -> Example:
     """Darken the skin, as melanin does: most in blue, least in red."""
     image, mask = example
-    factors = rng.uniform(0.3, 1) ** np.array([1, 1.15, 1.2]) * rng.uniform(
-        0.95, 1.05, 3
-    )
-    darker = (image * factors).clip(0, 255).astype(np.uint8)
+    darkening = rng.uniform(0.3, 1) ** np.array([1, 1.15, 1.2])
+    tint = rng.uniform(0.95, 1.05, 3)
+    darker = (image * darkening * tint).clip(0, 255).astype(np.uint8)
     return np.where((mask == SKIN)[..., None], darker, image), mask
 
 
@@ -86,10 +88,13 @@ def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
 
 
 def vary(example: Example, rng: np.random.Generator) -> Example:
-    """Return most of an example, perhaps mirrored and degraded."""
+    """Return most of an example, perhaps mirrored, veiled or degraded."""
     image, mask = example
     kept = [round(side * rng.uniform(0.7, 1)) for side in mask.shape]
     top, left = rng.integers(np.subtract(mask.shape, kept) + 1)
     window = slice(top, top + kept[0]), slice(left, left + kept[1])
     step = rng.choice([-1, 1])
-    return degrade(image[window][:, ::step], rng), mask[window][:, ::step]
+    image, mask = image[window][:, ::step], mask[window][:, ::step]
+    if rng.random() < _VEILED_SHARE:
+        image = veiled(image, rng)
+    return degrade(image, rng), mask

@@ -27,9 +27,13 @@ def read_photo(path: Path) -> Image.Image:
     return photo.resize((width, height), Image.Resampling.BICUBIC)
 
 
-@functools.cache
 def dinov2() -> torch.nn.Module:
     return AutoModel.from_pretrained("facebook/dinov2-small").eval()
+
+
+@functools.cache
+def _fast_dinov2() -> torch.nn.Module:
+    return dinov2().bfloat16()
 
 
 @torch.no_grad()
@@ -41,7 +45,7 @@ def embeddings(path: Path, work: Path) -> np.ndarray:
         columns, rows = photo.width // CELL, photo.height // CELL
         seen = np.array(photo.resize((columns * PATCH, rows * PATCH)))
         batch = standardize(torch.from_numpy(seen).permute(2, 0, 1)[None] / 255)
-        tokens = dinov2()(batch).last_hidden_state[0, 1:]
+        tokens = _fast_dinov2()(batch.bfloat16()).last_hidden_state[0, 1:]
         kept.parent.mkdir(parents=True, exist_ok=True)
         np.save(kept, tokens.reshape(rows, columns, -1).half().numpy())
     return np.load(kept)
