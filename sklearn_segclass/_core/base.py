@@ -52,7 +52,8 @@ class Estimator(BaseEstimator):
         super().__init_subclass__(**options)
         # Nested estimators are cloned for each image, and most of that time went into
         # working out this signature again.
-        if (constructor := vars(cls).get("__init__")) is not None:
+        constructor = vars(cls).get("__init__")
+        if constructor is not None:
             constructor.__signature__ = inspect.signature(constructor)
 
     def saved_state(self) -> dict[str, Any]:

@@ -109,7 +109,9 @@ def cap_clusters(estimator: BaseEstimator, X: Array) -> None:
     """
     if isinstance(estimator, Pipeline):
         cap_clusters(estimator[-1], X)
-    elif (n_clusters := getattr(estimator, "n_clusters", None)) is not None:
+        return
+    n_clusters = getattr(estimator, "n_clusters", None)
+    if n_clusters is not None:
         n_distinct = len(group_rows(X).first_row)
         estimator.set_params(n_clusters=min(n_clusters, n_distinct))
 

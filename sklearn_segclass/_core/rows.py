@@ -138,7 +138,7 @@ def standardization(X: Array, weights: Array | None = None) -> tuple[Array, Arra
 
 
 @inline_kernel
-def mix(state: np.uint64, word: Scalar) -> np.uint64:
+def hash_in(state: np.uint64, word: Scalar) -> np.uint64:
     """Fold one more word into a hash."""
     state = (state ^ np.uint64(word)) * _GOLDEN
     return state ^ (state >> _HALF_WORD)
@@ -154,7 +154,7 @@ def _group(words: Array, slots: Array, groups: Groups) -> int:
     for i in range(len(words)):
         state = _GOLDEN
         for j in range(words.shape[1]):
-            state = mix(state, words[i, j])
+            state = hash_in(state, words[i, j])
         while True:
             group = slots[state & last_slot]
             if group < 0:
@@ -182,7 +182,9 @@ def _hash_rows(words: Array, rows: Array, hashes: Array) -> None:
         for j in range(words.shape[1]):
             for i in range(len(part)):
                 word = words[np.uint32(part[i]), j]
-                states[i] = mix(states[i], word if word & 0x7FFFFFFF else np.uint32(0))
+                states[i] = hash_in(
+                    states[i], word if word & 0x7FFFFFFF else np.uint32(0)
+                )
 
 
 @kernel

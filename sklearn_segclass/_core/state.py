@@ -104,7 +104,8 @@ def check_saved(
     owner: str, state: Mapping[str, Any], saved: Mapping[str, Saved]
 ) -> None:
     """Require `state` to be empty, or else whole and as `saved` says."""
-    if unknown := state.keys() - saved.keys():
+    unknown = state.keys() - saved.keys()
+    if unknown:
         raise ValueError(f"{owner} has the unknown attribute {min(unknown)}.")
     is_fitted = any(saved[name].is_required for name in state)
     sizes: Sizes = {}

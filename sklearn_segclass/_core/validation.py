@@ -84,7 +84,8 @@ def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> Array:
         raise ValueError(
             f"sample_weight has shape {weights.shape}; expected ({n_samples},)."
         )
-    if not np.isfinite(largest := magnitude(weights)):
+    largest = magnitude(weights)
+    if not np.isfinite(largest):
         raise ValueError("sample_weight contains NaN or infinity.")
     if weights.min() < 0:
         raise ValueError("Negative values in sample_weight are not allowed.")

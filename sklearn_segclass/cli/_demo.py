@@ -9,7 +9,7 @@ from sklearn.datasets import load_sample_image
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.cli._models import finding, labelling, model_named, segmenting
 from sklearn_segclass.cli._warming import warming
-from sklearn_segclass.image._drawing import _OUTLINE
+from sklearn_segclass.image._drawing import OUTLINE_COLOR
 from sklearn_segclass.io import Source
 from sklearn_segclass.results._demo_pictures import with_legend, write_picture
 from sklearn_segclass.results._legends import Legend
@@ -45,5 +45,5 @@ def _counted(image: Array) -> Array:
     assert found.objects
     panels = np.hstack([source.rgb(), overlay(source, found.objects.numbers)])
     caption = f"{len(found.objects.values)} objects"
-    legend = Legend({0: caption}, np.array([_OUTLINE]), 0)
+    legend = Legend({0: caption}, np.array([OUTLINE_COLOR]), 0)
     return with_legend(panels, legend, {caption: 1})

@@ -15,7 +15,7 @@ from sklearn_segclass.grid.label_maps import paint
 
 _GOLDEN_TURN = 0.618034  # successive hues this far apart never crowd
 _SATURATIONS, _VALUES = (0.85, 0.55), (1.0, 0.8, 0.6)
-_OUTLINE = (255, 235, 0)
+OUTLINE_COLOR = (255, 235, 0)
 _PIXELS_PER_LINE = 700  # outlines thicken with the image
 _CLIPPED = 0.2  # per cent of the pixels, at either end of a stretch
 _LEAST_MEDIAN, _LEAST_GAMMA = 0.15, 0.4
@@ -81,7 +81,7 @@ def _stretched(values: Array) -> Array:
 def outlined(
     image: Array,
     labels: Array,
-    color: tuple[int, int, int] = _OUTLINE,
+    color: tuple[int, int, int] = OUTLINE_COLOR,
     width: int | None = None,
 ) -> Array:
     """Return (H, W, 3) bytes with the boundaries of (H, W) labels drawn on them."""

@@ -11,7 +11,7 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.neural._arrays import named, numbered
 from sklearn_segclass.neural._planes import (
-    add_enlarged,
+    plus_doubled,
     convolve,
     interior,
     new_planes,
@@ -116,7 +116,7 @@ class ConvNet(NamedTuple):
             if step == 1:
                 planes = shrink(planes, 1 / 4)
             elif step == -1:
-                planes = add_enlarged(trace.outputs[self._skip(i)], planes, 1)
+                planes = plus_doubled(trace.outputs[self._skip(i)], planes, 1)
             elif step:
                 raise ValueError("A network can only move one level at a time.")
             if added and i in added:
@@ -147,7 +147,7 @@ class ConvNet(NamedTuple):
             before, of_inputs[i] = trace.outputs[i - 1], error
             if self.levels[i] > self.levels[i - 1]:
                 direct = skipped.pop(i - 1) if i - 1 in skipped else 0 * before
-                error = add_enlarged(direct, error, 1 / 4)
+                error = plus_doubled(direct, error, 1 / 4)
             elif self.levels[i] < self.levels[i - 1]:
                 skipped[self._skip(i)] = error
                 error = shrink(error, 1)

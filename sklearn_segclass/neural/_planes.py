@@ -53,12 +53,12 @@ def shrink(planes: Array, factor: float) -> Array:
     return out
 
 
-def add_enlarged(planes: Array, coarse: Array, factor: float) -> Array:
+def plus_doubled(planes: Array, coarse: Array, factor: float) -> Array:
     """Return `planes` plus `factor` times `coarse`, doubled in size."""
     if len(planes) != len(coarse):
         raise ValueError("The layers of this network do not fit together.")
     out = planes.copy()
-    _add_enlarged(coarse, np.float32(factor), out)
+    _plus_doubled(coarse, np.float32(factor), out)
     return out
 
 
@@ -152,7 +152,7 @@ def _shrink(planes: Array, factor: np.float32, out: Array) -> None:
 
 
 @kernel
-def _add_enlarged(coarse: Array, factor: np.float32, out: Array) -> None:
+def _plus_doubled(coarse: Array, factor: np.float32, out: Array) -> None:
     """Add to the interior of a stack one of half the size."""
     width = out.shape[2] - 2
     for c in range(len(out)):

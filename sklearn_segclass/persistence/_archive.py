@@ -48,7 +48,8 @@ def save_model(pipeline: BaseEstimator, path: str | os.PathLike[str]) -> None:
     >>> import pathlib, tempfile
     >>> from sklearn_segclass import load_model, make_color_segmenter, save_model
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save_model(make_color_segmenter(), path := pathlib.Path(folder, "my.model"))
+    ...     path = pathlib.Path(folder, "my.model")
+    ...     save_model(make_color_segmenter(), path)
     ...     list(load_model(path).named_steps)
     ['filter', 'segment', 'merge']
     """
@@ -59,7 +60,8 @@ def model_bytes(model: BaseEstimator, encoder: Encoder) -> bytes:
     """Return the content of a model file."""
     header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
     description = json.dumps(header | {"model": encoder.encode(model)}).encode()
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
         for content, name in ({description: _DESCRIPTION} | encoder.members).items():
             is_dense = name.endswith(".onnx")  # and would hardly shrink
             method = zipfile.ZIP_STORED if is_dense else zipfile.ZIP_DEFLATED
@@ -132,7 +134,8 @@ def _read(archive: zipfile.ZipFile, name: str) -> BaseEstimator:
         )
     members = {key: _member(archive, key) for key in archive.namelist()}
     decoder = Decoder(members, _MIGRATIONS[description["version"] - 1 :])
-    if not isinstance(model := decoder.decode(description["model"]), BaseEstimator):
+    model = decoder.decode(description["model"])
+    if not isinstance(model, BaseEstimator):
         raise ValueError("it holds no estimator")
     return model
 

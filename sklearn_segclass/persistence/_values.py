@@ -25,8 +25,10 @@ Migration = Callable[[Estimator, State], State]
 _ESTIMATORS = {
     name: value
     for module in (cluster, color, features, labeling, objects, segmentation)
-    for name in module.__all__
-    if isinstance(value := getattr(module, name), type) and issubclass(value, Estimator)
+    for name, value in vars(module).items()
+    if name in module.__all__
+    and isinstance(value, type)
+    and issubclass(value, Estimator)
 }
 
 
@@ -61,7 +63,8 @@ class Encoder:
             case np.ndarray() if value.dtype == object:
                 return {"objects": self.encode(value.tolist())}
             case np.ndarray():
-                np.save(file := io.BytesIO(), value, allow_pickle=False)
+                file = io.BytesIO()
+                np.save(file, value, allow_pickle=False)
                 return {"array": self._member(file.getvalue(), "npy")}
             case Backbone() if self._names_shipped and value.shipped_name:
                 return {"shipped backbone": value.shipped_name}

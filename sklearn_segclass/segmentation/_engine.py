@@ -29,7 +29,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.jit import inline_kernel, kernel, record_type
-from sklearn_segclass._core.rows import mix
+from sklearn_segclass._core.rows import hash_in
 from sklearn_segclass._core.sets import sets_joined_by
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image._tree import MergeTree
@@ -309,7 +309,7 @@ def _key(graph: Graph, edge: int) -> int:
 
 @inline_kernel
 def _bucket(graph: Graph, edge: int) -> np.uint64:
-    return mix(np.uint64(0), _key(graph, edge)) & np.uint64(len(graph.buckets) - 1)
+    return hash_in(np.uint64(0), _key(graph, edge)) & np.uint64(len(graph.buckets) - 1)
 
 
 @inline_kernel

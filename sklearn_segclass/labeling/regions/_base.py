@@ -22,7 +22,7 @@ from sklearn_segclass._core.validation import (
 )
 
 
-class Samples(NamedTuple):
+class LabelledRows(NamedTuple):
     """The distinct labelled rows, with their summed weights."""
 
     rows: Array
@@ -58,7 +58,7 @@ class RowClassifier(ClassifierMixin, Estimator):
 
     def _samples(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
-    ) -> Samples:
+    ) -> LabelledRows:
         """Check the training data, and set `classes_`."""
         table, targets = validate_data(self, X, y, dtype=list(FLOATS))
         check_magnitude(magnitude(table), table.dtype, "X", tiny_too=True)
@@ -68,7 +68,7 @@ class RowClassifier(ClassifierMixin, Estimator):
         rows, weights, _ = distinct_rows(
             labelled, check_weights(sample_weight, len(table))
         )
-        return Samples(rows[:, :-1], rows[:, -1].astype(int), weights)
+        return LabelledRows(rows[:, :-1], rows[:, -1].astype(int), weights)
 
     def _rows(self, X: ArrayLike) -> Array:
         return self._embed(check_table(self, X, reset=False))
