@@ -13,12 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.grid.enlarge import resize_nearest
-from sklearn_segclass.image import Segmentation, reading_of
-from sklearn_segclass.image._drawing import class_colors, mean_colors, outlined, tinted
-from sklearn_segclass.image._step import steps_of
+from sklearn_segclass.image import (
+    Segmentation,
+    class_colors,
+    mean_colors,
+    outlined,
+    reading_of,
+    steps_of,
+    tinted,
+)
 from sklearn_segclass.io import Samples, Source, read_mask
-from sklearn_segclass.io.masks._targets import check_mask_shape
-from sklearn_segclass.metrics._report import ClassNames, names_by_value
+from sklearn_segclass.io.masks import check_mask_shape
+from sklearn_segclass.metrics import ClassNames, names_by_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -53,6 +53,42 @@ def test_each_layer_imports_only_lower_ones():
     assert upward == []
 
 
+def private_names_used(source, package, own_layer):
+    paths = [name.split(".") for name in names_used(source, package)]
+    return [
+        ".".join(path)
+        for path in paths
+        if path[0] == PACKAGE and path[1:2] != [own_layer]
+        if any(part.startswith("_") for part in path[2:])
+    ]
+
+
+def test_no_package_reaches_into_anothers_private_modules():
+    root, found = Path(sklearn_segclass.__file__).parent, []
+    for path in root.rglob("*.py"):
+        parts = path.relative_to(root).with_suffix("").parts
+        package = ".".join([PACKAGE, *parts[:-1]])
+        names = private_names_used(path.read_text("utf-8"), package, parts[0])
+        found += [(parts, name) for name in names]
+    assert found == []
+
+
+@pytest.mark.parametrize(
+    ("source", "is_private"),
+    [
+        ("from sklearn_segclass.image._batch import Batch", True),
+        ("from sklearn_segclass.grid.windows import _HELD_PIXELS", True),
+        ("from ..image import _batch", True),
+        ("import sklearn_segclass.image._batch", True),
+        ("from sklearn_segclass.image import Batch", False),
+        ("from sklearn_segclass._core.typing import Array", False),
+        ("from sklearn_segclass.cli._parser import build_parser", False),
+    ],
+)
+def test_every_private_import_is_seen(source, is_private):
+    assert bool(private_names_used(source, f"{PACKAGE}.cli", "cli")) == is_private
+
+
 @pytest.mark.parametrize(
     "source",
     [

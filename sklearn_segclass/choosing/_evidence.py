@@ -5,15 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_segclass.features._maps import appearance_of
+from sklearn_segclass.features import appearance_of
 from sklearn_segclass.grid.label_maps import overlaps
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._masks import mask_windows
-from sklearn_segclass.labeling._hold_out import Trial
-from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling.pixels._examples import SPARSE_SHARE
+from sklearn_segclass.io.masks import mask_windows
+from sklearn_segclass.labeling import SPARSE_SHARE, LabelledImages, Trial
 from sklearn_segclass.pipelines import make_region_segmenter
 
 _MARGIN = 0.01  # of mean IoU, by which regions must beat pixels

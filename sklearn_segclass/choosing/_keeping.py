@@ -12,13 +12,10 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.geo._polygons import is_vector
-from sklearn_segclass.io.masks._masks import MaskReader
-from sklearn_segclass.io.masks._targets import PreparedMask, is_mask
-from sklearn_segclass.io.rasters._names import is_file
-from sklearn_segclass.io.rasters._opening import decoding
-from sklearn_segclass.io.rasters._pictures import PictureRaster
-from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.io.geo import is_vector
+from sklearn_segclass.io.masks import MaskReader, PreparedMask, is_mask
+from sklearn_segclass.io.rasters import PictureRaster, decoding, is_file
+from sklearn_segclass.labeling import LabelledImages
 
 _HELD_PIXELS = 2**25  # of the images, and as many of the masks
 _CACHE_BYTES = 2**28

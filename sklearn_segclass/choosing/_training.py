@@ -13,16 +13,17 @@ from sklearn_segclass.choosing._keeping import (
     with_masks_decoded,
     with_pictures_decoded,
 )
-from sklearn_segclass.image import Batch, reading_of
-from sklearn_segclass.image._batch import check_mask_sizes, is_table
+from sklearn_segclass.image import Batch, check_mask_sizes, is_table, reading_of
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._numbering import are_numbered
-from sklearn_segclass.io.masks._objects import OBJECT_CLASSES, as_two_classes
-from sklearn_segclass.io.masks._rois import is_roi_set
-from sklearn_segclass.io.masks._targets import MaskRules
-from sklearn_segclass.labeling._hold_out import Trial, score, split
-from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.metrics._object_trial import try_on_held_back
+from sklearn_segclass.io.masks import (
+    OBJECT_CLASSES,
+    MaskRules,
+    are_numbered,
+    as_two_classes,
+    is_roi_set,
+)
+from sklearn_segclass.labeling import LabelledImages, Trial, score, split
+from sklearn_segclass.metrics import try_on_held_back
 from sklearn_segclass.pipelines import (
     make_block_labeler,
     make_object_segmenter,

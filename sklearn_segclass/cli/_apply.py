@@ -13,12 +13,16 @@ from sklearn_segclass.cli._models import (
     reading_for,
     segmenting,
 )
-from sklearn_segclass.io.geo._writing import check_geopackage
-from sklearn_segclass.objects._census import Counting
-from sklearn_segclass.results._batch import BatchRun, Request
-from sklearn_segclass.results._folders import expand_wildcards
-from sklearn_segclass.results._jobs import Job, Labelling
-from sklearn_segclass.results._parts import EXTRAS
+from sklearn_segclass.io.geo import check_geopackage
+from sklearn_segclass.objects import Counting
+from sklearn_segclass.results import (
+    EXTRAS,
+    BatchRun,
+    Job,
+    Labelling,
+    Request,
+    expand_wildcards,
+)
 
 
 def segment(options: argparse.Namespace) -> bool:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
-from sklearn_segclass.io.masks._class_tables import ClassTable, read_class_table
+from sklearn_segclass.io.masks import ClassTable, read_class_table
 
 
 def class_table(options: argparse.Namespace) -> ClassTable:

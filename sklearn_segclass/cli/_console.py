@@ -16,8 +16,7 @@ from tqdm import tqdm
 from sklearn_segclass._core.typing import Progress, Window
 from sklearn_segclass.cli._compiling import on_first_compilation
 from sklearn_segclass.io import Source
-from sklearn_segclass.results._watching import Watcher
-from sklearn_segclass.results._workers import hush_libraries
+from sklearn_segclass.results import Watcher, hush_libraries
 
 _LEAST_PAUSE = 10  # seconds between signs of life
 

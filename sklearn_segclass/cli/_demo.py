@@ -9,12 +9,9 @@ from sklearn.datasets import load_sample_image
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.cli._models import finding, labelling, model_named, segmenting
 from sklearn_segclass.cli._warming import warming
-from sklearn_segclass.image._drawing import OUTLINE_COLOR
+from sklearn_segclass.image import OUTLINE_COLOR
 from sklearn_segclass.io import Source
-from sklearn_segclass.results._demo_pictures import with_legend, write_picture
-from sklearn_segclass.results._legends import Legend
-from sklearn_segclass.results._overlays import overlay
-from sklearn_segclass.results._slots import Slots
+from sklearn_segclass.results import Legend, Slots, overlay, with_legend, write_picture
 
 
 @warming()

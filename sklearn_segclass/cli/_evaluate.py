@@ -24,19 +24,31 @@ from sklearn_segclass.cli._models import (
 )
 from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._numbering import are_numbered
-from sklearn_segclass.io.masks._objects import OBJECT_CLASSES, as_two_classes
-from sklearn_segclass.io.masks._targets import MaskRules, PreparedMask
-from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling._scoring import confusions, no_class_of
-from sklearn_segclass.metrics._classes import ClassCounts, ClassPairs
-from sklearn_segclass.metrics._report import confusion_text, report_text
-from sklearn_segclass.metrics._tables import Comparison
-from sklearn_segclass.results._jobs import Job, Labelling
-from sklearn_segclass.results._joining import are_regular, check_files
-from sklearn_segclass.results._pairing import Pairs, pair_by_name
-from sklearn_segclass.results._watching import explain
-from sklearn_segclass.results._workers import workers
+from sklearn_segclass.io.masks import (
+    OBJECT_CLASSES,
+    MaskRules,
+    PreparedMask,
+    are_numbered,
+    as_two_classes,
+)
+from sklearn_segclass.labeling import LabelledImages, confusions, no_class_of
+from sklearn_segclass.metrics import (
+    ClassCounts,
+    ClassPairs,
+    Comparison,
+    confusion_text,
+    report_text,
+)
+from sklearn_segclass.results import (
+    Job,
+    Labelling,
+    Pairs,
+    are_regular,
+    check_files,
+    explain,
+    pair_by_name,
+    workers,
+)
 
 _MOST_COLUMNS = 16  # of a confusion matrix that can be read in a terminal
 

@@ -4,9 +4,8 @@ from typing import Any
 
 from sklearn_segclass.grid.label_maps import Overlaps
 from sklearn_segclass.io import Source
-from sklearn_segclass.metrics._objects import ObjectCounts, object_table
-from sklearn_segclass.results._finding import Finding
-from sklearn_segclass.results._joining import check_files
+from sklearn_segclass.metrics import ObjectCounts, object_table
+from sklearn_segclass.results import Finding, check_files
 
 
 def compare_objects(

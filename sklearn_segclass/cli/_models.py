@@ -7,8 +7,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass.image import reading_of
-from sklearn_segclass.image._step import steps_of
+from sklearn_segclass.image import reading_of, steps_of
 from sklearn_segclass.io import Reading
 from sklearn_segclass.labeling import SegmentLabeler
 from sklearn_segclass.objects import ObjectSegmenter
@@ -19,9 +18,7 @@ from sklearn_segclass.pipelines import (
     make_color_segmenter,
     make_object_segmenter,
 )
-from sklearn_segclass.results._finding import Finding
-from sklearn_segclass.results._jobs import Labelling
-from sklearn_segclass.results._regions import Segmenting
+from sklearn_segclass.results import Finding, Labelling, Segmenting
 from sklearn_segclass.segmentation import BandRegionMerger, Segmenter
 
 SHIPPED = ("scenes", "objects")

@@ -74,7 +74,7 @@ def _pixel_size(text: str) -> tuple[Any, ...]:
 
 
 def _axes(text: str) -> str:
-    from sklearn_segclass.io.rasters._axes import check_axes
+    from sklearn_segclass.io.rasters import check_axes
 
     try:
         return check_axes(text)

@@ -15,16 +15,17 @@ from sklearn_segclass.cli._classes import (
 )
 from sklearn_segclass.cli._console import Bars, clock, say
 from sklearn_segclass.io import Reading
-from sklearn_segclass.io.masks._class_tables import ClassTable
-from sklearn_segclass.io.masks._numbering import are_numbered
-from sklearn_segclass.io.masks._targets import MaskRules
-from sklearn_segclass.io.rasters._references import picked
+from sklearn_segclass.io.masks import ClassTable, MaskRules, are_numbered
+from sklearn_segclass.io.rasters import picked
 from sklearn_segclass.persistence import load_model, save_model
-from sklearn_segclass.results._class_names import names_in_polygons
-from sklearn_segclass.results._jobs import Labelling
-from sklearn_segclass.results._joining import check_files
-from sklearn_segclass.results._pairing import Pairs, pair_by_name
-from sklearn_segclass.results._workers import workers
+from sklearn_segclass.results import (
+    Labelling,
+    Pairs,
+    check_files,
+    names_in_polygons,
+    pair_by_name,
+    workers,
+)
 
 _MODELS = {
     "pixels": "pixel labeler",

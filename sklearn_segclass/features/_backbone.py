@@ -22,7 +22,7 @@ from sklearn_segclass.features._patches import run_in_patches
 from sklearn_segclass.features._runtime import session
 from sklearn_segclass.features._shutdown import delaying_exit
 from sklearn_segclass.grid.shrink import shrink_by_area
-from sklearn_segclass.image._levels import rescue_exposure
+from sklearn_segclass.image import rescue_exposure
 
 SHIPPED = ("photos", "textures", "objects")
 _TILE_PIXELS = range(2**18, 2**21)

@@ -9,7 +9,7 @@ from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import shape_of, strips_of, whole, within
 from sklearn_segclass.io import Samples, Source
-from sklearn_segclass.io.rasters._samples import OpenImage, survey
+from sklearn_segclass.io.rasters import OpenImage, survey
 
 _VALUES_AT_ONCE = 2**24
 _MOST_IMAGES, _N_PIXELS = 64, 50_000  # from which the channels are learnt

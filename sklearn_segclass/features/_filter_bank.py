@@ -39,8 +39,7 @@ from sklearn_segclass.grid.planes import (
 from sklearn_segclass.grid.windows import grown, shape_of, whole, within
 from sklearn_segclass.image import Batch, ImageStep
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import OpenImage, check_whole
 
 FILTERS = ("gaussian", "gradient", "hessian_high", "hessian_low")
 _WIDE = 2.5  # the least sigma that a grid of cells can carry

@@ -6,10 +6,9 @@ from typing import Any, TypeVar
 
 from sklearn_segclass._core.typing import Window
 from sklearn_segclass.features._bands import read_strips
-from sklearn_segclass.image import Cache
-from sklearn_segclass.image._fingerprint import fingerprint
+from sklearn_segclass.image import Cache, fingerprint
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import OpenImage
 
 _Value = TypeVar("_Value")
 

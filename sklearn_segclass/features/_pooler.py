@@ -10,8 +10,7 @@ from sklearn_segclass._core.angles import embed_angles
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._defaults import described, embedded_names
 from sklearn_segclass.features._table import TableStep
-from sklearn_segclass.image import Batch, Segmentation
-from sklearn_segclass.image._batch import as_record
+from sklearn_segclass.image import Batch, Segmentation, as_record
 
 
 class RegionPooler(TableStep):

@@ -12,7 +12,7 @@ from sklearn_segclass.features._exposure import Spread
 from sklearn_segclass.features._memory import ImageMemory
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Samples
-from sklearn_segclass.io.rasters._samples import OpenImage, survey
+from sklearn_segclass.io.rasters import OpenImage, survey
 
 _CELL = 4  # pixels are averaged in squares, in which faint objects outdo the noise
 _LEAST_SIDE = 32  # of an image whose pixels are averaged so

@@ -12,9 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_segclass._core import state
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features._defaults import described
-from sklearn_segclass.image import Batch, Cache, Segmentation
-from sklearn_segclass.image._batch import as_record
-from sklearn_segclass.image._transformer import IndexedStep
+from sklearn_segclass.image import Batch, Cache, IndexedStep, Segmentation, as_record
 
 
 class TableStep(TransformerMixin, IndexedStep):

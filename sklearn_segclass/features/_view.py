@@ -9,7 +9,7 @@ from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.features._bands import Channels, read_strips
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import shape_of, strips_of, within
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import OpenImage
 
 _SAME_SIZE = 1.05  # pixels whose sizes differ by less are not resampled
 _MOST_ZOOM = 16

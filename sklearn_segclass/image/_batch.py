@@ -11,14 +11,14 @@ from scipy.sparse import issparse
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.io import Reading, Source
-from sklearn_segclass.io.masks._outlined import is_outlined
-from sklearn_segclass.io.masks._targets import (
+from sklearn_segclass.io.masks import (
     MaskRules,
     each_map,
     is_mask,
+    is_outlined,
     one_per_image,
 )
-from sklearn_segclass.io.rasters._names import is_file
+from sklearn_segclass.io.rasters import is_file
 
 Item = Source | Segmentation
 

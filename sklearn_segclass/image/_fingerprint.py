@@ -17,8 +17,8 @@ from sklearn.base import BaseEstimator
 
 from sklearn_segclass._core.files import Stamp, stamp_of
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.geo._polygons import is_vector, version_of
-from sklearn_segclass.io.rasters._sidecars import files_of
+from sklearn_segclass.io.geo import is_vector, version_of
+from sklearn_segclass.io.rasters import files_of
 
 _Chunks = Iterator[Any]  # of bytes, or of arrays that lie in one piece
 _PLAIN = Number, np.generic, np.dtype, enum.Enum, range, slice, type(None)

@@ -15,9 +15,8 @@ from typing import Any
 from joblib.memory import MemorizedFunc
 
 from sklearn_segclass._core.files import Stamp, stamp_of
-from sklearn_segclass.io.geo._polygons import is_vector, version_of
-from sklearn_segclass.io.rasters._names import Reference, zarr_headers
-from sklearn_segclass.io.rasters._sidecars import files_of
+from sklearn_segclass.io.geo import is_vector, version_of
+from sklearn_segclass.io.rasters import Reference, files_of, zarr_headers
 
 
 def is_memoized() -> bool:

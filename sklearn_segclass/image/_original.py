@@ -13,9 +13,13 @@ from sklearn_segclass.grid.enlarge import enlarge_along_edges
 from sklearn_segclass.grid.windows import windows_of
 from sklearn_segclass.image._cache import Cache
 from sklearn_segclass.io import Samples, Source
-from sklearn_segclass.io.rasters._limits import MAX_BYTES, MAX_PIXELS
-from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS, check_colors
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import (
+    MAX_BYTES,
+    MAX_PIXELS,
+    MOST_COLOR_BANDS,
+    OpenImage,
+    check_colors,
+)
 
 
 class Original:

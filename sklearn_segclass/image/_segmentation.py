@@ -28,9 +28,9 @@ from sklearn_segclass.grid.label_maps import (
 from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.image._working import WorkingImage
 from sklearn_segclass.io import Source, read_mask
-from sklearn_segclass.io.geo._place import Place
-from sklearn_segclass.io.masks._targets import check_mask_shape
-from sklearn_segclass.io.rasters._pixel_size import PixelSize
+from sklearn_segclass.io.geo import Place
+from sklearn_segclass.io.masks import check_mask_shape
+from sklearn_segclass.io.rasters import PixelSize
 
 
 class _Regions(NamedTuple):

@@ -28,9 +28,8 @@ from sklearn_segclass.image._memoized import FileWatch, is_memoized
 from sklearn_segclass.image._named_bands import first_band_names, with_named_bands
 from sklearn_segclass.image._tables import table_range, unflatten
 from sklearn_segclass.io import PixelSize, Reading, Source
-from sklearn_segclass.io.masks._targets import each_map
-from sklearn_segclass.io.rasters._levels import Extent, kind_of, learn_levels
-from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS
+from sklearn_segclass.io.masks import each_map
+from sklearn_segclass.io.rasters import MOST_COLOR_BANDS, Extent, kind_of, learn_levels
 
 _Result = TypeVar("_Result")
 _LEARNT_FROM_X = (

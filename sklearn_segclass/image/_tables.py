@@ -6,7 +6,7 @@ Strips exist because scikit-learn's checks run only on estimators that take any 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.io.rasters._levels import Scale, extent_of
+from sklearn_segclass.io.rasters import Scale, extent_of
 
 _PICTURE_COLUMNS = 16  # a table this wide could as well be one grey picture
 

@@ -9,9 +9,7 @@ from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass.grid.shrink import shrink_bands, shrink_by_area, shrink_missing
 from sklearn_segclass.image._original import Original
 from sklearn_segclass.io import Reading, Samples, Source
-from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._pixel_size import PixelSize
-from sklearn_segclass.io.rasters._raster import Alpha, ArrayRaster
+from sklearn_segclass.io.rasters import Alpha, ArrayRaster, PixelSize, check_whole
 
 
 class WorkingImage:

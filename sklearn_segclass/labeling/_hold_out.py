@@ -15,14 +15,11 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.io.masks._masks import MaskReader, with_value
-from sklearn_segclass.io.masks._placing import Frame
-from sklearn_segclass.io.masks._targets import PreparedMask
+from sklearn_segclass.io.masks import Frame, MaskReader, PreparedMask, with_value
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._patches import Cells, Patches, find_patches, joined
 from sklearn_segclass.labeling._scoring import confusions
-from sklearn_segclass.metrics._classes import accuracy_of, mean_iou_of
-from sklearn_segclass.metrics._tables import Comparison
+from sklearn_segclass.metrics import Comparison, accuracy_of, mean_iou_of
 
 Split = tuple[LabelledImages, LabelledImages]  # to train on, and to score on
 

@@ -12,17 +12,17 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import shape_of
 from sklearn_segclass.image import Batch
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.geo._polygons import is_vector, layer_of
-from sklearn_segclass.io.masks._burning import class_of
-from sklearn_segclass.io.masks._masks import MaskReader as MaskReader
-from sklearn_segclass.io.masks._masks import mask_windows
-from sklearn_segclass.io.masks._targets import (
+from sklearn_segclass.io.geo import is_vector, layer_of
+from sklearn_segclass.io.masks import (
     ClassMask,
     MaskRules,
     check_mask_shape,
+    class_of,
     is_mask,
+    mask_windows,
     single_class,
 )
+from sklearn_segclass.io.masks import MaskReader as MaskReader
 from sklearn_segclass.labeling._strokes import Strokes
 
 

@@ -14,9 +14,8 @@ from scipy.sparse.csgraph import connected_components
 
 from sklearn_segclass._core.rows import group_rows
 from sklearn_segclass._core.typing import Array, Shape, Window
-from sklearn_segclass.io.geo._polygons import is_vector
-from sklearn_segclass.io.masks._masks import mask_windows
-from sklearn_segclass.io.masks._placing import Frame
+from sklearn_segclass.io.geo import is_vector
+from sklearn_segclass.io.masks import Frame, mask_windows
 from sklearn_segclass.labeling._labelled import LabelledImages
 
 _LEAST_SIDE, _USUAL_CELLS = 3, 2**16

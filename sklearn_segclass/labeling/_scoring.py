@@ -8,11 +8,10 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.image._batch import as_record
+from sklearn_segclass.image import as_record
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._masks import with_value
-from sklearn_segclass.io.masks._targets import MaskRules
-from sklearn_segclass.io.rasters._previews import blank_pixels
+from sklearn_segclass.io.masks import MaskRules, with_value
+from sklearn_segclass.io.rasters import blank_pixels
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._tiles import Tile
 

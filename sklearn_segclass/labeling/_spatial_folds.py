@@ -14,7 +14,7 @@ from sklearn_segclass.image import Batch, reading_of
 from sklearn_segclass.labeling._hold_out import with_pieces
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._patches import Patches, find_patches
-from sklearn_segclass.metrics._scorer import rules_of
+from sklearn_segclass.metrics import rules_of
 
 _BLOCKS_PER_FOLD = 5
 _GAP_SHARE = 1 / 8  # of a block's side

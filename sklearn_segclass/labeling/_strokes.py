@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import shape_of
-from sklearn_segclass.io.masks._masks import MaskReader, class_values, with_value
-from sklearn_segclass.io.masks._targets import PreparedMask
+from sklearn_segclass.io.masks import MaskReader, PreparedMask, class_values, with_value
 
 
 class Strokes(PreparedMask):

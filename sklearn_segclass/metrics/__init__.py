@@ -4,6 +4,8 @@ Use these scorers in a search: scikit-learn's own cannot compare batches of maps
 """
 
 from sklearn_segclass.metrics._classes import (
+    ClassCounts,
+    ClassPairs,
     accuracy_of,
     class_iou,
     class_mean_accuracy,
@@ -18,6 +20,7 @@ from sklearn_segclass.metrics._description import (
     description_length,
 )
 from sklearn_segclass.metrics._importance import band_importance
+from sklearn_segclass.metrics._object_trial import try_on_held_back
 from sklearn_segclass.metrics._objects import (
     ObjectCounts,
     ObjectScorer,
@@ -25,6 +28,7 @@ from sklearn_segclass.metrics._objects import (
     object_f1,
     object_precision,
     object_recall,
+    object_table,
 )
 from sklearn_segclass.metrics._regions import (
     covering,
@@ -34,8 +38,16 @@ from sklearn_segclass.metrics._regions import (
     variation_of,
     variation_of_information,
 )
-from sklearn_segclass.metrics._report import classification_report, confusion_matrix
-from sklearn_segclass.metrics._scorer import Scorer
+from sklearn_segclass.metrics._report import (
+    ClassNames,
+    classification_report,
+    confusion_matrix,
+    confusion_text,
+    names_by_value,
+    report_text,
+)
+from sklearn_segclass.metrics._scorer import Scorer, rules_of
+from sklearn_segclass.metrics._tables import Comparison, labelled_overlaps, marginal
 
 covering_scorer = Scorer("covering", covering_of)
 probabilistic_rand_index_scorer = Scorer("probabilistic_rand_index", rand_index_of)

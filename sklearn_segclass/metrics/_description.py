@@ -15,12 +15,16 @@ from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_number
 from sklearn_segclass.grid.enlarge import nearest_cells
 from sklearn_segclass.grid.label_maps import renumber
-from sklearn_segclass.image import Batch, Cache, reading_of, remembered
-from sklearn_segclass.image._batch import check_images
-from sklearn_segclass.image._step import steps_of
+from sklearn_segclass.image import (
+    Batch,
+    Cache,
+    check_images,
+    reading_of,
+    remembered,
+    steps_of,
+)
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._masks import mask_windows
-from sklearn_segclass.io.masks._targets import check_mask_shape
+from sklearn_segclass.io.masks import check_mask_shape, mask_windows
 from sklearn_segclass.metrics._scorer import batch_as_read, predicted_maps
 from sklearn_segclass.metrics._tables import (
     batch_for,

@@ -10,10 +10,9 @@ from sklearn.metrics import check_scoring
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.image._batch import TimeSeries
+from sklearn_segclass.image import TimeSeries
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._raster import Raster, Turn
+from sklearn_segclass.io.rasters import Raster, Turn, check_whole
 from sklearn_segclass.metrics._scorer import batch_as_read
 
 # Multiples of these shares of Z, Y and X fill a torus evenly, however few they are.

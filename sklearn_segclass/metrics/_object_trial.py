@@ -9,8 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._masks import mask_windows
-from sklearn_segclass.io.masks._objects import open_objects
+from sklearn_segclass.io.masks import mask_windows, open_objects
 from sklearn_segclass.metrics._objects import ObjectCounts, object_table
 
 _PARTS = 4  # of which one is held back

@@ -12,14 +12,17 @@ from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import check_weights
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
-from sklearn_segclass.image import Segmentation, TimeSeries
-from sklearn_segclass.image._batch import is_table
+from sklearn_segclass.image import Segmentation, TimeSeries, is_table
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._masks import MaskReader, mask_windows
-from sklearn_segclass.io.masks._objects import UNKNOWN, open_objects
-from sklearn_segclass.io.masks._targets import one_per_image
-from sklearn_segclass.io.masks._unpaired import stack_or_series
-from sklearn_segclass.io.rasters._names import is_file
+from sklearn_segclass.io.masks import (
+    UNKNOWN,
+    MaskReader,
+    mask_windows,
+    one_per_image,
+    open_objects,
+    stack_or_series,
+)
+from sklearn_segclass.io.rasters import is_file
 from sklearn_segclass.metrics._scorer import Scorer, predicted_maps, rules_of
 from sklearn_segclass.metrics._tables import marginal
 

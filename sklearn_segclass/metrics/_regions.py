@@ -9,8 +9,7 @@ from scipy.special import entr
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.label_maps import Overlaps
-from sklearn_segclass.io.masks._mask_colors import ColorTable
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks import ColorTable, MaskRules
 from sklearn_segclass.metrics._tables import Comparison, compare, marginal
 
 

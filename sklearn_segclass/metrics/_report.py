@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_option
-from sklearn_segclass.io.masks._mask_colors import ColorTable
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks import ColorTable, MaskRules
 from sklearn_segclass.metrics._classes import ClassCounts, ClassPairs, mean_of
 from sklearn_segclass.metrics._tables import compare
 

@@ -8,11 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image import Batch, ImageStep, reading_of
-from sklearn_segclass.image._batch import check_images, is_table
-from sklearn_segclass.image._step import steps_of
+from sklearn_segclass.image import (
+    Batch,
+    ImageStep,
+    check_images,
+    is_table,
+    reading_of,
+    steps_of,
+)
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks import MaskRules
 from sklearn_segclass.metrics._tables import Comparison, Prediction, tabulate
 
 

@@ -10,21 +10,21 @@ from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_weights
 from sklearn_segclass.grid.label_maps import Overlaps, overlaps
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.image import Batch, Segmentation
-from sklearn_segclass.image._batch import is_table
+from sklearn_segclass.image import Batch, Segmentation, is_table
 from sklearn_segclass.io import Reading, Source, read_mask
-from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone
-from sklearn_segclass.io.masks._masks import mask_windows, open_mask, open_on
-from sklearn_segclass.io.masks._targets import (
+from sklearn_segclass.io.masks import (
+    MOST_SAMPLES,
     MaskRules,
+    alone,
     check_mask_shape,
     each_map,
     is_mask,
+    mask_windows,
+    open_mask,
+    open_on,
     single_class,
 )
-from sklearn_segclass.io.rasters._axes import UNNAMED, Picking
-from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._names import is_file
+from sklearn_segclass.io.rasters import UNNAMED, Picking, check_whole, is_file
 
 
 class Comparison(NamedTuple):

@@ -11,10 +11,10 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.neural._arrays import named, numbered
 from sklearn_segclass.neural._planes import (
-    plus_doubled,
     convolve,
     interior,
     new_planes,
+    plus_doubled,
     shrink,
     weight_gradient,
 )

@@ -11,7 +11,7 @@ from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.grid.windows import grown, tiles_of, whole, within
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import OpenImage
 
 _TILE = 1024
 _BLOCK, _RING_BLOCK = (4, 1024, 1024), (16, 512, 512)  # the margins of rings need depth

@@ -6,8 +6,8 @@ from typing import Any
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._masks import open_on
-from sklearn_segclass.io.rasters._limits import check_whole
+from sklearn_segclass.io.masks import open_on
+from sklearn_segclass.io.rasters import check_whole
 
 
 def read_frames(mask: Any, name: str, image: Source) -> Iterator[tuple[Source, Array]]:

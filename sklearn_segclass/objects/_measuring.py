@@ -11,9 +11,7 @@ from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_number
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import PixelSize, Reading, Source, read_mask
-from sklearn_segclass.io.masks._mask_axes import is_plain
-from sklearn_segclass.io.masks._targets import check_mask_shape
-from sklearn_segclass.io.masks._unpaired import stack_or_series
+from sklearn_segclass.io.masks import check_mask_shape, is_plain, stack_or_series
 from sklearn_segclass.objects._brightness import brightness_columns
 from sklearn_segclass.objects._frames import read_frames
 from sklearn_segclass.objects._geometry import flat_columns, solid_columns

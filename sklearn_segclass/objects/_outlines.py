@@ -8,8 +8,8 @@ import numpy as np
 
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.io.geo._place import Place
-from sklearn_segclass.io.rasters._writing import write_tiff
+from sklearn_segclass.io.geo import Place
+from sklearn_segclass.io.rasters import write_tiff
 
 _CACHE_BYTES = 2**25
 _STEPS = 2, -2  # of the grid that GDAL is given; it takes a unit grid for none at all

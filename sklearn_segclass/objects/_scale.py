@@ -7,7 +7,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass.io import PixelSize, Source
-from sklearn_segclass.io.geo._place import Place
+from sklearn_segclass.io.geo import Place
 
 _SMALL_SPREAD = 32  # in pixels; over such a distance no map changes its scale
 

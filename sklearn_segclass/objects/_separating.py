@@ -9,7 +9,7 @@ from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import read_mask
-from sklearn_segclass.io.masks._unpaired import stack_or_series
+from sklearn_segclass.io.masks import stack_or_series
 from sklearn_segclass.objects._basins import find_basins, find_necks
 from sklearn_segclass.objects._depth import smooth_depth
 from sklearn_segclass.objects._frames import read_frames

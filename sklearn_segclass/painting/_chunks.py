@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sklearn_segclass._core.typing import Array, Shape, Window
-from sklearn_segclass.io.masks._tiled_masks import TILE_SIDE as SIDE
+from sklearn_segclass.io.masks import TILE_SIDE as SIDE
 from sklearn_segclass.painting._sliced import Sliced, as_slice
 
 Key = tuple[int, ...]  # a chunk's plane, if there are several, its row and its column

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._targets import PreparedMask
+from sklearn_segclass.io.masks import PreparedMask
 from sklearn_segclass.labeling import FitCancelled, PixelLabeler, Strokes
 from sklearn_segclass.painting._answering import TILE_SIDE, Answering, overlap
 from sklearn_segclass.painting._chunks import SIDE, Chunks, Key
@@ -24,7 +24,7 @@ from sklearn_segclass.painting._page import Page
 from sklearn_segclass.painting._project import Project
 from sklearn_segclass.painting._worker import Run, message_of
 from sklearn_segclass.pipelines import make_pixel_labeler
-from sklearn_segclass.results._jobs import Job, Labelling
+from sklearn_segclass.results import Job, Labelling
 
 _MOST_LISTED = 2**22  # pixels of a frame; a list of more is larger than their mask
 

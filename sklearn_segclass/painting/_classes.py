@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from sklearn_segclass.image._drawing import distinct_colors
-from sklearn_segclass.io.masks._class_tables import ClassTable
+from sklearn_segclass.image import distinct_colors
+from sklearn_segclass.io.masks import ClassTable
 from sklearn_segclass.painting._files import Files
-from sklearn_segclass.results._legends import legend_bytes, read_legend
+from sklearn_segclass.results import legend_bytes, read_legend
 
 Color = tuple[int, int, int]
 

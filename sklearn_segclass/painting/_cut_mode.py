@@ -9,7 +9,7 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.cutting import cut_out
 from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._writing import write_png
+from sklearn_segclass.io.rasters import write_png
 from sklearn_segclass.painting._classes import Brush
 from sklearn_segclass.painting._masks import Marked, Masks
 from sklearn_segclass.painting._mode import Mode

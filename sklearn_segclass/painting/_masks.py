@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass.grid.windows import windows_of
-from sklearn_segclass.io.masks._targets import MaskRules
-from sklearn_segclass.io.masks._tiled_masks import (
+from sklearn_segclass.io.masks import (
     TILED_SUFFIX,
+    MaskRules,
     pack_tile,
     write_tiled_mask,
 )

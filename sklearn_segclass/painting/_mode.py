@@ -13,16 +13,14 @@ from sklearn_segclass._core.typing import Progress, Window
 from sklearn_segclass.grid.windows import shape_of
 from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
-from sklearn_segclass.objects._census import Counting
+from sklearn_segclass.objects import Counting
 from sklearn_segclass.painting._classes import Brush
 from sklearn_segclass.painting._masks import Masks
 from sklearn_segclass.painting._page import Page
 from sklearn_segclass.painting._project import Project
 from sklearn_segclass.painting._worker import Run
 from sklearn_segclass.persistence import save_model
-from sklearn_segclass.results._batch import BatchRun, Request
-from sklearn_segclass.results._jobs import Job
-from sklearn_segclass.results._watching import Watcher
+from sklearn_segclass.results import BatchRun, Job, Request, Watcher
 
 
 class Mode(ABC):

@@ -13,8 +13,7 @@ from sklearn_segclass.painting._project import Project
 from sklearn_segclass.painting._worker import Run
 from sklearn_segclass.persistence import load_model, save_model
 from sklearn_segclass.pipelines import make_object_segmenter
-from sklearn_segclass.results._finding import Finding
-from sklearn_segclass.results._jobs import Job
+from sklearn_segclass.results import Finding, Job
 
 DRAW = Brush(1, "Draw a new object", (0, 158, 115))
 GROW = Brush(2, "Grow the object that you start on", (86, 180, 233))

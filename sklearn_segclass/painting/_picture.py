@@ -11,7 +11,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Samples, Source
-from sklearn_segclass.io.rasters._limits import MAX_BYTES
+from sklearn_segclass.io.rasters import MAX_BYTES
 from sklearn_segclass.painting._sliced import Sliced, as_slice
 
 MAX_SIDE = 16_384  # of the largest texture on most graphics cards

@@ -12,13 +12,17 @@ from skimage import data
 
 from sklearn_segclass._core.atomic import clear_drafts, locked, replacing
 from sklearn_segclass.io import Reading, Source
-from sklearn_segclass.io.masks._tiled_masks import TILED_SUFFIX
-from sklearn_segclass.io.rasters._writing import write_png
+from sklearn_segclass.io.masks import TILED_SUFFIX
+from sklearn_segclass.io.rasters import write_png
 from sklearn_segclass.painting._classes import Classes
 from sklearn_segclass.painting._files import Files
-from sklearn_segclass.results._folders import find_images, walk
-from sklearn_segclass.results._joining import check_files, join_files
-from sklearn_segclass.results._stamps import read_stamp
+from sklearn_segclass.results import (
+    check_files,
+    find_images,
+    join_files,
+    read_stamp,
+    walk,
+)
 
 _STATE_FILE, _FORMAT = "segclass-project.json", 1
 _SAMPLE_FOLDER = "segclass-sample"

@@ -12,15 +12,11 @@ import numpy as np
 from sklearn_segclass import _weights
 from sklearn_segclass._core.base import Estimator
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features import RegionFeatures
-from sklearn_segclass.features._maps import APPEARANCE, Map, Maps
+from sklearn_segclass.features import APPEARANCE, Map, Maps, RegionFeatures
 from sklearn_segclass.grid.shrink import shrink_by_area
-from sklearn_segclass.image import ImageStep
-from sklearn_segclass.image._levels import rescue_exposure
-from sklearn_segclass.io.rasters._levels import FIXED_BY_TYPE
-from sklearn_segclass.neural._arrays import check_range
-from sklearn_segclass.neural._convnet import ConvNet, input_planes
-from sklearn_segclass.neural._planes import interior, shrink
+from sklearn_segclass.image import ImageStep, rescue_exposure
+from sklearn_segclass.io.rasters import FIXED_BY_TYPE
+from sklearn_segclass.neural import ConvNet, check_range, input_planes, interior, shrink
 from sklearn_segclass.segmentation import LearnedRegionMerger
 
 _PREFIX = "texture_"

@@ -3,8 +3,7 @@
 from typing import Any
 
 from sklearn_segclass._core.base import Estimator
-from sklearn_segclass.segmentation import LearnedRegionMerger
-from sklearn_segclass.segmentation.learned._settings import Settings
+from sklearn_segclass.segmentation import LearnedRegionMerger, Settings
 
 _SETTINGS = Settings(atom_size=30, n_colors=32, renewal_growth=1.4)
 

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass import cluster, color, features, labeling, objects, segmentation
 from sklearn_segclass._core.base import Estimator
-from sklearn_segclass.features._backbone import SHIPPED, Backbone
+from sklearn_segclass.features import SHIPPED, Backbone
 from sklearn_segclass.image import ImageStep
 from sklearn_segclass.persistence._format1 import TextureNetwork
 

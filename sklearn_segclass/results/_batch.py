@@ -22,8 +22,8 @@ from sklearn_segclass._core.atomic import (
     write_atomically,
 )
 from sklearn_segclass.io import Place, Reading, Source
-from sklearn_segclass.io.geo._crs_sidecar import sidecar_of, update_sidecar
-from sklearn_segclass.objects._census import Counting
+from sklearn_segclass.io.geo import sidecar_of, update_sidecar
+from sklearn_segclass.objects import Counting
 from sklearn_segclass.results._csv import Rows
 from sklearn_segclass.results._folders import find_images, walk
 from sklearn_segclass.results._jobs import Job

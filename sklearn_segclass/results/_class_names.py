@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from sklearn_segclass.io.geo._polygons import is_vector, layer_of
+from sklearn_segclass.io.geo import is_vector, layer_of
 
 
 def names_in_polygons(masks: Collection[Any], ignored: Any) -> dict[int, str]:

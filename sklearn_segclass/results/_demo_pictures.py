@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sklearn_segclass._core.atomic import replacing
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.io.rasters._writing import write_png
+from sklearn_segclass.io.rasters import write_png
 from sklearn_segclass.results._legends import Legend
 from sklearn_segclass.results._seals import seal
 from sklearn_segclass.results._slots import Slots

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Progress
 from sklearn_segclass.io import Source
 from sklearn_segclass.labeling import SegmentLabeler
-from sklearn_segclass.objects._census import Objects
+from sklearn_segclass.objects import Objects
 from sklearn_segclass.results._jobs import Job, Labelling, Outcome
 
 

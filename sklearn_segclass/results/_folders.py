@@ -8,15 +8,15 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePath
 from typing import TypeVar
 
-from sklearn_segclass.io.rasters._names import (
+from sklearn_segclass.io.rasters import (
     IMAGE_SUFFIXES,
     RAW_SUFFIXES,
     VENDOR_SUFFIXES,
+    has_reader,
+    header_of,
     suffix_of,
     zarr_headers,
 )
-from sklearn_segclass.io.rasters._sidecars import header_of
-from sklearn_segclass.io.rasters._vendors import has_reader
 
 _OnError = Callable[[str], None]
 _Path = TypeVar("_Path", bound=PurePath)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sklearn_segclass._core.typing import Progress
 from sklearn_segclass.io import Source
-from sklearn_segclass.objects._census import (
+from sklearn_segclass.objects import (
     Counting,
     Objects,
     objects_of_classes,

@@ -13,14 +13,14 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._core.spool import Plane, scratch
 from sklearn_segclass._core.typing import Array, Progress
-from sklearn_segclass.image._drawing import (
+from sklearn_segclass.image import (
+    steps_of,
     tinted,
 )
-from sklearn_segclass.image._step import steps_of
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._previews import preview, thinned
-from sklearn_segclass.labeling._scoring import is_tiled, predicted_tiles
-from sklearn_segclass.objects._census import Objects
+from sklearn_segclass.io.rasters import preview, thinned
+from sklearn_segclass.labeling import is_tiled, predicted_tiles
+from sklearn_segclass.objects import Objects
 from sklearn_segclass.results._legends import NUMBERS, Legend, legend_of, mask_type
 from sklearn_segclass.results._overlays import preview_step
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sklearn_segclass.io import Joined, Source
-from sklearn_segclass.io.rasters._names import Reference
-from sklearn_segclass.io.rasters._references import gap_among, natural_key
+from sklearn_segclass.io.rasters import Reference, gap_among, natural_key
 from sklearn_segclass.results._folders import check_regular, is_regular
 
 _NOUNS = {"C": "channels", "Z": "planes", "T": "time points"}

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image._drawing import (
+from sklearn_segclass.image import (
     class_colors,
     distinct_colors,
 )
-from sklearn_segclass.io.masks._class_tables import ClassTable, read_class_table
+from sklearn_segclass.io.masks import ClassTable, read_class_table
 from sklearn_segclass.results._csv import Rows, cell
 
 PALETTE = distinct_colors(256)

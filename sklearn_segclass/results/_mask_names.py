@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from sklearn_segclass.io.masks._rois import is_roi_set
-from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, suffix_of
+from sklearn_segclass.io.masks import is_roi_set
+from sklearn_segclass.io.rasters import IMAGE_SUFFIXES, suffix_of
 from sklearn_segclass.results._folders import (
     name_key,
 )

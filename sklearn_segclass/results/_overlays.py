@@ -8,10 +8,9 @@ import numpy as np
 
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.image._drawing import outlined, stretched, tinted
+from sklearn_segclass.image import outlined, stretched, tinted
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._previews import thinned
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import OpenImage, thinned
 
 _PIXELS_FOR_PREVIEW, _PREVIEW_SIDE = 2**24, 2048
 _MOST_BANDS = 6

@@ -7,13 +7,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sklearn_segclass.io import Joined, Reading, Source
-from sklearn_segclass.io.geo._polygons import Polygons, is_vector
-from sklearn_segclass.io.masks._outlined import outline_reader
-from sklearn_segclass.io.masks._placing import Elsewhere, Frame
-from sklearn_segclass.io.masks._rois import ROI_SUFFIXES
-from sklearn_segclass.io.masks._targets import MaskRules
-from sklearn_segclass.io.rasters._names import IMAGE_SUFFIXES, MASK_SUFFIXES, suffix_of
-from sklearn_segclass.io.rasters._sidecars import header_of
+from sklearn_segclass.io.geo import Polygons, is_vector
+from sklearn_segclass.io.masks import (
+    ROI_SUFFIXES,
+    Elsewhere,
+    Frame,
+    MaskRules,
+    outline_reader,
+)
+from sklearn_segclass.io.rasters import (
+    IMAGE_SUFFIXES,
+    MASK_SUFFIXES,
+    header_of,
+    suffix_of,
+)
 from sklearn_segclass.results._folders import (
     check_regular,
     find_images,

@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sklearn_segclass.io import MAX_PIXELS, Place, Source
-from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._opening import needs_path
-from sklearn_segclass.io.rasters._samples import OpenImage
-from sklearn_segclass.io.rasters._zarr import ZarrRaster
+from sklearn_segclass.io.rasters import OpenImage, ZarrRaster, check_whole, needs_path
 from sklearn_segclass.results._jobs import Job
 from sklearn_segclass.results._parts import ZARR
 

@@ -13,15 +13,14 @@ from sklearn_segclass._core.atomic import replacing
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.geo._place import Place
-from sklearn_segclass.io.geo._writing import (
+from sklearn_segclass.io.geo import (
     Feature,
+    Place,
     check_geopackage,
     write_geojson,
     write_geopackage,
 )
-from sklearn_segclass.objects._outlines import Outline, moments_of, object_outlines
-from sklearn_segclass.objects._scale import Scale
+from sklearn_segclass.objects import Outline, Scale, moments_of, object_outlines
 from sklearn_segclass.results._legends import NUMBERS, Legend
 
 _BATCH = 4096  # outlines that are put on the map in one call

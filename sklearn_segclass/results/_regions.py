@@ -7,14 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from sklearn_segclass._core.typing import Progress
-from sklearn_segclass.features._band_statistics import band_moments
+from sklearn_segclass.features import band_moments
 from sklearn_segclass.grid.label_maps import renumber
-from sklearn_segclass.image import Segmentation
-from sklearn_segclass.image._drawing import outlined
+from sklearn_segclass.image import Segmentation, outlined
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._previews import blank_pixels
-from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS
-from sklearn_segclass.objects._strips import looked_up
+from sklearn_segclass.io.rasters import MOST_COLOR_BANDS, blank_pixels
+from sklearn_segclass.objects import looked_up
 from sklearn_segclass.results._jobs import Job, Outcome
 from sklearn_segclass.results._legends import NUMBERS, PALETTE, Legend, mask_type
 from sklearn_segclass.segmentation import BandRegionMerger

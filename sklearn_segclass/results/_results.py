@@ -10,12 +10,15 @@ from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Progress
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Place, Source
-from sklearn_segclass.io.geo._writing import Feature, write_geojson, write_geopackage
-from sklearn_segclass.io.rasters._stack_writing import Form, write_stack
-from sklearn_segclass.io.rasters._writing import write_png, write_tiff
-from sklearn_segclass.io.rasters._zarr_writing import write_zarr
-from sklearn_segclass.objects._census import Counting, Objects
-from sklearn_segclass.objects._outlines import object_outlines, outlines
+from sklearn_segclass.io.geo import Feature, write_geojson, write_geopackage
+from sklearn_segclass.io.rasters import (
+    Form,
+    write_png,
+    write_stack,
+    write_tiff,
+    write_zarr,
+)
+from sklearn_segclass.objects import Counting, Objects, object_outlines, outlines
 from sklearn_segclass.results._jobs import Job
 from sklearn_segclass.results._legends import NUMBERS, Legend, mask_type
 from sklearn_segclass.results._overlays import overlay

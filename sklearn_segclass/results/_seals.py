@@ -15,7 +15,7 @@ from typing import IO
 
 from PIL import Image
 
-from sklearn_segclass.io.rasters._names import zarr_headers
+from sklearn_segclass.io.rasters import zarr_headers
 
 BLANK_SEAL = "0" * 64
 _OPENING = b'{"segclass seal": "'

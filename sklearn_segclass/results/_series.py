@@ -9,7 +9,7 @@ from sklearn_segclass._core.spool import Plane, scratch
 from sklearn_segclass._core.typing import Progress
 from sklearn_segclass.grid.windows import strips_of, tiles_of, whole
 from sklearn_segclass.io import Source
-from sklearn_segclass.objects._census import (
+from sklearn_segclass.objects import (
     Counting,
     Objects,
 )

@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sklearn_segclass.io.rasters._names import zarr_headers
+from sklearn_segclass.io.rasters import zarr_headers
 from sklearn_segclass.results._seals import BLANK_SEAL, find_line, folder_digest
 
 RESULT_SUFFIXES = (".png", ".tif", ".geojson", ".gpkg")

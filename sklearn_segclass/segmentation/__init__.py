@@ -11,6 +11,7 @@ from sklearn_segclass.segmentation._rescale import Rescale
 from sklearn_segclass.segmentation._speck_merger import SpeckMerger
 from sklearn_segclass.segmentation._vector_median import VectorMedianFilter
 from sklearn_segclass.segmentation.learned._merger import LearnedRegionMerger
+from sklearn_segclass.segmentation.learned._settings import Settings
 
 __all__ = [
     "BandRegionMerger",

@@ -26,7 +26,7 @@ from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.grid.windows import grown, tiles_of, whole, within
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import Samples, Source
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import OpenImage
 from sklearn_segclass.segmentation._band_channels import (
     N_PAIRS,
     Mixing,

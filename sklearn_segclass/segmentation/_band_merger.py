@@ -10,13 +10,16 @@ import numpy as np
 from sklearn_segclass._core.spool import Plane, scratch
 from sklearn_segclass._core.typing import Array, Progress, Shape
 from sklearn_segclass._core.validation import check_count, check_number
-from sklearn_segclass.features._bands import check_has_data
+from sklearn_segclass.features import check_has_data
 from sklearn_segclass.grid.label_maps import paint
 from sklearn_segclass.image import Batch, Cache, MergeTree, Segmentation, remembered
 from sklearn_segclass.io import PixelSize, Source
-from sklearn_segclass.io.rasters._axes import ends_in_bands
-from sklearn_segclass.io.rasters._band_names import check_bands, find_bands
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import (
+    OpenImage,
+    check_bands,
+    ends_in_bands,
+    find_bands,
+)
 from sklearn_segclass.segmentation._band_grain import (
     finer_grain,
     first_grain,

@@ -32,7 +32,7 @@ from sklearn_segclass._core.jit import inline_kernel, kernel, record_type
 from sklearn_segclass._core.rows import hash_in
 from sklearn_segclass._core.sets import sets_joined_by
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image._tree import MergeTree
+from sklearn_segclass.image import MergeTree
 
 NONE = -1
 AREA = 0  # the one column of a region's sums that the engine reads

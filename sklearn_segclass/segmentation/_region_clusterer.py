@@ -16,7 +16,7 @@ from sklearn_segclass._core.rows import group_means, priority_sample, standardiz
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.cluster import L1KMeans, VarianceSplitInit
-from sklearn_segclass.features._defaults import described
+from sklearn_segclass.features import described
 from sklearn_segclass.grid.geometry import position_sums
 from sklearn_segclass.image import Cache, Segmentation
 from sklearn_segclass.segmentation._base import Segmenter

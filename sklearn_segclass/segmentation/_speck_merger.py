@@ -8,8 +8,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.color import rgb_to_lab
-from sklearn_segclass.image import Cache, Segmentation
-from sklearn_segclass.image._levels import rescue_exposure
+from sklearn_segclass.image import Cache, Segmentation, rescue_exposure
 from sklearn_segclass.segmentation._band_graph import leaves_of
 from sklearn_segclass.segmentation._band_tree import merge_leaves
 from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors

@@ -5,10 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._bands import Channels
-from sklearn_segclass.features._slabs import Slab
+from sklearn_segclass.features import Channels, Slab
 from sklearn_segclass.grid.planes import CELL
-from sklearn_segclass.io.rasters._raster import Turn
+from sklearn_segclass.io.rasters import Turn
 
 N_TURNS = 8
 # The spreads of gain, offset and tint, in standard deviations of the channels. They are

@@ -14,7 +14,7 @@ from sklearn_segclass.labeling.pixels._copies import Change
 from sklearn_segclass.labeling.pixels._looking import Piece
 from sklearn_segclass.labeling.pixels._survey import SPARSE_SHARE as SPARSE_SHARE
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED, novelty
-from sklearn_segclass.neural._perceptron import draw_rows
+from sklearn_segclass.neural import draw_rows
 
 # Gives the rows of the pixels (y, x) in the window of one of a piece's planes.
 Describe = Callable[[Piece, int, Window, Array, Array], Array]

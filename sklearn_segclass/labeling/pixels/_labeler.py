@@ -15,16 +15,18 @@ from sklearn_segclass._core import state
 from sklearn_segclass._core.nested import fixed_seed
 from sklearn_segclass._core.typing import Array, Seed, Window
 from sklearn_segclass._core.validation import check_count, check_number, check_option
-from sklearn_segclass.features import FilterBank
-from sklearn_segclass.features._backbone import Backbone, BackboneName
-from sklearn_segclass.features._bands import for_model, for_training
-from sklearn_segclass.features._memory import ImageMemory
+from sklearn_segclass.features import (
+    Backbone,
+    BackboneName,
+    FilterBank,
+    ImageMemory,
+    for_model,
+    for_training,
+)
 from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.image import Batch, Cache, ImageStep, Segmentation
-from sklearn_segclass.io.masks._mask_colors import ColorTable
-from sklearn_segclass.io.masks._masks import with_value
-from sklearn_segclass.io.masks._targets import MaskRules
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.masks import ColorTable, MaskRules, with_value
+from sklearn_segclass.io.rasters import OpenImage
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._levelling import EXPOSURES
 from sklearn_segclass.labeling.pixels._looking import Look

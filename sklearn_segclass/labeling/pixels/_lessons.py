@@ -15,7 +15,7 @@ from sklearn_segclass.labeling.pixels._stopping import ShouldStop, stop_if_asked
 from sklearn_segclass.labeling.pixels._survey import Patch
 from sklearn_segclass.labeling.pixels._visits import codes_of, read_example, window_of
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED, novelty_in
-from sklearn_segclass.neural._perceptron import draw_rows
+from sklearn_segclass.neural import draw_rows
 
 _COPIED_PIXELS, _LEAST_COPIES = 2**20, 2
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._exposure import Exposure
+from sklearn_segclass.features import Exposure
 from sklearn_segclass.labeling.pixels._survey import Survey
 
 EXPOSURES = ("auto", "relative", "absolute")

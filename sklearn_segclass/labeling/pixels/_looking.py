@@ -7,16 +7,23 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 from sklearn_segclass._core.typing import Array, Shape, Window
-from sklearn_segclass.features._exposure import Exposure, Spread
-from sklearn_segclass.features._memory import ImageMemory
-from sklearn_segclass.features._pixels import PixelDescriber, PixelFeatures
-from sklearn_segclass.features._slabs import Slab, SlabReader
-from sklearn_segclass.features._spread import measure_spread
-from sklearn_segclass.features._view import View, missing_in, planes_per_step, shape_at
+from sklearn_segclass.features import (
+    Exposure,
+    ImageMemory,
+    PixelDescriber,
+    PixelFeatures,
+    Slab,
+    SlabReader,
+    Spread,
+    View,
+    measure_spread,
+    missing_in,
+    planes_per_step,
+    shape_at,
+)
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import shape_of
-from sklearn_segclass.image import Cache, remembered
-from sklearn_segclass.image._fingerprint import fingerprint
+from sklearn_segclass.image import Cache, fingerprint, remembered
 from sklearn_segclass.labeling.pixels._copies import Change
 
 _Value = TypeVar("_Value")

@@ -6,10 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.features._backbone import Backbone
-from sklearn_segclass.features._exposure import Exposure
-from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.features._pixels import PixelDescriber
+from sklearn_segclass.features import Backbone, Exposure, FilterBank, PixelDescriber
 from sklearn_segclass.grid.stacks import mix_planes, planes_reached
 from sklearn_segclass.grid.windows import shape_of
 from sklearn_segclass.image import Cache
@@ -20,7 +17,7 @@ from sklearn_segclass.labeling.pixels._second_pass import (
     revise,
     second_pass_shapes,
 )
-from sklearn_segclass.neural._pixel_network import PixelNetwork
+from sklearn_segclass.neural import PixelNetwork
 
 # Without a second pass, the scores of planes that lie so few pixels apart are blended.
 _CLOSE_PLANES, _SMOOTHING = 1.5, np.array([[0.3, 0.4, 0.3]])

@@ -12,11 +12,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._exposure import Exposure
-from sklearn_segclass.features._memory import ImageMemory
-from sklearn_segclass.image._fingerprint import fingerprint
+from sklearn_segclass.features import Exposure, ImageMemory
+from sklearn_segclass.image import fingerprint
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._samples import survey as surveyed_windows
+from sklearn_segclass.io.rasters import survey as surveyed_windows
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._lessons import (
     Lesson,
@@ -41,7 +40,7 @@ from sklearn_segclass.labeling.pixels._training import (
     recipe_for,
     standardize,
 )
-from sklearn_segclass.neural._pixel_network import PixelNetwork, train_pixel_network
+from sklearn_segclass.neural import PixelNetwork, train_pixel_network
 
 _ROUND_ROWS, _MOMENT_ROWS, _ANYWHERE_ROWS = 5000, 500, 1500
 _KEPT_ROWS = 40_000  # that new lessons share

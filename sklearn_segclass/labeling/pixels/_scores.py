@@ -6,9 +6,9 @@ import numpy as np
 
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._pixels import PixelFeatures
+from sklearn_segclass.features import PixelFeatures
 from sklearn_segclass.grid.planes import CELL, add_enlarged, mix, project
-from sklearn_segclass.neural._pixel_network import PixelNetwork
+from sklearn_segclass.neural import PixelNetwork
 
 _LEAST_PROBABILITY = 1e-6
 

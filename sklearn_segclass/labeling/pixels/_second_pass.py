@@ -26,7 +26,7 @@ from sklearn_segclass.grid.planes import (
 )
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.labeling.pixels._examples import Sample
-from sklearn_segclass.neural._perceptron import Schedule, train_perceptron
+from sklearn_segclass.neural import Schedule, train_perceptron
 
 _STRIDES = (4, 8, 16, 32)
 REACH = 2 * _STRIDES[-1]

@@ -7,28 +7,26 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape, Window
-from sklearn_segclass.features._bands import (
+from sklearn_segclass.features import (
+    ImageMemory,
+    Spread,
     check_has_data,
     has_physical_values,
+    measure_spread,
+    metres_of,
+    plane_step_of,
     read_strips,
     sample_pixels,
     sample_sizes,
-    with_bands,
-)
-from sklearn_segclass.features._exposure import Spread
-from sklearn_segclass.features._memory import ImageMemory
-from sklearn_segclass.features._spread import measure_spread
-from sklearn_segclass.features._view import (
-    metres_of,
-    plane_step_of,
     shape_at,
     usual_size,
+    with_bands,
 )
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import grown, shape_of, tiles_of, whole
 from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import OpenImage
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._strokes import Strokes
 from sklearn_segclass.labeling.pixels._looking import missing_pixels

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from sklearn_segclass._core.typing import Array, Shape, Window
-from sklearn_segclass.features._pixels import GRID
+from sklearn_segclass.features import GRID
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import grown, shape_of, whole, within
 from sklearn_segclass.labeling.pixels._looking import Look, Piece, missing_pixels

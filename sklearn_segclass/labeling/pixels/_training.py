@@ -11,10 +11,7 @@ from tqdm import tqdm
 from sklearn_segclass._core.nested import fit_nested, seeded_clone
 from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.features._backbone import Backbone
-from sklearn_segclass.features._exposure import Exposure
-from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.features._pixels import PixelDescriber
+from sklearn_segclass.features import Backbone, Exposure, FilterBank, PixelDescriber
 from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.image import Cache
 from sklearn_segclass.io import Source
@@ -40,12 +37,12 @@ from sklearn_segclass.labeling.pixels._stopping import ShouldStop, stop_if_asked
 from sklearn_segclass.labeling.pixels._survey import Patch, Survey, is_sparse
 from sklearn_segclass.labeling.pixels._visits import TrainingSet
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED
-from sklearn_segclass.neural._perceptron import draw_rows
-from sklearn_segclass.neural._pixel_network import (
+from sklearn_segclass.neural import (
     FOR_DIRECTED_MASKS,
     FOR_MASKS,
     FOR_STACK_MASKS,
     Recipe,
+    draw_rows,
     for_scribbles,
     train_pixel_network,
 )

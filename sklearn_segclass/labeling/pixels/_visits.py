@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.features._memory import ImageMemory
+from sklearn_segclass.features import ImageMemory
 from sklearn_segclass.grid.windows import grown, shape_of, within
 from sklearn_segclass.labeling._labelled import LabelledImages, MaskReader
 from sklearn_segclass.labeling.pixels._examples import Describe, Example, Sample

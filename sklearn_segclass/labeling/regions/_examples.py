@@ -6,7 +6,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.label_maps import Overlaps
-from sklearn_segclass.metrics._tables import marginal
+from sklearn_segclass.metrics import marginal
 
 
 class Examples(NamedTuple):

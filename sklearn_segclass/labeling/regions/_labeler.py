@@ -20,14 +20,11 @@ from sklearn_segclass._core.nested import (
 )
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import check_count, check_number, check_option
-from sklearn_segclass.features._band_statistics import has_band_features
-from sklearn_segclass.features._defaults import described
+from sklearn_segclass.features import described, has_band_features
 from sklearn_segclass.grid.enlarge import nearest_cells, resize_nearest
 from sklearn_segclass.grid.label_maps import paint
 from sklearn_segclass.image import Batch, Cache, ImageStep, Segmentation, remembered
-from sklearn_segclass.io.masks._mask_colors import ColorTable
-from sklearn_segclass.io.masks._masks import with_value
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks import ColorTable, MaskRules, with_value
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.regions._examples import (
     Examples,
@@ -36,8 +33,7 @@ from sklearn_segclass.labeling.regions._examples import (
 )
 from sklearn_segclass.labeling.regions._one_vs_all import OneVsAllSegmentClassifier
 from sklearn_segclass.labeling.regions._smoothing import smooth
-from sklearn_segclass.metrics import pixel_accuracy_scorer
-from sklearn_segclass.metrics._tables import labelled_overlaps
+from sklearn_segclass.metrics import labelled_overlaps, pixel_accuracy_scorer
 
 _ValuesOf = Callable[[Array, Array], Array]  # of the regions' rows and class indices
 

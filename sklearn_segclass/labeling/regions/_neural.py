@@ -13,7 +13,7 @@ from sklearn_segclass._core.nested import fixed_seed
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.labeling.regions._base import RowClassifier
-from sklearn_segclass.neural._perceptron import (
+from sklearn_segclass.neural import (
     REDUNDANT_INPUTS,
     Perceptron,
     Schedule,

@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter, minimum_filter
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.io.masks._objects import UNKNOWN
+from sklearn_segclass.io.masks import UNKNOWN
 from sklearn_segclass.objects.learned._enlarging import vote
 from sklearn_segclass.objects.learned._targets import fields_of
 

@@ -7,15 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.features._bands import check_has_data
-from sklearn_segclass.features._view import View, metres_of
+from sklearn_segclass.features import View, check_has_data, metres_of
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import tiles_of, whole, windows_of
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._masks import MaskReader
-from sklearn_segclass.io.masks._numbering import refuse_classes
-from sklearn_segclass.io.masks._objects import UNKNOWN, open_objects
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.masks import UNKNOWN, MaskReader, open_objects, refuse_classes
+from sklearn_segclass.io.rasters import OpenImage
 from sklearn_segclass.objects.learned._crops import Example, diameters_of
 from sklearn_segclass.objects.learned._looking import Eye, Subject
 from sklearn_segclass.objects.learned._sizing import find_spacing, zoom_for

@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_segclass._core.spool import Plane, scratch
 from sklearn_segclass._core.typing import Array, Progress, Shape, Window
-from sklearn_segclass.features._view import View
+from sklearn_segclass.features import View
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.grid.windows import grown, shape_of, tiles_of, whole, within

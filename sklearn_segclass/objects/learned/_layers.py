@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features import Backbone
-from sklearn_segclass.features._onnx_file import contents, numbers
-from sklearn_segclass.neural._graph import Node
+from sklearn_segclass.features import Backbone, contents, numbers
+from sklearn_segclass.neural import Node
 
 # The numbers of the fields, from ``onnx.proto``.
 _GRAPH, _NODES, _TENSORS = 7, 1, 5

@@ -8,14 +8,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.features import Backbone
-from sklearn_segclass.features._bands import Channels, read_channels
-from sklearn_segclass.features._exposure import Levels
-from sklearn_segclass.features._spread import measure_spread
-from sklearn_segclass.features._view import View, missing_in
+from sklearn_segclass.features import (
+    Backbone,
+    Channels,
+    Levels,
+    View,
+    measure_spread,
+    missing_in,
+    read_channels,
+)
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Cache, remembered
-from sklearn_segclass.io.rasters._samples import OpenImage
+from sklearn_segclass.io.rasters import OpenImage
 from sklearn_segclass.objects.learned._flows import INSIDE, Objects, follow_flows
 from sklearn_segclass.objects.learned._noise import with_pixel_noise
 from sklearn_segclass.objects.learned._sections import plane_fields, volume_fields

@@ -12,10 +12,9 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._bands import read_channels
-from sklearn_segclass.features._exposure import Spread
+from sklearn_segclass.features import Spread, read_channels
 from sklearn_segclass.grid.windows import tiles_of
-from sklearn_segclass.io.rasters._samples import OpenImage, survey
+from sklearn_segclass.io.rasters import OpenImage, survey
 
 _CELL = 4  # the side of the squares, whose noise `Spread` states
 _MOST_PARTS, _PART_SIDE = 25, 256

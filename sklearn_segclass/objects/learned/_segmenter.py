@@ -23,12 +23,9 @@ from sklearn_segclass.image import (
     reading_of,
 )
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._numbering import are_numbered
-from sklearn_segclass.io.masks._targets import MaskRules, is_mask
-from sklearn_segclass.io.rasters._axes import check_not_a_stack
-from sklearn_segclass.io.rasters._limits import check_whole
-from sklearn_segclass.io.rasters._samples import OpenImage
-from sklearn_segclass.labeling.pixels._stopping import stop_if_asked
+from sklearn_segclass.io.masks import MaskRules, are_numbered, is_mask
+from sklearn_segclass.io.rasters import OpenImage, check_not_a_stack, check_whole
+from sklearn_segclass.labeling import stop_if_asked
 from sklearn_segclass.metrics import object_f1_scorer
 from sklearn_segclass.objects.learned._examples import (
     Marked,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape, Window
-from sklearn_segclass.features._view import View
+from sklearn_segclass.features import View
 from sklearn_segclass.grid.geometry import covariances
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.io.rasters._samples import survey
+from sklearn_segclass.io.rasters import survey
 from sklearn_segclass.objects.learned._crops import diameters_of
 from sklearn_segclass.objects.learned._looking import Eye, Sight, Subject
 

@@ -9,8 +9,7 @@ from tqdm import tqdm
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features import Backbone
-from sklearn_segclass.neural._adam import AdamW
-from sklearn_segclass.neural._graph import Node, forward
+from sklearn_segclass.neural import AdamW, Node, forward
 from sklearn_segclass.objects.learned._crops import WEIGHT, Example
 from sklearn_segclass.objects.learned._flows import INSIDE, Objects
 from sklearn_segclass.objects.learned._layers import Layers, with_weights

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.io.masks._objects import UNKNOWN
+from sklearn_segclass.io.masks import UNKNOWN
 from sklearn_segclass.objects.learned._crops import Example
 from sklearn_segclass.objects.learned._flows import Objects
 
