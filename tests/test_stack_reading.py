@@ -248,6 +248,28 @@ def test_planes_that_were_not_painted_are_no_class(monkeypatch, planes):
     assert MaskRules().settled([slice_of_ball], image).unlabelled == -1
 
 
+@pytest.mark.parametrize("speed", [0, 9])
+@pytest.mark.parametrize("axes", ["TYX", "TZYX"])
+@pytest.mark.parametrize("painted", [[0], [1, 4], [2, 3]])
+def test_frames_that_were_not_painted_are_no_class(painted, axes, speed):
+    t, *_, y, x = np.indices((6, 2, 32, 64) if "Z" in axes else (6, 32, 64))
+    cell = np.hypot(y - 16, x - 8 - speed * t) < 6
+    is_painted = np.isin(t, painted)
+
+    def settled(mask, shown, noise=0.2, ignore_label=-1):
+        light = np.random.default_rng(0).normal(shown, noise)
+        frames = source_of(light, axes=axes).frames()
+        return MaskRules(None, ignore_label).settled([mask] * 6, frames)
+
+    for mask in is_painted & cell, is_painted * cell * 255, is_painted * (1 + cell):
+        with pytest.raises(ValueError, match="painted on only some frames"):
+            settled(mask, cell)
+        assert settled(mask, cell, ignore_label=0).unlabelled == 0
+    assert settled(np.where(is_painted, cell, -1), cell).unlabelled == -1
+    for noise in 0, 0.2, 0.35, 1:  # the cell is truly absent from the other frames
+        assert settled(is_painted & cell, is_painted & cell, noise).unlabelled == -1
+
+
 def test_spool_holds_a_stack():
     spool, expected = Spool(SERIES.shape[1:], np.uint16), np.zeros_like(SERIES[0])
     spool[BLOCK] = expected[BLOCK] = SERIES[0][BLOCK]

@@ -11,7 +11,10 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.geo._polygons import is_vector
-from sklearn_segclass.io.masks._blank_planes import check_blank_planes
+from sklearn_segclass.io.masks._blank_planes import (
+    check_blank_frames,
+    check_blank_planes,
+)
 from sklearn_segclass.io.masks._burning import Burnt, burnt
 from sklearn_segclass.io.masks._mask_axes import (
     check_axes_are_named,
@@ -228,7 +231,24 @@ class MaskRules:
         if -1 not in stored:
             for index, areas in survey.areas.items():
                 rules._check_blank_planes(*pairs[index], areas)
+            for series in _each_series([image for _, image in pairs]):
+                areas = np.array([survey.totals[index] for index in series])
+                rules._check_blank_frames([pairs[index] for index in series], areas)
         return rules
+
+    def _check_blank_frames(
+        self, frames: list[tuple[Any, Source]], areas: Array
+    ) -> None:
+        @contextlib.contextmanager
+        def open_frame(frame: int) -> Iterator[tuple[MaskReader, OpenImage]]:
+            target, source = frames[frame]
+            with (
+                self.open(target, source, source.shape()) as mask,
+                source.open() as image,
+            ):
+                yield mask.read, image
+
+        check_blank_frames(areas, open_frame, frames[0][1].name)
 
     def _check_blank_planes(self, target: Any, source: Source, areas: Array) -> None:
         if areas.all():
@@ -289,6 +309,21 @@ class MaskRules:
             is_white = values if values.dtype == bool else values == 255
             return with_value(values, is_white, self.white)
         return values
+
+
+def _each_series(images: list[Source]) -> list[list[int]]:
+    """Return the indices of the frames of each time series among the images."""
+    found: list[list[int]] = []
+    following = None
+    for index, image in enumerate(images):
+        frame = image.reading.frame
+        if frame is None:
+            continue
+        if (id(image.data), frame) != following:
+            found.append([])
+        found[-1].append(index)
+        following = id(image.data), frame + 1
+    return found
 
 
 def _white(stored: set[int], has_bits: bool, known: set[Any]) -> int | None:
