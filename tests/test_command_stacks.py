@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter
 
 import sklearn_segclass as sc
 from sklearn_segclass.io import Source
+from sklearn_segclass.io.masks import MaskRules
 from sklearn_segclass.io.rasters._stack_writing import Form, write_stack
 from tests.stacks import save_imagej, save_zarr
 
@@ -235,6 +236,49 @@ def test_planes_and_channels_are_joined(segclass):
     assert segclass(*run)[0] == 0 and changed("out") == before
     tifffile.imwrite("in/a_z11_ch0.tif", glowing(BALLS)[0])
     assert segclass(*run)[0] == 0 and changed("out") != before
+
+
+GRID = rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)
+
+
+def joined_on_map(folder, frames, grid=GRID):
+    for t, frame in enumerate(frames):
+        with rasterio.open(
+            f"{folder}/a_t{t}.tif", "w", "GTiff", *frame.shape[::-1], 1,
+            "EPSG:32633", grid, frame.dtype,
+        ) as file:  # fmt: skip
+            file.write(frame, 1)
+    return sc.Joined(f"{folder}/a_t*.tif", along="T")
+
+
+def test_joined_time_points_keep_their_place(segclass, model):
+    joined = joined_on_map("in", glowing(DISKS))
+    run = "label", "in", "-o", "out", "--model", model, "--join", "T=_t"
+    assert segclass(*run, "--object-class", "ball", "--probabilities")[0] == 0
+    assert agreement("out/a.tif", DISKS) > 0.97
+    objects = tifffile.imread("out/a.objects.tif")
+    for name in "a", "a.objects", "a.probabilities":
+        for page in 1, 3:
+            with rasterio.open(f"GTIFF_DIR:{page}:out/{name}.tif") as file:
+                assert (file.crs, file.transform) == ("EPSG:32633", GRID)
+    in_python = pd.DataFrame(sc.measure_objects(objects, joined))
+    for table in pd.read_csv("out/objects.csv"), in_python:
+        assert table["frame"].tolist() == [0] * 6 + [1] * 6 + [2] * 6
+        assert np.allclose(table["area_m2"], 100 * table["area"], rtol=0.002)
+        x, y = GRID * (table["center_x"] + 0.5, table["center_y"] + 0.5)
+        assert np.allclose(table[["map_x", "map_y"]].T, [x, y], rtol=0, atol=0.1)
+    before = changed("out")
+    assert segclass(*run, "--object-class", "ball", "--probabilities")[0] == 0
+    assert changed("out") == before
+
+
+def test_joined_masks_are_placed_on_joined_time_points():
+    frames = Source.of(joined_on_map("in", glowing(DISKS))).frames()
+    shifted = GRID * rasterio.Affine.translation(5, 0)
+    mask = joined_on_map("masks", DISKS[..., 5:].astype("u1"), shifted)
+    for frame, disks in zip(frames, DISKS, strict=True):
+        found = MaskRules().read(mask, frame, disks.shape)
+        assert_array_equal(found, np.where(X[0] < 5, -1, disks))
 
 
 def test_a_missing_file_is_not_joined_over(segclass, model):

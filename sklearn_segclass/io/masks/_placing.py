@@ -99,6 +99,7 @@ class _Warped(OnImage):
         super().__init__(frame)
         self._mask, self._own, self._target = mask, own, target
         self.shape, self.dtype = (*frame.shape, mask.shape[2]), mask.dtype
+        self.layout = mask.layout  # for its time points
         self.palette, self.alpha, self.no_data = mask.palette, mask.alpha, mask.no_data
 
     def reach(self, window: Window) -> Window:

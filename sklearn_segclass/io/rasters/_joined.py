@@ -48,6 +48,7 @@ class _Frame(Raster):
     def __init__(self, part: Raster, layout: Layout) -> None:
         _take_over(self, part)
         self._part, self.layout, self.shape = part, layout, part.shape
+        self.place = part.place
 
     def read(self, window: Window) -> Array:
         return self._part.read(window)

@@ -12,9 +12,11 @@ import tifffile
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import strips_of, whole
+from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.rasters._pixel_size import MICRONS, PixelSize, microns_in
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.io.rasters._tiff_tags import GDAL_NODATA, SOFTWARE
+from sklearn_segclass.io.rasters._writing import geotags
 from sklearn_segclass.io.rasters._zarr import Axis, ZarrRaster
 
 _IMAGE_HISTORY = 37395  # a tag for text, as the description is ImageJ's or OME's
@@ -46,6 +48,7 @@ class Form:
     zarr_format: int | None
     described: dict[str, Axis]
     has_depth_first: bool
+    place: Place | None = None
 
     @classmethod
     def of(cls, image: OpenImage) -> Self:
@@ -65,7 +68,7 @@ class Form:
         has_depth_first = axes == "TZYX" and stored.find("Z") < stored.find("T")
         return cls(
             axes, size, raster.frame_interval, raster.is_ome, zarr_format, described,
-            has_depth_first,
+            has_depth_first, image.place,
         )  # fmt: skip
 
 
@@ -82,6 +85,7 @@ def write_stack(
     """Write values on the `form`'s axes, and then any bands, a strip at a time.
 
     The file is ImageJ's. It is OME-TIFF if the image is, or if ImageJ cannot hold it.
+    Each page states the place on the map, as GDAL opens each on its own.
     """
     n_outer = len(form.axes) - 2
     height, width, *bands = values.shape[n_outer:]
@@ -97,7 +101,9 @@ def write_stack(
         notes["Labels"] = list(band_names) * math.prod(outer)
     tags = [(_IMAGE_HISTORY, "s", 0, text, True)]
     if no_data is not None:
-        tags.append((GDAL_NODATA, "s", 0, str(no_data), True))
+        tags.append((GDAL_NODATA, "s", 0, str(no_data), not form.place))
+    if form.place:
+        tags += [(*tag[:4], False) for tag in geotags(form.place)]
     options: dict[str, Any] = {"photometric": "minisblack"}
     if palette is not None and values.dtype == np.uint8 and not is_ome:
         colors = np.resize(palette, (256, 3)).T * np.uint16(257)

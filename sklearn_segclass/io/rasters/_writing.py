@@ -101,7 +101,7 @@ def write_tiff(
     names = GDAL_METADATA, "s", 0, metadata, True
     level: dict[str, Any] = {
         "description": description,
-        "extratags": [*(_geotags(place) if place else ()), names, *tags],
+        "extratags": [*(geotags(place) if place else ()), names, *tags],
         "software": SOFTWARE,
     }
     resolution = None if place else _resolution(pixel_size, _CENTIMETRE)
@@ -144,7 +144,7 @@ def _resolution(size: PixelSize | None, unit: float) -> tuple[float, float] | No
     return unit / metres[1], unit / metres[0]
 
 
-def _geotags(place: Place) -> list[tuple[Any, ...]]:
+def geotags(place: Place) -> list[tuple[Any, ...]]:
     """Have GDAL write a place into a file of one pixel, and return its tags."""
     from rasterio import MemoryFile
 
