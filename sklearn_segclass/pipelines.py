@@ -14,12 +14,11 @@ from sklearn_segclass.cluster import (
     AdaptiveWard,
     L1KMeans,
     VarianceSplitInit,
+    coarse_neural_gas,
 )
-from sklearn_segclass.cluster._neural_gas import coarse_neural_gas
 from sklearn_segclass.color import CMCQuantizer
 from sklearn_segclass.features import FilterBank, HSVBlockFeatures, RegionFeatures
-from sklearn_segclass.image import Cache, TimeSeries, reading_of
-from sklearn_segclass.image._batch import one_image
+from sklearn_segclass.image import Cache, TimeSeries, one_image, reading_of
 from sklearn_segclass.io import Source
 from sklearn_segclass.labeling import (
     NeuralSegmentClassifier,

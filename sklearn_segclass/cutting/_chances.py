@@ -20,7 +20,7 @@ from sklearn_segclass.cutting._cues import Seeds, cues_of_guess, cues_of_hints
 from sklearn_segclass.cutting._graph import AtomGraph
 from sklearn_segclass.cutting._hints import Hints
 from sklearn_segclass.cutting._ties import Ties
-from sklearn_segclass.neural._perceptron import Perceptron
+from sklearn_segclass.neural import Perceptron
 
 N_ROUNDS = 2
 _LEAST_PIECE = 0.05  # of the largest

@@ -7,7 +7,7 @@ from PIL import Image
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.color import rgb_to_lab
-from sklearn_segclass.features._maps import RegionMeans, appearance_of
+from sklearn_segclass.features import RegionMeans, appearance_of
 from sklearn_segclass.grid.geometry import border_lengths, position_sums
 from sklearn_segclass.grid.label_maps import find_cracks, find_edges
 from sklearn_segclass.grid.shrink import shrink_by_area

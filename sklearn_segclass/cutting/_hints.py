@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks import MaskRules
 
 _UNLABELLED = -1, 255
 _SURROUNDINGS = 0.25  # of a box's side: how far beyond it the photo is looked at

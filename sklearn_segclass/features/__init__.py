@@ -18,7 +18,17 @@ from sklearn_segclass.features._blocks import HSVBlockFeatures
 from sklearn_segclass.features._defaults import described
 from sklearn_segclass.features._exposure import Exposure, Levels, Spread
 from sklearn_segclass.features._filter_bank import FilterBank
-from sklearn_segclass.features._maps import APPEARANCE, Map, Maps, appearance_of
+from sklearn_segclass.features._maps import (
+    APPEARANCE,
+    PHOTO_PIXELS,
+    Map,
+    MapMaker,
+    Maps,
+    MapsOf,
+    RegionMeans,
+    appearance_of,
+    with_maps,
+)
 from sklearn_segclass.features._memory import ImageMemory
 from sklearn_segclass.features._onnx_file import contents, numbers
 from sklearn_segclass.features._pixels import GRID, PixelDescriber, PixelFeatures

@@ -33,11 +33,18 @@ from sklearn_segclass.features._maps import (
     with_maps,
 )
 from sklearn_segclass.grid.geometry import border_lengths, position_sums
-from sklearn_segclass.image import Batch, Cache, ImageTransformer, Segmentation
-from sklearn_segclass.image._batch import Item, as_record
-from sklearn_segclass.image._levels import level_range, stretch
+from sklearn_segclass.image import (
+    Batch,
+    Cache,
+    ImageTransformer,
+    Item,
+    Segmentation,
+    as_record,
+    level_range,
+    stretch,
+)
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters._rgb import MOST_COLOR_BANDS
+from sklearn_segclass.io.rasters import MOST_COLOR_BANDS
 
 _KINDS = ("photo", "bands")
 _N_CONTEXT = 16  # the leading components of appearance, which describe surroundings

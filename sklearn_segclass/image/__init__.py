@@ -2,13 +2,16 @@
 
 from sklearn_segclass.image._batch import (
     Batch,
+    Item,
     TimeSeries,
     as_record,
     check_images,
     check_mask_sizes,
     is_table,
+    one_image,
 )
 from sklearn_segclass.image._cache import Cache, remembered
+from sklearn_segclass.image._degrade import degrade
 from sklearn_segclass.image._drawing import (
     OUTLINE_COLOR,
     class_colors,
@@ -19,7 +22,7 @@ from sklearn_segclass.image._drawing import (
     tinted,
 )
 from sklearn_segclass.image._fingerprint import fingerprint
-from sklearn_segclass.image._levels import rescue_exposure
+from sklearn_segclass.image._levels import level_range, rescue_exposure, stretch
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._step import ImageStep, reading_of, steps_of
 from sklearn_segclass.image._transformer import ImageTransformer, IndexedStep, Stage

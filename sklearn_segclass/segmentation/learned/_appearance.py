@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._maps import MapsOf, appearance_of
+from sklearn_segclass.features import MapsOf, appearance_of
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.segmentation.learned._evidence import N_APPEARANCE
 from sklearn_segclass.segmentation.learned._examples import Example

@@ -11,10 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._maps import Maps
-from sklearn_segclass.neural._arrays import named, numbered
-from sklearn_segclass.neural._convnet import ConvNet, Trace
-from sklearn_segclass.neural._sides import Side
+from sklearn_segclass.features import Maps
+from sklearn_segclass.neural import ConvNet, Side, Trace, named, numbered
 
 NEAR, FAR = 0, 2  # the first, left-to-right, of each pair of output planes
 TEXTURE_LAYER = 2  # its activations describe texture

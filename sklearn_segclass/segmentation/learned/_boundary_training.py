@@ -9,11 +9,15 @@ import numpy as np
 
 from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._maps import Map, Maps, MapsOf
-from sklearn_segclass.neural._adam import AdamW
-from sklearn_segclass.neural._convnet import ConvNet, input_planes
-from sklearn_segclass.neural._planes import interior, new_planes
-from sklearn_segclass.neural._sides import Side
+from sklearn_segclass.features import Map, Maps, MapsOf
+from sklearn_segclass.neural import (
+    AdamW,
+    ConvNet,
+    Side,
+    input_planes,
+    interior,
+    new_planes,
+)
 from sklearn_segclass.segmentation.learned._boundaries import BoundaryNet, chances
 from sklearn_segclass.segmentation.learned._examples import (
     Example,

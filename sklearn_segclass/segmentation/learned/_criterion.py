@@ -10,8 +10,8 @@ import sklearn_segclass.segmentation.learned._evidence as column
 from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.image._tree import MergeTree
-from sklearn_segclass.neural._perceptron import Perceptron
+from sklearn_segclass.image import MergeTree
+from sklearn_segclass.neural import Perceptron
 from sklearn_segclass.segmentation._engine import (
     AREA,
     Graph,

@@ -9,10 +9,10 @@ from scipy.special import entr
 
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.features._maps import MapsOf
+from sklearn_segclass.features import MapsOf
 from sklearn_segclass.grid.label_maps import overlaps
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.neural._perceptron import (
+from sklearn_segclass.neural import (
     Perceptron,
     Schedule,
     random_perceptron,

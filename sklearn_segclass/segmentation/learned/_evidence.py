@@ -8,15 +8,13 @@ import numpy as np
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel, magnitude
-from sklearn_segclass.cluster._distances import Metric, nearest
-from sklearn_segclass.cluster._variance_split import split_centers
-from sklearn_segclass.features._maps import Map, Maps, appearance_of
+from sklearn_segclass.cluster import Metric, nearest, split_centers
+from sklearn_segclass.features import Map, Maps, appearance_of
 from sklearn_segclass.grid.geometry import border_lengths, position_sums
 from sklearn_segclass.grid.label_maps import Cracks, find_cracks, find_edges
 from sklearn_segclass.grid.planes import mix
 from sklearn_segclass.image import Segmentation
-from sklearn_segclass.neural._convnet import input_planes
-from sklearn_segclass.neural._planes import interior
+from sklearn_segclass.neural import input_planes, interior
 from sklearn_segclass.segmentation._moments import N_MOMENTS, SQUARES, B, L
 from sklearn_segclass.segmentation._speck_merger import Colors
 from sklearn_segclass.segmentation.learned._boundaries import (

@@ -5,7 +5,7 @@ from PIL import Image
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.enlarge import resize_nearest
-from sklearn_segclass.image._degrade import degrade
+from sklearn_segclass.image import degrade
 
 _LEAST_CROP = 0.65  # of a side
 _RECOLORED_SHARE, _TURNED_SHARE, _VEILED_SHARE = 0.4, 0.4, 0.15

@@ -14,14 +14,18 @@ from sklearn_segclass._core import state
 from sklearn_segclass._core.nested import fixed_seed
 from sklearn_segclass._core.typing import Array, Seed
 from sklearn_segclass._core.validation import check_count, check_number, check_option
-from sklearn_segclass.features import Backbone
-from sklearn_segclass.features._backbone import BackboneName
-from sklearn_segclass.features._maps import PHOTO_PIXELS, MapMaker, with_maps
+from sklearn_segclass.features import (
+    PHOTO_PIXELS,
+    Backbone,
+    BackboneName,
+    MapMaker,
+    with_maps,
+)
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.grid.label_maps import renumber
 from sklearn_segclass.image import Batch, Cache, MergeTree, Segmentation
-from sklearn_segclass.io.masks._targets import MaskRules, each_map, is_mask
-from sklearn_segclass.neural._arrays import check_range
+from sklearn_segclass.io.masks import MaskRules, each_map, is_mask
+from sklearn_segclass.neural import check_range
 from sklearn_segclass.segmentation._base import TreeMerger, mergeable_colors
 from sklearn_segclass.segmentation.learned._appearance import learn_appearance_axes
 from sklearn_segclass.segmentation.learned._boundary_training import (
