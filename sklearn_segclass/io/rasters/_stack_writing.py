@@ -99,7 +99,7 @@ def write_stack(
     notes["axes"] = form.axes[:-2][order] + "C" * len(bands) + "YX"
     if band_names and not is_ome:
         notes["Labels"] = list(band_names) * math.prod(outer)
-    tags = [(_IMAGE_HISTORY, "s", 0, text, True)]
+    tags: list[tuple[Any, ...]] = [(_IMAGE_HISTORY, "s", 0, text, True)]
     if no_data is not None:
         tags.append((GDAL_NODATA, "s", 0, str(no_data), not form.place))
     if form.place:
