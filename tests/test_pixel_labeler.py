@@ -1,5 +1,7 @@
 """The pixel labeler: what it learns, from what, and in which tiles."""
 
+import copy
+
 import dask.array
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ from sklearn_segclass.io.masks._targets import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions
 from sklearn_segclass.labeling.pixels import _survey, _training
+from sklearn_segclass.labeling.pixels._looking import Piece
 from sklearn_segclass.labeling.pixels._weights import emphasis_of
 from tests.helpers import landscape, save
 
@@ -47,6 +50,71 @@ def test_it_sees_through_noise(labeler):
     assert shares.dtype == np.float32
     assert_allclose(shares.sum(axis=2), 1, rtol=1e-5)
     assert_array_equal(shares.argmax(axis=2), labeler.predict([image])[0])
+
+
+def test_the_second_pass_revises_the_scores(labeler):
+    def log_odds(second_pass):
+        changed = copy.copy(labeler)
+        changed.second_pass_ = second_pass
+        (shares,) = changed.predict_proba([blobs(2)[0]])
+        return np.log(shares[..., 1] / shares[..., 0])
+
+    weights, bias = labeler.second_pass_
+    revised = log_odds([weights, bias])
+    assert abs(revised - log_odds([])).mean() > 0.1
+    shifted = log_odds([weights, bias + np.float32([0, 1])])
+    assert_allclose(shifted - revised, 1, atol=1e-3)
+
+
+def test_the_backbone_sees_the_image_at_both_sizes(labeler, monkeypatch):
+    seen, run = [], type(labeler.backbone_).run
+
+    def watched(self, colors):
+        seen.append(colors.mean(axis=0))
+        return run(self, colors)
+
+    monkeypatch.setattr(type(labeler.backbone_), "run", watched)
+    image, _ = blobs(2, (128, 128), noise=0.1)
+    labeler.predict([image])
+    for found, step in zip(seen, (1, 2), strict=True):
+        assert np.ptp(found) > 0.1
+        assert np.corrcoef(found.ravel(), image[::step, ::step].ravel())[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("marks", ["mask", "strokes", "more strokes"])
+def test_balance_favours_the_rare_class(marks):
+    image, mask = blobs(0, noise=3)
+    strokes = np.where(np.indices(mask.shape)[0] % 16, -1, mask.astype(int))
+    shares = []
+    for balance in 0, 1:
+        model = PixelLabeler(backbone=None, max_samples=1000, balance=balance)
+        model.set_params(warm_start=marks == "more strokes")
+        for _ in range(1 + model.warm_start):
+            model.fit([image], [mask if marks == "mask" else strokes])
+        shares.append(model.predict_proba([blobs(1, noise=3)[0]])[0][..., 1].mean())
+    assert shares[1] > shares[0] + 0.02
+
+
+@pytest.mark.parametrize("warm_start", [False, True])
+@pytest.mark.parametrize("augment", [False, True])
+def test_augment_decides_whether_copies_are_described(augment, warm_start, monkeypatch):
+    changes, describe = [], Piece.features
+
+    def watched(self, z, window):
+        changes.append(self.change)
+        return describe(self, z, window)
+
+    monkeypatch.setattr(Piece, "features", watched)
+    image, mask = blobs(0)
+    strokes = np.where(np.indices(mask.shape)[0] % 16, -1, mask.astype(int))
+    model = PixelLabeler(backbone=None, augment=augment, warm_start=warm_start)
+    model.fit([image], [strokes])
+    if warm_start:
+        changes.clear()
+        strokes[8] = mask[8]
+        model.fit([image], [strokes])
+    assert changes
+    assert any(change is not None for change in changes) == augment
 
 
 def test_scribbles_do_not_set_the_class_shares():

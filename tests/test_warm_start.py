@@ -84,6 +84,24 @@ def test_an_erased_stroke_is_forgotten(is_in_the_first_fit):
     assert np.mean(found[:60] == mask[:60]) > 0.92
 
 
+def test_other_settings_start_anew():
+    image, _, strokes = scene()
+    live = live_labeler().fit([image], [strokes])
+    live.set_params(backbone=None).fit([image], [strokes])
+    fresh = PixelLabeler(backbone=None).fit([image], [strokes])
+    assert_array_equal(live.predict_proba([image])[0], fresh.predict_proba([image])[0])
+
+
+def test_a_round_goes_on_from_the_last_weights():
+    image, mask, strokes = scene()
+    live = live_labeler().fit([image], [strokes])
+    before = live._session.stages[-1].network[0].ravel().copy()
+    strokes[8, :10] = mask[8, :10]
+    live.fit([image], [strokes])
+    after = live._session.stages[-1].network[0].ravel()
+    assert 0.7 < np.corrcoef(before, after)[0, 1] < 1 - 1e-6
+
+
 def test_classes_come_change_and_go():
     image, mask, strokes = scene()
     image[84:94, :40] -= 3
