@@ -238,6 +238,17 @@ def test_planes_and_channels_are_joined(segclass):
     assert segclass(*run)[0] == 0 and changed("out") != before
 
 
+def test_training_asks_what_blank_frames_mean(segclass):
+    save_imagej("in/a.tif", glowing(DISKS), "TYX")
+    mask = DISKS.astype("u1")
+    mask[1:] = 0
+    tifffile.imwrite("masks/a.tif", mask, photometric="minisblack")
+    status, _, errors = segclass("train", "in", "masks", "-o", "m")
+    assert status and "painted on only some frames" in errors
+    with pytest.raises(ValueError, match="painted on only some frames"):
+        sc.PixelLabeler().fit(["in/a.tif"], [mask])
+
+
 GRID = rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)
 
 
