@@ -90,7 +90,8 @@ class Backbone:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Each task for another process is a pickle, and that has the shipped files too.
-        if name := self.shipped_name:
+        name = self.shipped_name
+        if name:
             return _unpickle_shipped, (name, _checksum(name))
         return Backbone, (self.graph,)
 

@@ -71,7 +71,8 @@ def read_channels(
             centred = np.subtract(np.moveaxis(bands, -1, 0), offsets, order="C")
             mixed = np.tensordot(components.astype(dtype), centred, 1)
         mixed.clip(-_LIMIT, _LIMIT, out=values[:, rows])
-        if (absent := samples.absent()) is not None:
+        absent = samples.absent()
+        if absent is not None:
             missing[rows] = absent
     if not missing.any():
         return Channels(values, None)
@@ -101,7 +102,8 @@ def sample_pixels(image: OpenImage, n_pixels: int) -> Array:
             for _, samples in read_strips(image, window):
                 pixels = samples.bands.reshape(-1, image.n_bands)
                 n_drawn = int(np.ceil(share * len(pixels)))
-                if (absent := samples.absent()) is not None:
+                absent = samples.absent()
+                if absent is not None:
                     pixels = pixels[~absent.ravel()]
                 if n_drawn < len(pixels):
                     pixels = pixels[rng.integers(len(pixels), size=n_drawn)]

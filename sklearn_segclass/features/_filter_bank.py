@@ -252,9 +252,11 @@ class FilterBank(TransformerMixin, ImageStep):
         n_features = self.count(np.inf)
         with for_model(source, len(self.mean_)).open() as image:
             check_whole(image.shape, source.name, 4 * n_features)
-            if message := self.other_scale(image):
+            message = self.other_scale(image)
+            if message:
                 warnings.warn(message, stacklevel=2)
-            values, missing = self.read(image, window := whole(image.shape))
+            window = whole(image.shape)
+            values, missing = self.read(image, window)
         values = fill_missing(values, missing)
         features = np.zeros((n_features, *shape_of(window)), np.float32)
         start = self.count_fine()

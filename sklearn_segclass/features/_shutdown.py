@@ -17,7 +17,8 @@ _is_exiting = threading.Event()
 @contextlib.contextmanager
 def delaying_exit() -> Iterator[None]:
     """Let the exit wait for this block; once it has begun, keep daemon threads out."""
-    _inside.append(thread := threading.current_thread())
+    thread = threading.current_thread()
+    _inside.append(thread)
     try:
         if thread.daemon and _is_exiting.is_set():
             raise RuntimeError("The interpreter is exiting.")

@@ -77,7 +77,8 @@ def missing_in(image: OpenImage, window: Window, shape: Shape) -> Array | None:
     own = resampling.needs(window)
     missing = np.zeros(shape_of(own), bool)
     for strip, samples in read_strips(image, own):
-        if (absent := samples.absent()) is not None:
+        absent = samples.absent()
+        if absent is not None:
             missing[within(strip, own)] = absent
     if not missing.any():
         return None

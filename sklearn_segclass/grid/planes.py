@@ -67,7 +67,8 @@ def project(
     parts = list(zip(stacks, rows_of, strict=True))
     total = None
     for stride in sorted({CELL, *(planes.stride for planes in stacks)}, reverse=True):
-        if own := [part for part in parts if part[0].stride == stride]:
+        own = [part for part in parts if part[0].stride == stride]
+        if own:
             values = np.concatenate([planes.values for planes, _ in own])
             level = mix(np.concatenate([rows for _, rows in own]), values)
         else:

@@ -58,7 +58,7 @@ class Mode(ABC):
         """Write what the marks have led to."""
 
 
-class Saved(NamedTuple):
+class SavedModel(NamedTuple):
     """A model, its file, the folder for its results, and what it was made from."""
 
     model: Pipeline
@@ -71,7 +71,7 @@ class ModelMode(Mode):
     """A mode whose marks teach a model, which can be saved and applied."""
 
     tables: ClassVar[str]  # says where the numbers are
-    _saved: Saved | None = None
+    _saved: SavedModel | None = None
 
     @abstractmethod
     def origin(self) -> object:
@@ -85,7 +85,7 @@ class ModelMode(Mode):
     def job_of(self, model: Pipeline) -> Job:
         """Return what the command would do with it."""
 
-    def save(self, run: Run) -> Saved:
+    def save(self, run: Run) -> SavedModel:
         """Save the model under a new name, unless that was done already."""
         origin, saved = self.origin(), self._saved
         if saved is None or saved.origin != origin or not saved.path.exists():
@@ -93,7 +93,7 @@ class ModelMode(Mode):
             path, results = self.project.unused_paths(self.name)
             path.parent.mkdir(exist_ok=True)
             save_model(model, path)
-            self._saved = saved = Saved(model, path, results, origin)
+            self._saved = saved = SavedModel(model, path, results, origin)
         run.call(run.listener.report, f"The model is saved as {saved.path}")
         return saved
 

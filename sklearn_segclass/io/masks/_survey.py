@@ -10,7 +10,7 @@ from sklearn_segclass.io.masks._masks import MaskReader, OpenMask, mask_windows
 from sklearn_segclass.io.masks._soft_edges import Tally, tally_greys
 
 
-class Survey:
+class MaskSurvey:
     """What the masks hold.
 
     Attributes

@@ -32,7 +32,7 @@ from sklearn_segclass.io.masks._masks import (
 from sklearn_segclass.io.masks._placing import placed
 from sklearn_segclass.io.masks._rois import is_roi_set
 from sklearn_segclass.io.masks._soft_edges import harden_greys, true_greys
-from sklearn_segclass.io.masks._survey import Survey
+from sklearn_segclass.io.masks._survey import MaskSurvey
 from sklearn_segclass.io.masks._unlabelled import Outlines, check_void, question
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._names import is_file, looks_like_path, name_of
@@ -202,7 +202,7 @@ class MaskRules:
             for target, image in zip(targets, images, strict=True)
             if is_mask(target) and not isinstance(target, PreparedMask)
         ]
-        survey, outlined = Survey(rules.unlabelled), set()
+        survey, outlined = MaskSurvey(rules.unlabelled), set()
         for index, (target, image) in enumerate(pairs):
             with rules.open(target, image) as mask:
                 assert mask.stored
@@ -257,7 +257,7 @@ class MaskRules:
             check_blank_planes(areas, mask.read, image)
 
     def _check_strokes(
-        self, pairs: list[tuple[Any, Source]], survey: Survey, classes: set[int]
+        self, pairs: list[tuple[Any, Source]], survey: MaskSurvey, classes: set[int]
     ) -> None:
         """Refuse to guess whether the zeros around strokes are a class."""
         outlines = Outlines(classes)

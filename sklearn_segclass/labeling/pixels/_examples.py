@@ -31,7 +31,7 @@ class Sample(NamedTuple):
     emphasis: Array  # the part of each weight that is due to outlines and gaps
 
 
-class Example(NamedTuple):
+class FramedPatch(NamedTuple):
     """A patch with its margin.
 
     Attributes

@@ -11,7 +11,7 @@ _PIXELS_PER_LABEL = 3000  # that are worth describing, copies included
 _N_UNLABELLED = 4000
 
 
-class Plan(NamedTuple):
+class VisitPlan(NamedTuple):
     """How often each patch is visited, and what is drawn from it."""
 
     visits: Array  # (n_patches,)
@@ -35,7 +35,7 @@ def plan_visits(
     most_pixels: int,
     most_copies: int,
     rng: np.random.Generator,
-) -> Plan:
+) -> VisitPlan:
     """Spread about `n_rows` draws over the classes, and visits over the patches.
 
     `table` counts their labels. The visits describe about `most_pixels` at most. A
@@ -58,4 +58,4 @@ def plan_visits(
     n_pixels = np.array([patch.n_pixels for patch in patches]) * (visits > 0)
     n_unlabelled = np.ceil(_N_UNLABELLED * n_pixels / n_pixels.sum()).astype(int)
     rates = rates / np.where(expected < 1, expected, visits)[:, None]
-    return Plan(visits, rates, n_unlabelled, int(visits @ costs))
+    return VisitPlan(visits, rates, n_unlabelled, int(visits @ costs))

@@ -17,16 +17,16 @@ from sklearn_segclass.image import fingerprint
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters import survey as surveyed_windows
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling.pixels._lessons import (
-    Lesson,
-    Painted,
-    Teacher,
-    draw_anywhere,
-    draw_labelled,
-)
 from sklearn_segclass.labeling.pixels._looking import Look
 from sklearn_segclass.labeling.pixels._model import PixelModel
 from sklearn_segclass.labeling.pixels._stopping import stop_if_asked
+from sklearn_segclass.labeling.pixels._stroke_rows import (
+    Painted,
+    RowSampler,
+    StrokeRows,
+    draw_anywhere,
+    draw_labelled,
+)
 from sklearn_segclass.labeling.pixels._survey import (
     Survey,
     find_patches,
@@ -43,14 +43,14 @@ from sklearn_segclass.labeling.pixels._training import (
 from sklearn_segclass.neural import PixelNetwork, train_pixel_network
 
 _ROUND_ROWS, _MOMENT_ROWS, _ANYWHERE_ROWS = 5000, 500, 1500
-_KEPT_ROWS = 40_000  # that new lessons share
-_LEAST_ROWS, _MOST_ROWS = 300, 2400  # of one lesson
+_KEPT_ROWS = 40_000  # that newly painted patches share
+_LEAST_ROWS, _MOST_ROWS = 300, 2400  # of one patch
 _MOST_PATCHES, _MOST_PIXELS = 400, 2**24
 _MOST_STAGES = 16
 _SAME_LEVELS = 0.1  # of the span; copies differ by more
 
 _Place = tuple[int | bytes | None, ...]  # an image's digest and number, and a corner
-_Lessons = dict[_Place, Lesson]
+_RowsByPlace = dict[_Place, StrokeRows]
 
 
 class _Stage(NamedTuple):
@@ -61,16 +61,16 @@ class _Stage(NamedTuple):
     strokes: dict[_Place, tuple[bytes | None, Painted]]  # with the key of the features
 
     @classmethod
-    def of(cls, network: PixelNetwork, classes: Array, lessons: _Lessons) -> Self:
-        strokes = {place: (x.key, x.painted) for place, x in lessons.items()}
+    def of(cls, network: PixelNetwork, classes: Array, drawn: _RowsByPlace) -> Self:
+        strokes = {place: (x.key, x.painted) for place, x in drawn.items()}
         return cls(network, classes, strokes)
 
-    def still_holds(self, classes: Array, lessons: _Lessons) -> bool:
+    def still_holds(self, classes: Array, drawn: _RowsByPlace) -> bool:
         """Tell whether nothing that it was taught has been taken back."""
         return np.array_equal(classes, self.classes) and all(
-            place in lessons
-            and lessons[place].key == key
-            and lessons[place].painted.includes(painted)
+            place in drawn
+            and drawn[place].key == key
+            and drawn[place].painted.includes(painted)
             for place, (key, painted) in self.strokes.items()
         )
 
@@ -82,7 +82,7 @@ class Session(NamedTuple):
     images: list[bytes | None]  # the digests of those with strokes
     model: PixelModel
     seed: int
-    lessons: _Lessons
+    drawn: _RowsByPlace
     stages: list[_Stage]  # of the last rounds, each gone on from the one before
     n_rounds: int = 0
 
@@ -130,13 +130,13 @@ def refit(
         if session is None or not _can_take_in(session, digests, survey, exposure):
             _, model = training.train(data, survey, exposure)
             session = Session(settings, digests, model, training.seed, {}, [])
-            lessons = _lessons(training, data, images, session)
+            drawn = _draw_patches(training, data, images, session)
             network = PixelNetwork(*model.coefs).for_standard(model.mean, model.scale)
-            stages = [_Stage.of(network, classes, lessons)]
-            return classes, model, session._replace(lessons=lessons, stages=stages)
+            stages = [_Stage.of(network, classes, drawn)]
+            return classes, model, session._replace(drawn=drawn, stages=stages)
 
-    lessons = _lessons(training, data, images, session)
-    session = _round(training, classes, lessons, session._replace(images=digests))
+    drawn = _draw_patches(training, data, images, session)
+    session = _round(training, classes, drawn, session._replace(images=digests))
     return classes, session.model, session
 
 
@@ -187,46 +187,46 @@ def _can_take_in(
     return True
 
 
-def _lessons(
+def _draw_patches(
     training: PixelTraining,
     data: LabelledImages,
     images: list[_Image],
     session: Session,
-) -> _Lessons:
-    """Return the lesson of each patch, keeping those of the session that still hold."""
+) -> _RowsByPlace:
+    """Return the rows of each patch, keeping those of the session that still hold."""
     n_patches = sum(len(image.painted) for image in images)
     n_rows = int(np.clip(_KEPT_ROWS // n_patches, _LEAST_ROWS, _MOST_ROWS))
-    teacher = Teacher(
+    sampler = RowSampler(
         n_rows, training.augment, session.seed, session.rng(), training.should_stop
     )
     optics = session.model.optics(training.cache, is_live=True)
-    lessons: _Lessons = {}
+    drawn: _RowsByPlace = {}
     for number, (position, source, digest, patches) in enumerate(images):
         n_twins = sum(image.digest == digest for image in images[:number])
         with _opened(training, source) as memory:
             look = Look(optics, memory, result_shape_of(data, position, memory))
             for painted in patches:
                 place = digest, n_twins, *(span.start for span in painted.patch.window)
-                earlier = session.lessons.get(place)
-                lessons[place] = teacher.lesson(painted, len(lessons), look, earlier)
-    return lessons
+                earlier = session.drawn.get(place)
+                drawn[place] = sampler.rows_of(painted, len(drawn), look, earlier)
+    return drawn
 
 
 def _round(
-    training: PixelTraining, classes: Array, lessons: _Lessons, session: Session
+    training: PixelTraining, classes: Array, drawn: _RowsByPlace, session: Session
 ) -> Session:
-    """Train on all lessons, from the last network that knows nothing else."""
+    """Train on all patches' rows, from the last network that knows nothing else."""
     stages = list(session.stages)
-    while stages and not stages[-1].still_holds(classes, lessons):
+    while stages and not stages[-1].still_holds(classes, drawn):
         stages.pop()
     start = stages[-1].network if stages else None
     describer = session.model.describer
-    recipe = recipe_for([x.painted.patch for x in lessons.values()], describer)
-    is_brief = bool(stages) and stages[-1].strokes.keys() == lessons.keys()
+    recipe = recipe_for([x.painted.patch for x in drawn.values()], describer)
+    is_brief = bool(stages) and stages[-1].strokes.keys() == drawn.keys()
 
     rng = session.rng()
     rows, codes, weights = draw_labelled(
-        list(lessons.values()), classes, _ROUND_ROWS, rng
+        list(drawn.values()), classes, _ROUND_ROWS, rng
     )
     mean, scale = standardize(rows, weights, _MOMENT_ROWS, rng)
     network = train_pixel_network(
@@ -240,14 +240,14 @@ def _round(
         on_step=partial(stop_if_asked, training.should_stop),
     )
     raw = network.for_raw(mean, scale)
-    anywhere, areas = draw_anywhere(list(lessons.values()), _ANYWHERE_ROWS, rng)
+    anywhere, areas = draw_anywhere(list(drawn.values()), _ANYWHERE_ROWS, rng)
     offsets = class_offsets(raw.logits(anywhere), training.balance, areas)
     model = session.model._replace(
         coefs=list(raw), mean=mean, scale=scale, class_offsets=offsets
     )
-    stages = [*stages, _Stage.of(network, classes, lessons)][-_MOST_STAGES:]
+    stages = [*stages, _Stage.of(network, classes, drawn)][-_MOST_STAGES:]
     return session._replace(
-        model=model, lessons=lessons, stages=stages, n_rounds=session.n_rounds + 1
+        model=model, drawn=drawn, stages=stages, n_rounds=session.n_rounds + 1
     )
 
 

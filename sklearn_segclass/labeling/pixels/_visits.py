@@ -12,9 +12,9 @@ from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features import ImageMemory
 from sklearn_segclass.grid.windows import grown, shape_of, within
 from sklearn_segclass.labeling._labelled import LabelledImages, MaskReader
-from sklearn_segclass.labeling.pixels._examples import Describe, Example, Sample
+from sklearn_segclass.labeling.pixels._examples import Describe, FramedPatch, Sample
 from sklearn_segclass.labeling.pixels._looking import Look, Optics, missing_pixels
-from sklearn_segclass.labeling.pixels._plan import Plan
+from sklearn_segclass.labeling.pixels._plan import VisitPlan
 from sklearn_segclass.labeling.pixels._survey import Patch, Survey
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED, emphasis_of
 
@@ -30,7 +30,7 @@ class TrainingSet(NamedTuple):
 
     def visits(
         self,
-        plan: Plan,
+        plan: VisitPlan,
         describe: Describe,
         depth_of: Callable[[float], int],
         rng: np.random.Generator,
@@ -54,9 +54,9 @@ class TrainingSet(NamedTuple):
 
     def _copies(
         self,
-        example: Example,
+        example: FramedPatch,
         describe: Describe,
-        plan: Plan,
+        plan: VisitPlan,
         patch: int,
         rng: np.random.Generator,
     ) -> Iterator[Callable[[], Sample]]:
@@ -100,10 +100,10 @@ def window_of(patch: Patch, look: Look) -> Window:
 
 def read_example(
     patch: Patch, look: Look, codes: Array, depth: int = 0, is_kept: bool = True
-) -> Example:
+) -> FramedPatch:
     """Read the pixels of a patch, and of `depth` planes on either side."""
     window = window_of(patch, look)
     deeper = grown(window, (depth, 0, 0), look.view.shape) if depth else window
     piece = look.piece(deeper, is_kept)
     n_before = window[0].start - deeper[0].start
-    return Example(piece, piece.slab.own[n_before], piece.slab.shape, codes, None)
+    return FramedPatch(piece, piece.slab.own[n_before], piece.slab.shape, codes, None)

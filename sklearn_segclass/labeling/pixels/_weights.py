@@ -24,7 +24,8 @@ def emphasis_of(codes: Array) -> Array:
     """
     emphasis = np.ones(codes.shape, np.uint8)
     labelled = codes != UNLABELLED
-    if (background := _background(codes, labelled)) is not None:
+    background = _background(codes, labelled)
+    if background is not None:
         objects = labelled & ~background
         near_objects, near_background = (
             ndimage.maximum_filter(part, len(_DISC)) for part in (objects, background)

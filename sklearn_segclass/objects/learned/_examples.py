@@ -26,7 +26,7 @@ _CLOSER, _FAR = 3, 0.58  # large objects, at a zoom below that, are shown nearer
 _ALIKE = 0.25  # the spread of log diameters up to which images are of one size
 
 
-class Marked(NamedTuple):
+class MarkedObjects(NamedTuple):
     """An image, and the objects that are marked on it."""
 
     source: Source  # the user's, on whose grid the marks lie
@@ -89,7 +89,9 @@ def pixel_side(image: OpenImage) -> float | None:
     return None if size is None else float(np.sqrt(np.prod(size[-2:])))
 
 
-def common_diameter(images: Sequence[Marked]) -> tuple[float | None, float | None]:
+def common_diameter(
+    images: Sequence[MarkedObjects],
+) -> tuple[float | None, float | None]:
     """Return the objects' size in pixels and in metres, if all images agree."""
     marked = [image for image in images if len(image.areas)]
     in_pixels = np.array([image.diameter() for image in marked])
@@ -103,11 +105,15 @@ def common_diameter(images: Sequence[Marked]) -> tuple[float | None, float | Non
 
 
 def gather_examples(
-    images: Sequence[Marked], ignore_label: Any, eye: Eye, rng: np.random.Generator
+    images: Sequence[MarkedObjects],
+    ignore_label: Any,
+    eye: Eye,
+    rng: np.random.Generator,
 ) -> list[Example]:
     """Cut out patches, at the zoom that suits each image's objects."""
     n_bands = max(image.n_bands for image in images)
-    usual = np.median([d for image in images if (d := image.diameter())])
+    diameters = [image.diameter() for image in images]
+    usual = np.median([diameter for diameter in diameters if diameter])
     room, examples = _MOST_VALUES / (n_bands + 1), []
     for n_done, index in enumerate(rng.permutation(len(images))):
         marked = images[index]
@@ -149,7 +155,7 @@ def _up_to(n_pixels: float, examples: Iterator[Example]) -> Iterator[Example]:
 
 
 def _patches(
-    marked: Marked,
+    marked: MarkedObjects,
     view: View,
     zoom: float,
     axes: list[int],

@@ -27,7 +27,7 @@ _LEAST_AREA = 12
 _SADDLE = {2: 0.65, 3: 0.8}
 
 
-class Objects(NamedTuple):
+class Candidates(NamedTuple):
     """Candidates for objects, each with the network's confidence in it."""
 
     labels: Array  # from 1
@@ -40,7 +40,7 @@ class Objects(NamedTuple):
         return (self.confidence > threshold) & (self.areas >= _LEAST_AREA)
 
 
-def follow_flows(fields: Array) -> Objects:
+def follow_flows(fields: Array) -> Candidates:
     """Group the foreground of (4, h, w) or (5, d, h, w) fields into objects."""
     shape = fields.shape[1:]
     volume = for_kernel(fields).reshape(len(fields), -1, *shape[-2:])
@@ -54,7 +54,7 @@ def follow_flows(fields: Array) -> Objects:
     sums = np.zeros((owners.max() + 1, 5))
     _add_up(volume, owners, basins, sums)
     means = sums[1:] / sums[1:, :1]
-    return Objects(labels, sums[1:, 0], means[:, -len(shape) :], means[:, 1])
+    return Candidates(labels, sums[1:, 0], means[:, -len(shape) :], means[:, 1])
 
 
 def _owners(basins: Array, peaks: Array, depth: Array) -> Array:

@@ -20,7 +20,7 @@ from sklearn_segclass.features import (
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Cache, remembered
 from sklearn_segclass.io.rasters import OpenImage
-from sklearn_segclass.objects.learned._flows import INSIDE, Objects, follow_flows
+from sklearn_segclass.objects.learned._flows import INSIDE, Candidates, follow_flows
 from sklearn_segclass.objects.learned._noise import with_pixel_noise
 from sklearn_segclass.objects.learned._sections import plane_fields, volume_fields
 
@@ -33,7 +33,7 @@ _WIDEST_STEP = 11  # between planes on the network's grid: half of a typical obj
 class Sight(NamedTuple):
     """What the network makes of a window: on its own grid, or half that of a volume."""
 
-    objects: Objects
+    objects: Candidates
     logits: Array  # of the foreground
 
     @classmethod

@@ -28,7 +28,7 @@ from sklearn_segclass.io.rasters import OpenImage, check_not_a_stack, check_whol
 from sklearn_segclass.labeling import stop_if_asked
 from sklearn_segclass.metrics import object_f1_scorer
 from sklearn_segclass.objects.learned._examples import (
-    Marked,
+    MarkedObjects,
     common_diameter,
     gather_examples,
     pixel_side,
@@ -283,7 +283,7 @@ class ObjectSegmenter(ImageTransformer):
         if self.n_steps == 0 or not any(map(is_mask, targets)):
             return
         images = [
-            Marked.of(*parts, self.ignore_label)
+            MarkedObjects.of(*parts, self.ignore_label)
             for parts in zip(batch.sources, batch.working_sources, targets, strict=True)
         ]
         n_objects = sum(len(image.numbers) for image in images)

@@ -11,7 +11,7 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features import Backbone
 from sklearn_segclass.neural import AdamW, Node, forward
 from sklearn_segclass.objects.learned._crops import WEIGHT, Example
-from sklearn_segclass.objects.learned._flows import INSIDE, Objects
+from sklearn_segclass.objects.learned._flows import INSIDE, Candidates
 from sklearn_segclass.objects.learned._layers import Layers, with_weights
 from sklearn_segclass.objects.learned._looking import Sight, plain_mixture
 from sklearn_segclass.objects.learned._unmarked import (
@@ -94,7 +94,7 @@ class Tuning:
         for name, start in Layers.of(self._start).weights.items():
             self._weights[name] += _WAY_BACK * (start - self._weights[name])
 
-    def _look(self, examples: list[Example]) -> list[Objects]:
+    def _look(self, examples: list[Example]) -> list[Candidates]:
         network, seen = self.network, []
         for example in examples:
             self._poll()

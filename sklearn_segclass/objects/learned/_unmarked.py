@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.io.masks import UNKNOWN
 from sklearn_segclass.objects.learned._crops import Example
-from sklearn_segclass.objects.learned._flows import Objects
+from sklearn_segclass.objects.learned._flows import Candidates
 
 _POSSIBLE = 0.3  # the confidence from which a candidate is not taught as background
 _AS_SURE = 0.25  # the quantile of the marked objects' confidence that others must reach
@@ -17,7 +17,7 @@ _MANY, _BY_CHANCE = 0.3, 2  # unmarked objects: for each marked one, and in any 
 _RIM = 5  # the side of the square by which a candidate is widened
 
 
-def are_unmarked(example: Example, seen: Objects) -> Array:
+def are_unmarked(example: Example, seen: Candidates) -> Array:
     """Tell which of the (n,) candidates lie mostly on what is marked as background."""
     on_background = np.bincount(
         seen.labels[example.labels == 0], minlength=len(seen.areas) + 1
@@ -25,7 +25,7 @@ def are_unmarked(example: Example, seen: Objects) -> Array:
     return on_background[1:] > seen.areas / 2
 
 
-def which_are_partial(examples: list[Example], sights: list[Objects]) -> list[bool]:
+def which_are_partial(examples: list[Example], sights: list[Candidates]) -> list[bool]:
     """Tell in which examples many unmarked candidates are as sure as marked ones.
 
     The sections of a stack are judged together.
@@ -48,7 +48,7 @@ def which_are_partial(examples: list[Example], sights: list[Objects]) -> list[bo
     return [bool(excess[key] > _BY_CHANCE) for key in keys]
 
 
-def without_candidates(example: Example, seen: Objects) -> Example:
+def without_candidates(example: Example, seen: Candidates) -> Example:
     """Make the background unknown wherever the network sees an unmarked object."""
     is_doubtful = np.r_[False, are_unmarked(example, seen) & seen.are_kept(_POSSIBLE)]
     doubtful = maximum_filter(is_doubtful[seen.labels], _RIM) & (example.labels == 0)

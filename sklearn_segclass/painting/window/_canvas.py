@@ -11,7 +11,7 @@ from sklearn_segclass.painting._object_mode import DELETE
 from sklearn_segclass.painting._page import Page
 from sklearn_segclass.painting._session import Session
 from sklearn_segclass.painting.window._brush_list import BrushList, Guard
-from sklearn_segclass.painting.window._layers import Layers
+from sklearn_segclass.painting.window._layers import CanvasLayers
 from sklearn_segclass.painting.window._tools import tool_of
 
 _LOOK_MS = 100  # between looks at which part is on the screen
@@ -28,8 +28,9 @@ class Canvas(QObject):
         self._viewer, self._session, self._brushes = viewer, session, brushes
         self._guarded = guarded
         self.keys: dict[str, Callable[[], None]] = {}
-        self.layers: Layers | None = None  # only while they show the session's page
-        self._kept: Layers | None = None
+        # They are set only while they show the session's page.
+        self.layers: CanvasLayers | None = None
+        self._kept: CanvasLayers | None = None
         self._kept_for: Mode | None = None
         self._is_dragging = False
         self._shown_name: str | None = None
@@ -104,11 +105,11 @@ class Canvas(QObject):
         timer.timeout.connect(action)
         return timer
 
-    def _new_layers(self, page: Page) -> Layers:
+    def _new_layers(self, page: Page) -> CanvasLayers:
         session = self._session
         has_objects = session.mode is session.objects
         has_doubt = session.mode is session.classes
-        layers = Layers(self._viewer, page, not has_objects, has_doubt)
+        layers = CanvasLayers(self._viewer, page, not has_objects, has_doubt)
         self._kept, self._kept_for = layers, session.mode
         marks = layers.marks
         marks.mouse_drag_callbacks.insert(0, self._follow_drag)
@@ -128,7 +129,7 @@ class Canvas(QObject):
             self._last_place = camera.center, camera.zoom, plane
             layers.put_brush_away()
 
-    def _restore_place(self, layers: Layers, page: Page) -> None:
+    def _restore_place(self, layers: CanvasLayers, page: Page) -> None:
         """Stay where the user was in the same image; show all of another."""
         self._viewer.reset_view()
         plane = page.picture.first_plane()

@@ -19,7 +19,7 @@ _BRUSH_SIZE, _PEN_SIZE = 7, 3  # on the screen, at first; the pen outlines objec
 _LEAST_ZOOM = 4  # screen pixels for one of the image, at a place that is gone to
 
 
-class Layers:
+class CanvasLayers:
     """From the bottom: the image, the result, the doubt, and the marks.
 
     Making layers is slow, and loses their settings, so they serve for page after page.

@@ -9,7 +9,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.labeling.pixels._copies import N_TURNS
-from sklearn_segclass.labeling.pixels._examples import Example, features_at
+from sklearn_segclass.labeling.pixels._examples import FramedPatch, features_at
 from sklearn_segclass.labeling.pixels._looking import Look
 from sklearn_segclass.labeling.pixels._stopping import ShouldStop, stop_if_asked
 from sklearn_segclass.labeling.pixels._survey import Patch
@@ -34,8 +34,8 @@ class Painted(NamedTuple):
         return is_there and np.array_equal(self.classes[places], earlier.classes)
 
 
-class Lesson(NamedTuple):
-    """What one patch teaches.
+class StrokeRows(NamedTuple):
+    """The training rows of one painted patch.
 
     Attributes
     ----------
@@ -60,13 +60,13 @@ class Lesson(NamedTuple):
     anywhere: Array
 
 
-class Teacher(NamedTuple):
-    """Makes the lessons of one fit.
+class RowSampler(NamedTuple):
+    """Draws the rows of each painted patch, in one fit.
 
     Attributes
     ----------
     n_rows : int
-        About how many a lesson has.
+        About how many labelled rows a patch gives.
     augment : bool
     seed : int
         Of the fresh fit, whose copies are made again: the cache has their features.
@@ -80,10 +80,10 @@ class Teacher(NamedTuple):
     rng: np.random.Generator
     should_stop: ShouldStop | None
 
-    def lesson(
-        self, painted: Painted, number: int, look: Look, earlier: Lesson | None
-    ) -> Lesson:
-        """Return a patch's `earlier` lesson if that still holds, or else a new one."""
+    def rows_of(
+        self, painted: Painted, number: int, look: Look, earlier: StrokeRows | None
+    ) -> StrokeRows:
+        """Return a patch's `earlier` rows if those still hold, or else new ones."""
         patch = painted.patch
         key = look.key(window_of(patch, look))
         if earlier is not None and earlier.key == key:
@@ -98,10 +98,10 @@ class Teacher(NamedTuple):
         if anywhere is None:
             anywhere = self._rows_anywhere(example)
         classes = patch.classes[codes]
-        return Lesson(painted, key, number, rows, classes, weights, anywhere)
+        return StrokeRows(painted, key, number, rows, classes, weights, anywhere)
 
     def _labelled_rows(
-        self, example: Example, patch: Patch, number: int
+        self, example: FramedPatch, patch: Patch, number: int
     ) -> tuple[Array, Array, Array]:
         """Draw from each copy, so that each class has about as many rows."""
         n_copies = min(max(_COPIED_PIXELS // patch.cost, _LEAST_COPIES), N_TURNS)
@@ -126,31 +126,31 @@ class Teacher(NamedTuple):
         rows, codes, weights, _ = map(np.concatenate, zip(*samples, strict=True))
         return rows, codes, weights
 
-    def _rows_anywhere(self, example: Example) -> Array:
+    def _rows_anywhere(self, example: FramedPatch) -> Array:
         pixels, weights = example.anywhere(self.n_rows // 3, self.rng)
         y, x = np.divmod(pixels, example.codes.shape[1])
         return example.sample(features_at, y, x, weights).rows
 
 
 def draw_labelled(
-    lessons: Sequence[Lesson], classes: Array, n_rows: int, rng: np.random.Generator
+    patches: Sequence[StrokeRows], classes: Array, n_rows: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Return up to n rows, their codes, and weights that make the classes equal."""
-    codes = classes.searchsorted(np.concatenate([x.classes for x in lessons]))
-    weights = np.concatenate([x.weights for x in lessons])
+    codes = classes.searchsorted(np.concatenate([x.classes for x in patches]))
+    weights = np.concatenate([x.weights for x in patches])
     weights /= np.bincount(codes, weights)[codes]
-    rows, chosen, weights = _draw([x.rows for x in lessons], weights, n_rows, rng)
+    rows, chosen, weights = _draw([x.rows for x in patches], weights, n_rows, rng)
     return rows, codes[chosen], weights
 
 
 def draw_anywhere(
-    lessons: Sequence[Lesson], n_rows: int, rng: np.random.Generator
+    patches: Sequence[StrokeRows], n_rows: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Return up to n unlabelled rows, and weights for the areas that they stand for."""
-    sizes = np.array([len(x.anywhere) for x in lessons])
-    areas = np.array([x.painted.patch.n_pixels for x in lessons])
+    sizes = np.array([len(x.anywhere) for x in patches])
+    areas = np.array([x.painted.patch.n_pixels for x in patches])
     weights = np.repeat(areas / sizes.clip(min=1), sizes)
-    rows, _, weights = _draw([x.anywhere for x in lessons], weights, n_rows, rng)
+    rows, _, weights = _draw([x.anywhere for x in patches], weights, n_rows, rng)
     return rows, weights
 
 
