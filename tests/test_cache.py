@@ -210,6 +210,15 @@ def test_it_stays_within_its_bytes_and_drops_the_oldest():
     assert cache.n_bytes == 0
 
 
+def test_small_results_outlast_a_round_of_large_ones():
+    cache = sc.Cache(max_bytes=50_000)
+    cache.remember(lambda: np.zeros(100, np.uint8), "small")
+    for key in range(20):
+        cache.remember(lambda: np.zeros(10_000, np.uint8), key)
+    assert len(cache.remember(list, "small")) == 100
+    assert len(cache.remember(list, 19)) == 10_000
+
+
 def test_shared_memory_counts_once_and_a_view_counts_its_base():
     cache, array = sc.Cache(), np.zeros(10**6, np.uint8)
     for key in range(3):

@@ -22,6 +22,7 @@ from sklearn_segclass.image._drawing import (
     tinted,
 )
 from sklearn_segclass.image._fingerprint import fingerprint
+from sklearn_segclass.image._kept import with_key
 from sklearn_segclass.image._levels import level_range, rescue_exposure, stretch
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._step import ImageStep, reading_of, steps_of

@@ -199,10 +199,10 @@ def check_mask_sizes(batch: Batch, y: Any) -> None:
 def refuse_stacks(batch: Batch, step: str) -> None:
     """Require planes, for a step that is made for photos."""
     for item in batch.items:
-        source = item if isinstance(item, Source) else item.source
-        if source.is_stack:
+        if item.is_stack if isinstance(item, Source) else len(item.shape) == 3:
+            n_planes = item.shape()[0] if isinstance(item, Source) else item.shape[0]
             raise ValueError(
-                f"{item.name} is a stack of {source.shape()[0]} planes, but {step} "
+                f"{item.name} is a stack of {n_planes} planes, but {step} "
                 "takes only flat images; make_pixel_labeler and segment_objects take "
                 "stacks."
             )

@@ -4,7 +4,7 @@ import os
 import threading
 import uuid
 import weakref
-from collections import Counter, OrderedDict, deque
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, NamedTuple, Self, TypeVar
@@ -19,6 +19,7 @@ _Value = TypeVar("_Value")
 class _Entry(NamedTuple):
     value: Any
     blocks: list[Block]
+    n_bytes: int
 
 
 class Cache:
@@ -39,7 +40,8 @@ class Cache:
     Parameters
     ----------
     max_bytes : int, default=2**30
-        When it holds more, it drops the results that were used longest ago.
+        When it holds more, it drops results that have long been unused, and large ones
+        sooner than small ones [1]_.
 
     Attributes
     ----------
@@ -47,6 +49,11 @@ class Cache:
         The memory that it holds now.
     hits, misses : int
         How often it had a result, and how often one had to be worked out.
+
+    References
+    ----------
+    .. [1] P. Cao and S. Irani, "Cost-aware WWW proxy caching algorithms", USENIX
+       Symposium on Internet Technologies and Systems, 1997.
 
     Examples
     --------
@@ -64,7 +71,11 @@ class Cache:
         check_count(max_bytes, "max_bytes", least=0)
         self.max_bytes = max_bytes
         self.n_bytes = self.hits = self.misses = 0
-        self._entries: OrderedDict[bytes, _Entry] = OrderedDict()
+        self._entries: dict[bytes, _Entry] = {}
+        # A search goes round its folds, so if only age counted, each result would go
+        # just before its turn. Instead the least worth goes, and sets the floor.
+        self._worths: dict[bytes, float] = {}
+        self._floor = 0.0
         self._n_holders: Counter[Block] = Counter()
         self._in_progress: dict[bytes, Future[None]] = {}
         self._lock = threading.Lock()
@@ -88,8 +99,8 @@ class Cache:
     def clear(self) -> None:
         """Drop all results."""
         with self._lock:
-            while self._entries:
-                self._drop_oldest()
+            for key in list(self._entries):
+                self._drop(key)
 
     def remember(self, compute: Callable[[], _Value], *inputs: Any) -> _Value:
         """Return ``compute()``, or what it gave before for equal `inputs`.
@@ -117,7 +128,7 @@ class Cache:
             return entry.value
         try:
             value = compute()
-            self._store(key, _Entry(value, footprint(value)))
+            self._store(key, value)
         finally:
             with self._lock:
                 self._in_progress.pop(key).set_result(None)
@@ -129,7 +140,7 @@ class Cache:
             with self._lock:
                 if key in self._entries:
                     self.hits += 1
-                    self._entries.move_to_end(key)
+                    self._renew(key)
                     return self._entries[key]
                 if key not in self._in_progress:
                     self.misses += 1
@@ -138,8 +149,10 @@ class Cache:
                 other = self._in_progress[key]
             wait([other])
 
-    def _store(self, key: bytes, entry: _Entry) -> None:
-        if sum(block.n_bytes for block in entry.blocks) > self.max_bytes:
+    def _store(self, key: bytes, value: Any) -> None:
+        blocks = footprint(value)
+        entry = _Entry(value, blocks, sum(block.n_bytes for block in blocks))
+        if entry.n_bytes > self.max_bytes:
             return
         with self._lock:
             self._entries[key] = entry
@@ -148,10 +161,18 @@ class Cache:
                     self.n_bytes += block.n_bytes
                 self._n_holders[block] += 1
             while self.n_bytes > self.max_bytes:
-                self._drop_oldest()
+                least = min(self._worths, key=self._worths.__getitem__)
+                self._floor = self._worths[least]
+                self._drop(least)
+            self._renew(key)
 
-    def _drop_oldest(self) -> None:
-        _, entry = self._entries.popitem(last=False)
+    def _renew(self, key: bytes) -> None:
+        self._worths.pop(key, None)  # of equal worths, the oldest comes first
+        self._worths[key] = self._floor + 1 / (1 + self._entries[key].n_bytes)
+
+    def _drop(self, key: bytes) -> None:
+        entry = self._entries.pop(key)
+        del self._worths[key]
         for block in entry.blocks:
             self._n_holders[block] -= 1
             if not self._n_holders[block]:

@@ -40,6 +40,11 @@ def remembered_record(
     return _changed(result, _key=key)
 
 
+def with_key(result: Segmentation, record: Segmentation, *inputs: Any) -> Segmentation:
+    """Key what was made of a kept record too cheaply to be worth keeping itself."""
+    return _changed(result, _key=record._key and fingerprint(record, *inputs))
+
+
 def _original_of(item: Item, kept: Original, cache: Cache) -> Original:
     """Point to this image, as the one that was kept has only the same content."""
     if isinstance(item, Source):

@@ -1,12 +1,19 @@
 """What makes a step a segmenter: `predict` and `score`."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, final
 
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image import ImageTransformer, MergeTree, Segmentation, Stage
+from sklearn_segclass.image import (
+    ImageTransformer,
+    MergeTree,
+    Segmentation,
+    Stage,
+    with_key,
+)
 from sklearn_segclass.metrics import covering_scorer, description_length_scorer
 
 
@@ -66,16 +73,19 @@ class TreeMerger(Segmenter):
 
     def item_transformer(self) -> Stage:
         build = self.stage(self.build_tree, but=self.cut_parameters)
-        return partial(_in_turn, build, self.stage(self._cut))
+        return partial(_in_turn, build, self._cut)
 
     def _cut(self, merged: Segmentation) -> Segmentation:
         tree = merged.tree
         if tree is None:  # there was no region to merge
             return merged
-        return merged.cut(self.level(tree))
+        level = self.level(tree)
+        return with_key(merged.cut(level), merged, "cut", level)
 
 
-def _in_turn(first: Stage, second: Stage, item: Any) -> Segmentation:
+def _in_turn(
+    first: Stage, second: Callable[[Segmentation], Segmentation], item: Any
+) -> Segmentation:
     return second(first(item))
 
 
