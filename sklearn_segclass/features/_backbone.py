@@ -95,13 +95,15 @@ class Backbone:
             return _unpickle_shipped, (name, _checksum(name))
         return Backbone, (self.graph,)
 
-    def run(self, planes: Array) -> dict[str, Array]:
+    def run(self, planes: Array, is_tile: bool = False) -> dict[str, Array]:
         """Return each (channels, h, w) map of (3, H, W) float32 RGB in 0..1.
 
-        A network whose sides are fixed sees it in overlapping patches.
+        A network whose sides are fixed sees it in overlapping patches. The memory for
+        a large input, or for one that `is_tile` among many, is kept for the next.
         """
+        least = 0 if is_tile else _TILE_PIXELS.start
         with _refusing():
-            network = session(self.graph, planes[0].size in _TILE_PIXELS)
+            network = session(self.graph, least <= planes[0].size < _TILE_PIXELS.stop)
             rows, columns = _fixed_sides(network)
         patch = rows or planes.shape[1], columns or planes.shape[2]
         if patch == planes.shape[1:]:

@@ -194,7 +194,8 @@ def _maps(
 ) -> list[Planes]:
     """Return the maps of (3, h, w) colours in a window, but none finer than a cell."""
     found = []
-    for name, values in backbone.run(np.ascontiguousarray(colors)).items():
+    maps = backbone.run(np.ascontiguousarray(colors), is_tile=True)
+    for name, values in maps.items():
         step, across = np.divide(colors.shape[1:], values.shape[1:])
         if step != across or SIDE_MULTIPLE % step:
             raise ValueError(
