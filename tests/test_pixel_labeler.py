@@ -69,9 +69,9 @@ def test_the_second_pass_revises_the_scores(labeler):
 def test_the_backbone_sees_the_image_at_both_sizes(labeler, monkeypatch):
     seen, run = [], type(labeler.backbone_).run
 
-    def watched(self, colors):
+    def watched(self, colors, **options):
         seen.append(colors.mean(axis=0))
-        return run(self, colors)
+        return run(self, colors, **options)
 
     monkeypatch.setattr(type(labeler.backbone_), "run", watched)
     image, _ = blobs(2, (128, 128), noise=0.1)
