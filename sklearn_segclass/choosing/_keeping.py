@@ -15,7 +15,7 @@ from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo import is_vector
 from sklearn_segclass.io.masks import MaskReader, PreparedMask, is_mask
 from sklearn_segclass.io.rasters import PictureRaster, decoding, is_file
-from sklearn_segclass.labeling import LabelledImages
+from sklearn_segclass.labeling import LabelledImages, PixelLabeler
 
 _HELD_PIXELS = 2**25  # of the images, and as many of the masks
 _CACHE_BYTES = 2**28
@@ -56,8 +56,12 @@ def with_masks_decoded(data: LabelledImages) -> LabelledImages:
 
 @contextlib.contextmanager
 def sharing_a_cache(models: Iterable[Pipeline]) -> Iterator[None]:
-    """Lend one cache to the steps that have none, and take it back."""
+    """Lend one cache to the steps that have none, and take it back.
+
+    The pixel labeler gets none: it would fill it with a scene that it sees only once.
+    """
     steps = [step for model in models for _, step in model.steps]
+    steps = [step for step in steps if not isinstance(step, PixelLabeler)]
     steps = [step for step in steps if getattr(step, "cache", False) is None]
     cache = Cache(_CACHE_BYTES)
     for step in steps:
