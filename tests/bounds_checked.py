@@ -4,7 +4,7 @@ It takes the property tests, backpropagation, and tests marked ``hypothesis`` by
 A kernel that none of them reaches fails it: give that one a case in `test_odd_sizes`.
 """
 
-import importlib
+import importlib.util
 import pkgutil
 
 import numpy as np
@@ -22,7 +22,10 @@ def _past_the_end(values):
 
 def all_kernels():
     found = pkgutil.walk_packages(sklearn_segclass.__path__, "sklearn_segclass.")
-    modules = [importlib.import_module(module.name) for module in found]
+    names = [module.name for module in found]
+    if not importlib.util.find_spec("napari"):  # the window needs it, and has no kernel
+        names.remove("sklearn_segclass.painting.window")
+    modules = list(map(importlib.import_module, names))
     kernels = {x for module in modules for x in vars(module).values() if is_jitted(x)}
     assert kernels
     return kernels
