@@ -263,3 +263,15 @@ def test_clones_share_it_and_it_is_never_saved(tmp_path):
     assert len(pickle.dumps(model)) == n_bytes
     sc.save_model(model, tmp_path / "my.model")
     assert all(step.cache is None for step in sc.load_model(tmp_path / "my.model"))
+
+
+@pytest.mark.parametrize("cache", [None, sc.Cache()])
+def test_a_mergers_subclass_may_override_transform_one(cache):
+    class InThree(sc.LearnedRegionMerger):
+        def transform_one(self, record):
+            return super().transform_one(record).cut(3)
+
+    atoms = sc.ColorBinSegmenter(cache=cache).transform(PHOTOS[:1])
+    merger = InThree(n_regions=10, cache=cache)
+    assert merger.transform(atoms)[0].n_regions == 3
+    assert merger.predict(atoms)[0].max() == 3

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, final
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -67,11 +67,12 @@ class TreeMerger(Segmenter):
         """Return the number of regions at which the tree is cut."""
         raise NotImplementedError
 
-    @final
     def transform_one(self, record: Segmentation) -> Segmentation:
         return self._cut(self.build_tree(record))
 
     def item_transformer(self) -> Stage:
+        if type(self).transform_one is not TreeMerger.transform_one:
+            return super().item_transformer()  # a subclass does more than these stages
         build = self.stage(self.build_tree, but=self.cut_parameters)
         return partial(_in_turn, build, self._cut)
 
