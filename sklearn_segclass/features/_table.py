@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -110,9 +109,6 @@ class RegionTable(TableStep):
         """Return the columns' names, which do not depend on `input_features`."""
         check_is_fitted(self)
         return np.array(self.region_features_, object)
-
-    def _gives_pandas(self) -> bool:
-        return (self._output or get_config()["transform_output"]) == "pandas"
 
     def _rows(self, record: Segmentation) -> Array:
         record, features = described(record)

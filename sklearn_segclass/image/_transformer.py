@@ -30,9 +30,11 @@ class IndexedStep(ImageStep):
             clone._output = self._output
         return clone
 
+    def _gives_pandas(self) -> bool:
+        return (self._output or get_config()["transform_output"]) == "pandas"
+
     def _keeps_index_of(self, X: Any) -> bool:
-        output = self._output or get_config()["transform_output"]
-        return output == "pandas" and hasattr(X, "iloc")
+        return self._gives_pandas() and hasattr(X, "iloc")
 
 
 class ImageTransformer(TransformerMixin, IndexedStep, auto_wrap_output_keys=None):
