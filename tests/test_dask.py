@@ -1,13 +1,12 @@
 """A real cluster on loopback gives local results, even if a worker is killed."""
 
+import contextlib
 import os
 import signal
-import threading
-import time
 
 import joblib
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 from numpy.testing import assert_array_equal
 
 from sklearn_segclass import (
@@ -35,26 +34,29 @@ def client(cluster):
         yield connected
 
 
+class DieOnce(WorkerPlugin):
+    """Kill the first worker that starts a second task, and leave a file to say so.
+
+    Of two workers that share three tasks or more, one is sure to get there.
+    """
+
+    def __init__(self, grave):
+        self.grave, self.n_started = grave, 0
+
+    def transition(self, key, start, finish, **details):
+        self.n_started += finish == "executing"
+        if self.n_started == 2:
+            with contextlib.suppress(FileExistsError):
+                self.grave.touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+
 @pytest.fixture
-def killed(cluster, client):
-    """Kill a worker as soon as it has finished one task and holds another."""
-    pids, victims, over = client.run(os.getpid), [], threading.Event()
-
-    def watch():
-        seen = set()
-        while not victims and not over.is_set():
-            for address, worker in list(cluster.scheduler.workers.items()):
-                held = {task.key for task in worker.processing.copy()}
-                if address == min(pids) and held and seen - held:
-                    os.kill(pids[address], signal.SIGKILL)
-                    victims.append(address)
-                seen |= held if address == min(pids) else set()
-            time.sleep(0.001)
-
-    (thread := threading.Thread(target=watch)).start()
-    yield victims
-    over.set()
-    thread.join()
+def grave(client, tmp_path_factory):
+    """The file that exists once a worker was killed at its work."""
+    path = tmp_path_factory.mktemp("cluster") / "grave"
+    client.register_plugin(DieOnce(path), name="die-once")
+    return path
 
 
 def test_training_on_a_cluster(client, landscapes):
@@ -68,15 +70,15 @@ def test_training_on_a_cluster(client, landscapes):
     )
 
 
-def test_an_estimator_survives_a_killed_worker(killed):
+def test_an_estimator_survives_a_killed_worker(grave):
     images = [landscape(i, 150, 200)[0] for i in range(60)]
     with joblib.parallel_config(backend="dask"):
         remote = make_region_segmenter(n_jobs=-1).predict(images)
-    assert killed
+    assert grave.exists()
     assert_array_equal(list(remote), list(make_region_segmenter().predict(images)))
 
 
-def test_the_command_survives_a_killed_worker(segclass, cluster, killed, tmp_path):
+def test_the_command_survives_a_killed_worker(segclass, cluster, grave, tmp_path):
     for i in range(130):
         save(tmp_path / "in" / f"{i}.jpg", landscape(i)[0])
     for out, where in (
@@ -86,7 +88,7 @@ def test_the_command_survives_a_killed_worker(segclass, cluster, killed, tmp_pat
         assert (
             segclass("segment", tmp_path / "in", "-o", tmp_path / out, *where)[0] == 0
         )
-    assert killed
+    assert grave.exists()
     for i in range(130):
         assert_array_equal(
             *(load(tmp_path / out / f"{i}.png") for out in ("remote", "local"))
@@ -94,7 +96,7 @@ def test_the_command_survives_a_killed_worker(segclass, cluster, killed, tmp_pat
 
 
 def test_tiles_survive_a_killed_worker(
-    segclass, cluster, killed, tmp_path, landscapes, monkeypatch
+    segclass, cluster, grave, tmp_path, landscapes, monkeypatch
 ):
     monkeypatch.setattr(_planning, "_PIXELS_FOR_TILES", 0)
     labeler = make_pixel_labeler().set_params(
@@ -104,5 +106,5 @@ def test_tiles_survive_a_killed_worker(
     photo = save(tmp_path / "a.tif", landscape(0, 500, 700)[0])
     where = "--scheduler", cluster.scheduler_address
     assert segclass("label", photo, "-o", tmp_path, "--model", model, *where)[0] == 0
-    assert killed
+    assert grave.exists()
     assert_array_equal(load(tmp_path / "a.png"), labeler.predict([photo])[0])
