@@ -4,12 +4,15 @@ import contextlib
 import os
 import signal
 
+import dask.array
 import joblib
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from numpy.testing import assert_array_equal
 
 from sklearn_segclass import (
+    PixelLabeler,
     make_pixel_labeler,
     make_region_segmenter,
     make_scene_labeler,
@@ -108,3 +111,28 @@ def test_tiles_survive_a_killed_worker(
     assert segclass("label", photo, "-o", tmp_path, "--model", model, *where)[0] == 0
     assert grave.exists()
     assert_array_equal(load(tmp_path / "a.png"), labeler.predict([photo])[0])
+
+
+@pytest.fixture(scope="module")
+def labeler():
+    return PixelLabeler(max_samples=2000, tile_size=128).fit(*zip(landscape(0)))
+
+
+def test_training_and_a_dask_array(client, labeler):
+    image = landscape(1, 130, 300)[0]
+    with joblib.parallel_config(backend="dask"):
+        remote = PixelLabeler(**labeler.get_params() | {"n_jobs": -1})
+        remote.fit(*zip(landscape(0)))
+        (found,) = remote.predict_proba([dask.array.from_array(image, 100)])
+    assert_array_equal(found, labeler.predict_proba([image])[0])
+
+
+def test_a_lost_worker_loses_no_tile(labeler, grave, monkeypatch):
+    image = landscape(1, 256, 2000)[0]
+    (expected,), found = labeler.predict([image]), np.full(image.shape[:2], -1)
+    monkeypatch.setattr(labeler, "n_jobs", -1)
+    with joblib.parallel_config(backend="dask"):
+        for tile in labeler.predict_tiles(image):
+            found[tile.window] = tile.codes
+    assert grave.exists()
+    assert_array_equal(found, expected)
