@@ -18,7 +18,7 @@ from shapely.geometry import shape
 import sklearn_segclass as sc
 from sklearn_segclass._core import spool as _spool
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.io.rasters._writing import write_tiff
 from sklearn_segclass.objects._outlines import moments_of, outlines
 from tests.helpers import landscape, load, save

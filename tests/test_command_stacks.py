@@ -238,15 +238,16 @@ def test_planes_and_channels_are_joined(segclass):
     assert segclass(*run)[0] == 0 and changed("out") != before
 
 
-def test_training_asks_what_blank_frames_mean(segclass):
+def test_blank_frames_are_not_learnt_and_scoring_asks(segclass):
     save_imagej("in/a.tif", glowing(DISKS), "TYX")
     mask = DISKS.astype("u1")
     mask[1:] = 0
     tifffile.imwrite("masks/a.tif", mask, photometric="minisblack")
-    status, _, errors = segclass("train", "in", "masks", "-o", "m")
+    assert segclass("train", "in", "masks", "-o", "m")[0] == 0
+    for labeler in sc.load_model("m"), sc.PixelLabeler().fit(["in/a.tif"], [mask]):
+        assert labeler.predict(["in/a.tif"])[0][DISKS].mean() > 0.9
+    status, _, errors = segclass("evaluate", "in", "masks", "--model", "m")
     assert status and "painted on only some frames" in errors
-    with pytest.raises(ValueError, match="painted on only some frames"):
-        sc.PixelLabeler().fit(["in/a.tif"], [mask])
 
 
 GRID = rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)

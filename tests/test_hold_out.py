@@ -13,7 +13,7 @@ from sklearn_segclass import Segmentation, SegmentLabeler
 from sklearn_segclass.choosing import choose_and_train
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks import _masks
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.labeling._hold_out import score, split
 from sklearn_segclass.labeling._labelled import LabelledImages
 from tests.helpers import landscape

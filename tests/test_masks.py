@@ -15,7 +15,7 @@ from sklearn_segclass import (
     read_mask,
 )
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 from tests.helpers import landscape, save
 
 LEVELS = np.arange(256, dtype=np.uint8).reshape(16, 16)

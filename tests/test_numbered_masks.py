@@ -5,7 +5,7 @@ import pytest
 
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._numbering import are_numbered
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 
 Y, X = np.indices((160, 160))
 CELLS = Y // 20 * 8 + X // 20

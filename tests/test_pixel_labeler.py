@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from sklearn_segclass import PixelLabeler, load_model, make_pixel_labeler, save_model
 from sklearn_segclass.features import _pixels
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions
 from sklearn_segclass.labeling.pixels import _survey, _training

@@ -15,7 +15,7 @@ from sklearn_segclass.grid.planes import halve
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.stacks import mix_planes
 from sklearn_segclass.io import Reading, Source
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.labeling import _hold_out
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels import _training

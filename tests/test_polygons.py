@@ -22,7 +22,7 @@ from sklearn_segclass.io.geo import _polygons
 from sklearn_segclass.io.geo._boxes import BoxIndex
 from sklearn_segclass.io.geo._polygons import Polygons
 from sklearn_segclass.io.masks import _placing
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 from tests.helpers import landscape, save
 
 UTM, GRID = "EPSG:32633", Affine(10, 0, 500_000, 0, -10, 5_000_000)

@@ -17,7 +17,7 @@ from PIL import Image
 from sklearn_segclass import read_mask, read_samples
 from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io import ImageFile, Joined, Source
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.io.rasters._stack_writing import Form, write_stack
 from tests.helpers import save
 from tests.stacks import save_imagej, save_zarr

@@ -14,7 +14,7 @@ from sklearn_segclass._core.spool import Spool
 from sklearn_segclass.io import PixelSize, Reading, Source
 from sklearn_segclass.io.masks._numbering import are_numbered
 from sklearn_segclass.io.masks._objects import open_objects
-from sklearn_segclass.io.masks._targets import MaskRules
+from sklearn_segclass.io.masks._rules import MaskRules
 from tests.stacks import save_imagej
 
 SERIES = np.random.default_rng(0).integers(0, 4096, (2, 5, 40, 36, 3), np.uint16)
@@ -229,45 +229,56 @@ def test_faint_solids_that_meet_are_no_strokes():
             MaskRules().settled([strokes], image)
 
 
-@pytest.mark.parametrize("planes", [[12], [6, 12, 16], [11, 12, 13]])
-def test_planes_that_were_not_painted_are_no_class(monkeypatch, planes):
+def as_learnt(mask, image, **rules):
+    """Return a mask as `fit` reads it, with the frames of a series first."""
+    frames = image.frames()
+    settled, masks = MaskRules(**rules).settled_for_fit([mask] * len(frames), frames)
+    pairs = zip(masks, frames, strict=True)
+    return np.squeeze([settled.read(own, frame, frame.shape()) for own, frame in pairs])
+
+
+@pytest.mark.parametrize("axes", ["ZYX", "TYX"])
+@pytest.mark.parametrize("planes", [[12], [4, 12, 16], [11, 12, 13], range(12, 24)])
+def test_planes_that_were_not_painted_are_no_class(monkeypatch, planes, axes):
     monkeypatch.setattr("sklearn_segclass.io.masks._masks._WINDOW_SIDE", 32)
     z, y, x = np.indices((24, 48, 48))
     ball = np.hypot(z - 12, np.hypot(y - 24, x - 24)) < 10
-    light = np.random.default_rng(0).normal(ball, 0.2)
-    image = [source_of(np.where(x < 2, np.nan, light), axes="ZYX")]
-    is_painted = np.isin(z, planes)
-    for mask in is_painted & ball, is_painted * (1 + ball):
-        with pytest.raises(ValueError, match="painted on only some planes"):
-            MaskRules().settled([mask], image)
-        assert MaskRules(None, 0).settled([mask], image).unlabelled == 0
-    for mask in ball, ball & (z > 12), np.where(is_painted, ball, -1):
-        assert MaskRules().settled([mask], image).unlabelled == -1
-    slice_of_ball = is_painted & ball
-    image = [source_of(light * slice_of_ball, axes="ZYX")]
-    assert MaskRules().settled([slice_of_ball], image).unlabelled == -1
+    image = source_of(np.random.default_rng(0).random(z.shape), axes=axes)
+    is_painted = np.isin(z, planes) & ball.any(axis=(1, 2), keepdims=True)
+    expected, mask = np.where(is_painted, ball, -1), is_painted & ball
+    assert_array_equal(as_learnt(mask, image), expected)
+    assert_array_equal(as_learnt(mask, image, ignore_label=None), mask)
+    expected[0] = 0  # surely empty, where other planes are marked as unlabelled
+    assert_array_equal(as_learnt(expected, image), expected)
+
+    frames, parts = image.frames(), "planes" if "Z" in axes else "frames"
+    with pytest.raises(ValueError, match=f"painted on only some {parts}"):
+        MaskRules().settled([mask] * len(frames), frames)
+    with pytest.raises(ValueError, match=f"painted on only some {parts}"):
+        as_learnt(is_painted * (1 + ball), image)
 
 
-@pytest.mark.parametrize("speed", [0, 9])
-@pytest.mark.parametrize("axes", ["TYX", "TZYX"])
-@pytest.mark.parametrize("painted", [[0], [1, 4], [2, 3]])
-def test_frames_that_were_not_painted_are_no_class(painted, axes, speed):
-    t, *_, y, x = np.indices((6, 2, 32, 64) if "Z" in axes else (6, 32, 64))
-    cell = np.hypot(y - 16, x - 8 - speed * t) < 6
-    is_painted = np.isin(t, painted)
+@pytest.mark.parametrize("paper", [0, 5, "ground"])
+def test_blank_frames_of_a_drawing_are_no_class(paper):
+    leaf = "leaf" if paper == "ground" else 1
+    drawing = np.zeros((3, 20, 24, 3), np.uint8)
+    drawing[1, :9, :9] = 0, 200, 0
+    table = {(0, 0, 0): paper, (0, 200, 0): leaf}
+    image = source_of(drawing[..., 1], axes="TYX")
+    learnt = as_learnt(drawing, image, color_table=table)
+    assert_array_equal(learnt[1], np.where(drawing[1, ..., 1], leaf, paper))
+    assert (learnt[[0, 2]].astype(int) == -1).all()
 
-    def settled(mask, shown, noise=0.2, ignore_label=-1):
-        light = np.random.default_rng(0).normal(shown, noise)
-        frames = source_of(light, axes=axes).frames()
-        return MaskRules(None, ignore_label).settled([mask] * 6, frames)
 
-    for mask in is_painted & cell, is_painted * cell * 255, is_painted * (1 + cell):
-        with pytest.raises(ValueError, match="painted on only some frames"):
-            settled(mask, cell)
-        assert settled(mask, cell, ignore_label=0).unlabelled == 0
-    assert settled(np.where(is_painted, cell, -1), cell).unlabelled == -1
-    for noise in 0, 0.2, 0.35, 1:  # the cell is truly absent from the other frames
-        assert settled(is_painted & cell, is_painted & cell, noise).unlabelled == -1
+def test_planes_beyond_an_object_are_background():
+    t, z, y, x = np.indices((3, 24, 32, 32))
+    balls = (np.hypot(z - 12, np.hypot(y - 16, x - 16)) < 10) & (t != 1)
+    stack = source_of(balls[0], axes="ZYX")
+    for mask in balls[0], balls[1]:
+        assert_array_equal(as_learnt(mask, stack), mask)
+        assert MaskRules().settled([mask], [stack]).unlabelled == -1
+    learnt = as_learnt(balls, source_of(balls, axes="TZYX"))
+    assert_array_equal(learnt, np.where(t == 1, -1, balls))
 
 
 def test_spool_holds_a_stack():

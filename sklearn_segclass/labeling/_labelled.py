@@ -40,7 +40,8 @@ class LabelledImages(NamedTuple):
         rules = MaskRules(
             labeler.color_table, labeler.ignore_label, labeler.class_names
         )
-        return cls(sources, targets, rules.settled(targets, sources))
+        rules, targets = rules.settled_for_fit(targets, sources)
+        return cls(sources, targets, rules)
 
     @contextlib.contextmanager
     def open_mask(self, index: int) -> Iterator[ClassMask]:

@@ -22,9 +22,8 @@ from sklearn_segclass.io.masks._objects import (
 from sklearn_segclass.io.masks._outlined import is_outlined, outline_reader
 from sklearn_segclass.io.masks._placing import Elsewhere, Frame
 from sklearn_segclass.io.masks._rois import ROI_SUFFIXES, is_roi_set
+from sklearn_segclass.io.masks._rules import ClassMask, MaskRules
 from sklearn_segclass.io.masks._targets import (
-    ClassMask,
-    MaskRules,
     PreparedMask,
     check_mask_shape,
     each_map,

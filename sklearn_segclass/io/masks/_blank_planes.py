@@ -1,124 +1,99 @@
-"""Planes or frames of 0 in a mask, which may be empty or merely not painted.
+"""Planes or frames of a mask that hold only background: empty, or never painted?
 
-An object tapers off, or ends where the image changes. Painting just stops.
+The image is not asked, as faint objects look like none. An object tapers off before
+the planes beyond it, so those are empty. All other blank planes and frames are in
+doubt. Learning loses little by leaving them out, but a score depends on the answer.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass.io.masks._masks import MaskReader, mask_windows
-from sklearn_segclass.io.rasters._samples import OpenImage, Samples
+from sklearn_segclass.io.rasters._source import Source
 
-_MOST_ENDS = 8  # that are looked at
-_LEAST_CONTRAST = 0.5  # in standard deviations of the plane
-_KEPT_CONTRAST = 0.8  # in the next plane, by what goes on there
-_OWN_CONTRAST = 0.9  # of the greatest possible, if only what is painted stands out
-
-OpenFrame = Callable[[int], AbstractContextManager[tuple[MaskReader, OpenImage]]]
-_GoesOn = Callable[[Array, Array, Array], bool]
+_TAPERED = 0.5  # of the largest painted area; the last plane of an object has less
 
 
-def check_blank_planes(areas: Array, read_mask: MaskReader, image: OpenImage) -> None:
-    """Refuse to guess what planes of 0 mean, given the (n_planes,) painted areas."""
+class PlaneAreas(NamedTuple):
+    """The (n_planes,) pixels of the background, and those of all other classes."""
 
-    def is_left_off(painted: int, blank: int) -> bool:
-        here, beside = slice(painted, painted + 1), slice(blank, blank + 1)
-        for window in mask_windows(image.shape[1:]):
-            values = read_mask((here, *window))
-            if values.min() != values.max():
-                samples = image.read((here, *window)), image.read((beside, *window))
-                return _is_left_off(values, *samples, _stays)
+    background: Array
+    painted: Array
+
+    @classmethod
+    def of(
+        cls,
+        read: MaskReader,
+        shape: Shape,
+        background: Any,
+        is_labelled: Callable[[Array], Array],
+    ) -> Self:
+        """Count them in a stack, or in a single plane."""
+        is_stack = len(shape) == 3
+        areas = cls(*np.zeros((2, shape[0] if is_stack else 1), int))
+        for window in mask_windows(shape):
+            values, planes = read(window), window[0] if is_stack else 0
+            has_class = is_labelled(values)
+            is_background = has_class & (values == background)
+            is_painted = has_class & ~is_background
+            areas.background[planes] += is_background.sum(axis=(-2, -1))
+            areas.painted[planes] += is_painted.sum(axis=(-2, -1))
+        return areas
+
+
+def planes_in_doubt(frames: Sequence[PlaneAreas]) -> Array:
+    """Mark the (n_frames, n_planes) of one mask that may never have been painted."""
+    background, painted = np.swapaxes(frames, 0, 1)
+    is_blank = painted == 0
+    marks_unpainted = (is_blank & (background == 0)).any()
+    if marks_unpainted or is_blank.all():
+        return np.zeros(painted.shape, bool)
+    return is_blank & np.array([[not _tapers_off(areas)] for areas in painted])
+
+
+def is_only_background(frames: Sequence[PlaneAreas], in_doubt: Array) -> bool:
+    """Tell whether the background would be no class without the planes in doubt."""
+    background = np.array([areas.background for areas in frames])
+    return not background[~in_doubt].any()
+
+
+def blank_question(image: Source, in_doubt: Array) -> ValueError:
+    """Return the error that asks what a mask's blank planes or frames mean."""
+    parts = "frames" if in_doubt.all(axis=1).any() else "planes"
+    return ValueError(
+        f"The mask of {image.name} is painted on only some {parts}. If the others are "
+        "truly empty, pass --ignore none or set ignore_label=None. If they were not "
+        "labelled, fill them with -1 or with a value to ignore; or, if 0 always means "
+        "unlabelled, pass --ignore 0 or set ignore_label=0."
+    )
+
+
+def stacks_and_series(images: Sequence[Source]) -> Iterator[list[int]]:
+    """Yield the indices of the frames of each series, and that of each other stack."""
+    frames: list[int] = []
+    for index, image in enumerate(images):
+        if frames and not _follows(image, images[frames[-1]]):
+            yield frames
+            frames = []
+        if image.reading.frame is not None or image.is_stack:
+            frames.append(index)
+    if frames:
+        yield frames
+
+
+def _follows(image: Source, earlier: Source) -> bool:
+    """Tell a later frame of the same series."""
+    frame, earlier_frame = image.reading.frame, earlier.reading.frame
+    if frame is None or earlier_frame is None:
         return False
-
-    _check_ends(areas, is_left_off, image.name, "planes")
-
-
-def check_blank_frames(areas: Array, open_frame: OpenFrame, name: str) -> None:
-    """Refuse to guess what frames of 0 mean, given the (n_frames,) painted areas."""
-
-    def read_frame(frame: int, window: Window) -> Samples:
-        with open_frame(frame) as (_, image):
-            return image.read(window)
-
-    def is_left_off(painted: int, blank: int) -> bool:
-        with open_frame(painted) as (read_mask, image):
-            for window in mask_windows(image.shape):
-                values = read_mask(window)
-                if values.min() != values.max():
-                    samples = image.read(window), read_frame(blank, window)
-                    return _is_left_off(values, *samples, _stays_or_moves)
-        return False
-
-    _check_ends(areas, is_left_off, name, "frames")
+    return image.data is earlier.data and frame > earlier_frame
 
 
-def _check_ends(
-    areas: Array, is_left_off: Callable[[int, int], bool], name: str, parts: str
-) -> None:
-    """Look at the ends, each of which is a painted part and the blank one beside it.
-
-    One sudden end is not enough beside others: a part of an organ may have one.
-    """
-    changes = np.flatnonzero(np.diff(areas > 0)).tolist()
-    ends = [(i, i + 1) if areas[i] else (i + 1, i) for i in changes]
-    sudden = [end for end in ends if areas[end[0]] >= areas.max() / 2][:_MOST_ENDS]
-    n_left_off = sum(is_left_off(*end) for end in sudden)
-    if n_left_off > len(sudden) / 4 and n_left_off >= min(len(ends), 2):
-        raise ValueError(
-            f"The mask of {name} seems to be painted on only some {parts}, with 0 "
-            "on the others. If 0 means unlabelled, pass --ignore 0 or set "
-            f"ignore_label=0. If it is the background, fill the other {parts} with -1, "
-            "or with a value to ignore. If those are truly empty, pass --ignore none "
-            "or set ignore_label=None."
-        )
-
-
-def _is_left_off(
-    values: Array, here: Samples, beside: Samples, goes_on: _GoesOn
-) -> bool:
-    """Tell whether what a mask's `values` mark `here` goes on in the blank part."""
-    if values.all():  # the background has a class of its own
-        return True
-    has_data = np.ones(values.shape, bool)
-    for samples in here, beside:
-        if samples.missing is not None:
-            has_data &= ~samples.missing
-    is_painted = values[has_data] != 0
-    if is_painted.all() or not is_painted.any():
-        return False
-    return goes_on(is_painted, here.bands[has_data], beside.bands[has_data])
-
-
-def _stays(is_painted: Array, here: Array, beside: Array) -> bool:
-    """Compare how (n,) painted pixels stand out in two parts' (n, n_bands) values."""
-    contrast, next_contrast = _contrast(is_painted, here), _contrast(is_painted, beside)
-    is_clear = abs(contrast) > _LEAST_CONTRAST * here.std(axis=0, dtype=float)
-    kept = next_contrast[is_clear] / contrast[is_clear]
-    return bool(is_clear.any() and kept.min() >= _KEPT_CONTRAST)
-
-
-def _stays_or_moves(is_painted: Array, here: Array, beside: Array) -> bool:
-    """Also accept that as many pixels stand out as much, anywhere in the next frame."""
-    if _stays(is_painted, here, beside):
-        return True
-    direction, n_painted = _contrast(is_painted, here), int(is_painted.sum())
-    likeness, next_likeness = here @ direction, beside @ direction
-    greatest = _greatest_contrast(likeness, n_painted)
-    if _contrast(is_painted, likeness) <= _OWN_CONTRAST * greatest:
-        return False
-    return _greatest_contrast(next_likeness, n_painted) >= _KEPT_CONTRAST * greatest
-
-
-def _contrast(is_chosen: Array, values: Array) -> Array:
-    """Return the mean of the chosen ones among (n, ...) values, less the others'."""
-    chosen, others = values[is_chosen], values[~is_chosen]
-    return np.subtract(chosen.mean(0, dtype=float), others.mean(0, dtype=float))
-
-
-def _greatest_contrast(values: Array, n_chosen: int) -> float:
-    """Return the contrast of the highest among (n,) values."""
-    ordered = np.partition(values, -n_chosen)
-    return float(ordered[-n_chosen:].mean() - ordered[:-n_chosen].mean())
+def _tapers_off(areas: Array) -> bool:
+    """Tell whether something is painted, and is small beside each blank plane."""
+    changes = np.flatnonzero(np.diff(areas > 0))
+    ends = areas[changes] + areas[changes + 1]
+    return bool(areas.any() and (ends < _TAPERED * areas.max()).all())

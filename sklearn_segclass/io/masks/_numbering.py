@@ -15,7 +15,8 @@ from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io.geo._polygons import is_vector
 from sklearn_segclass.io.masks._objects import open_numbers
 from sklearn_segclass.io.masks._rois import is_roi_set
-from sklearn_segclass.io.masks._targets import MaskRules, PreparedMask, is_mask
+from sklearn_segclass.io.masks._rules import MaskRules
+from sklearn_segclass.io.masks._targets import PreparedMask, is_mask
 from sklearn_segclass.io.rasters._source import Source
 
 _MOST_VIEWS, _VIEW_SIDE = 48, 2048

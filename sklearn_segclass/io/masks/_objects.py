@@ -19,8 +19,8 @@ from sklearn_segclass.io.masks._outlined import UNKNOWN as UNKNOWN
 from sklearn_segclass.io.masks._outlined import is_outlined, outline_reader
 from sklearn_segclass.io.masks._parts import Parts
 from sklearn_segclass.io.masks._placing import placed
+from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.io.masks._targets import (
-    MaskRules,
     PreparedMask,
     check_mask_shape,
     is_mask,

@@ -1,6 +1,5 @@
 """One look through a set of masks, for what a single one cannot tell."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -24,10 +23,6 @@ class MaskSurvey:
     windows : list of (int, window, list of int)
         The index of a mask, one of its windows, and the values in that.
     tallies : list of Tally
-    areas : dict
-        By the index of each mask of a stack, how much of each plane is not 0.
-    totals : Counter
-        By the index of each mask, how much of it is not 0.
     """
 
     def __init__(self, unlabelled: Any) -> None:
@@ -36,8 +31,6 @@ class MaskSurvey:
         self.values: set[int] = set()
         self.windows: list[tuple[int, Window, list[int]]] = []
         self.tallies: list[Tally] = []
-        self.areas: dict[int, Array] = {}
-        self.totals: Counter[int] = Counter()
         self._unlabelled, self._n_pixels, self._n_painted = unlabelled, 0, 0
 
     @property
@@ -54,11 +47,6 @@ class MaskSurvey:
             values = read(window)
             if values.dtype.kind not in "biu":
                 return
-            n_painted = int(np.count_nonzero(values))
-            self.totals[index] += n_painted
-            if values.ndim == 3:
-                areas = self.areas.setdefault(index, np.zeros(mask.shape[0], int))
-                areas[window[0]] += np.count_nonzero(values, axis=(1, 2))
             if values.dtype == bool:
                 self.has_bits = True
                 continue
@@ -66,7 +54,7 @@ class MaskSurvey:
             self.values.update(levels)
             self.windows.append((index, window, levels))
             self._n_pixels += values.size
-            self._n_painted += n_painted
+            self._n_painted += int(np.count_nonzero(values))
             if mask.could_be_soft:
                 classes = [level for level in levels if level != self._unlabelled]
                 self.tallies.append(tally_greys(values, classes))
