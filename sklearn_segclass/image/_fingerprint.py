@@ -7,21 +7,23 @@ import os
 import time
 import uuid
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from numbers import Number
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from xxhash import xxh3_128
 
 from sklearn_segclass._core.files import Stamp, stamp_of
-from sklearn_segclass.io import Source
+from sklearn_segclass._core.typing import Array
+from sklearn_segclass.io import Polygons, Source
 from sklearn_segclass.io.geo import is_vector, version_of
 from sklearn_segclass.io.rasters import files_of
 
-_Chunks = Iterator[Any]  # of bytes, or of arrays that lie in one piece
-_PLAIN = Number, np.generic, np.dtype, enum.Enum, range, slice, type(None)
+_Add = Callable[[Any], None]  # takes bytes, or an array that lies in one piece
+_PLAIN = type(None), int, float, np.generic, np.dtype, enum.Enum, range, slice
 _WITHOUT_BEARING = "cache", "n_jobs", "verbose", "_files"
 # Some file systems tell no finer times apart, so a younger file may change unseen.
 _SETTLED_NS = 2 * 10**9
@@ -38,10 +40,9 @@ def fingerprint(*values: Any) -> bytes | None:
     The path of a file stands for its name and its content. An object can give its own
     stand-in, by a method ``fingerprinted``.
     """
-    digest = hashlib.sha256()
+    digest = xxh3_128()
     try:
-        for chunk in _chunks(values):
-            digest.update(chunk)
+        _add_value(digest.update, values)
     except (_Opaque, OSError, RecursionError):
         return None
     return digest.digest()
@@ -54,33 +55,52 @@ def step_key(step: BaseEstimator, but: tuple[str, ...] = ()) -> bytes | None:
     return fingerprint(_settings_of(step, but))
 
 
-def _chunks(value: Any) -> _Chunks:
-    """Yield bytes from which the value could be told from any other."""
+def _add_value(add: _Add, value: Any) -> None:
+    """Add bytes from which the value could be told from any other."""
     if isinstance(value, bytes):
-        yield b"bytes %d:" % len(value)
-        yield value
-    elif isinstance(value, str | os.PathLike):
-        yield repr(os.fspath(value)).encode()
-        if os.path.isfile(value):
-            yield _files_digest(os.path.abspath(value))
-        elif os.path.isdir(value) and not str(value).isidentifier():
-            raise _Opaque  # a store of many files, and not an option such as "photos"
+        add(b"bytes %d:" % len(value))
+        add(value)
+    elif isinstance(value, str):
+        _add_text(add, value)
     elif isinstance(value, _PLAIN):
-        yield f"{type(value).__name__} {value!r};".encode()
-    elif isinstance(value, np.ndarray):
-        yield from _of_array(value)
+        add(f"{type(value).__name__} {value!r};".encode())
     elif isinstance(value, list | tuple):
-        yield b"%s %d:" % (type(value).__name__.encode(), len(value))
+        add(f"{type(value).__name__} {len(value)}:".encode())
         for item in value:
-            yield from _chunks(item)
+            _add_value(add, item)
+    elif isinstance(value, np.ndarray):
+        _add_array(add, value)
     elif isinstance(value, Mapping):
-        yield f"mapping {list(value)!r}:".encode()
-        yield from _chunks(list(value.values()))
+        add(f"mapping {list(value)!r}:".encode())
+        _add_value(add, list(value.values()))
     elif isinstance(value, type | BuiltinFunctionType):
-        yield _identity(value)
+        add(_identity(value))
+    elif isinstance(value, os.PathLike) and not isinstance(value, Polygons):
+        _add_text(add, os.fsdecode(value))
     else:
-        yield _identity(type(value))
-        yield from _chunks(_stand_in(value))
+        add(_identity(type(value)))
+        _add_value(add, _stand_in(value))
+
+
+def _add_text(add: _Add, text: str) -> None:
+    """Add a text and, if it is a path, the content of that file."""
+    add(repr(text).encode())
+    if os.path.isfile(text):
+        add(_files_digest(os.path.abspath(text)))
+    elif not text.isidentifier() and os.path.isdir(text):
+        raise _Opaque  # a store of many files, and not an option such as "photos"
+
+
+def _add_array(add: _Add, array: Array) -> None:
+    add(f"array {array.dtype.descr} {array.shape}:".encode())
+    if array.dtype == object:
+        _add_value(add, list(array.flat))
+        return
+    if isinstance(array, np.ma.MaskedArray):
+        _add_array(add, np.ma.getmaskarray(array))
+        array = array.data
+    for part in [array] if array.flags.c_contiguous else np.atleast_2d(array):
+        add(np.ascontiguousarray(part).reshape(-1).view(np.uint8))
 
 
 def _stand_in(value: Any) -> Any:
@@ -94,6 +114,12 @@ def _stand_in(value: Any) -> Any:
         return value.func, value.args, value.keywords
     if isinstance(value, FunctionType):
         return _identity(value), _named_by(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if isinstance(value, Number):
+        return repr(value).encode()
+    if isinstance(value, Polygons):
+        return vars(value)
     if type(value).__module__.startswith("sklearn_segclass."):
         return value.__getstate__()
     raise _Opaque
@@ -116,23 +142,11 @@ def _is_bookkeeping(name: str, value: Any) -> bool:
     return name[0] == "_" and is_from_sklearn and not isinstance(value, BaseEstimator)
 
 
-def _of_array(array: np.ndarray[Any, Any]) -> _Chunks:
-    yield f"array {array.dtype.descr} {array.shape}:".encode()
-    if array.dtype == object:
-        yield from _chunks(list(array.flat))
-        return
-    if isinstance(array, np.ma.MaskedArray):
-        yield from _of_array(np.ma.getmaskarray(array))
-        array = array.data
-    for part in [array] if array.flags.c_contiguous else np.atleast_2d(array):
-        yield np.ascontiguousarray(part).reshape(-1).view(np.uint8)
-
-
 def _named_by(function: FunctionType) -> list[Any]:
     """Return a function's defaults, and the data among the variables that it reads."""
     values = [cell.cell_contents for cell in function.__closure__ or ()]
     values += [function.__globals__.get(name) for name in function.__code__.co_names]
-    kinds = Number, str, np.ndarray, list, tuple, dict
+    kinds = Number, str, np.ndarray, list, tuple, dict, set, frozenset
     data = [value for value in values if isinstance(value, kinds)]
     return [function.__defaults__, function.__kwdefaults__, data]
 
@@ -142,9 +156,14 @@ def _identity(value: Any) -> bytes:
     return _IDENTITIES.get(value) or _IDENTITIES.setdefault(value, uuid.uuid4().bytes)
 
 
+def stamp_with_sidecars(path: str) -> Stamp:
+    """Return what changes with a file, or with those that are read along with it."""
+    return version_of(path) if is_vector(path) else stamp_of(files_of(path, path))
+
+
 def _files_digest(path: str) -> bytes:
     """Digest a file with its sidecars."""
-    stamp = version_of(path) if is_vector(path) else stamp_of(files_of(path, path))
+    stamp = stamp_with_sidecars(path)
     is_settled = all(changed < time.time_ns() - _SETTLED_NS for *_, changed in stamp)
     return (_settled_digest if is_settled else _digest)(stamp)
 
@@ -153,7 +172,7 @@ def _digest(stamp: Stamp) -> bytes:
     digests = []
     for path, *_ in stamp:
         with open(path, "rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").digest())
+            digests.append(hashlib.file_digest(file, xxh3_128).digest())
     return b"".join(digests)
 
 

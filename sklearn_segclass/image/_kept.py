@@ -51,7 +51,8 @@ def _original_of(item: Item, kept: Original, cache: Cache) -> Original:
         source, stamp = item, stamp_of(path for path, *_ in kept._stamp)
     else:
         source, stamp = item.source, item._pixels.original._stamp
-    source = replace(kept.source, data=source.data, name=source.name)
+    if source.reading != kept.source.reading:  # the step took other bands
+        source = replace(source, reading=kept.source.reading)
     return _changed(kept, source=source, _stamp=stamp, cache=cache)
 
 
