@@ -1,5 +1,6 @@
 """A cache saves work, and changes no answer."""
 
+import json
 import os
 import pickle
 import threading
@@ -20,6 +21,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 import sklearn_segclass as sc
 from sklearn_segclass.features import Backbone
 from sklearn_segclass.image._fingerprint import fingerprint
+from sklearn_segclass.io.masks import MaskRules
 from sklearn_segclass.io.rasters._pictures import PictureRaster
 
 PHOTOS = [coffee()[:170, left : left + 170] for left in (0, 150, 300, 420)]
@@ -155,6 +157,63 @@ def test_a_changed_mask_is_learnt_again(tmp_path, as_file):
         mask += 1
 
 
+def test_a_mask_is_read_once_for_all_candidates(count):
+    reads = count(MaskRules, "read")
+    grid = {"merge__threshold": [0.2, 0.4, 0.6]}
+    scores_of(sc.make_region_segmenter(cache=sc.Cache()), grid)
+    assert len(reads) == len(MASKS)
+
+
+def test_a_labeler_reads_no_mask_again_for_the_same_search(count):
+    model = sc.make_block_labeler(cache=sc.Cache())
+    scores_of(model, {"label__smoothing": [None]})
+    reads = count(MaskRules, "read")
+    scores_of(model, {"label__classifier": [RidgeClassifier()]})
+    assert not reads
+
+
+@pytest.mark.parametrize("form", ["rows", "columns", "file"])
+def test_a_changed_truth_is_scored_again(tmp_path, form):
+    cached, plain = sc.make_color_segmenter(cache=sc.Cache()), sc.make_color_segmenter()
+    mask = np.array(MASKS[0], np.uint8, order="F" if form == "columns" else "C")
+    truth, scores = tmp_path / "mask.png" if form == "file" else mask, set()
+    for changed in (MASKS[0], MASKS[0].T, MASKS[1]):
+        mask[:] = changed
+        Image.fromarray(mask).save(tmp_path / "mask.png")
+        score = cached.score(PHOTOS[:1], [[truth, MASKS[2]]])
+        assert score == plain.score(PHOTOS[:1], [[truth, MASKS[2]]])
+        scores.add(score)
+    assert len(scores) == 3
+
+
+def test_an_image_that_loses_data_in_place_is_scored_again():
+    cached, plain = sc.make_band_segmenter(cache=sc.Cache()), sc.make_band_segmenter()
+    image = PHOTOS[0].astype(float)
+    whole = cached.score([image], MASKS[:1])
+    image[:80] = np.nan
+    assert cached.score([image], MASKS[:1]) == plain.score([image], MASKS[:1]) != whole
+
+
+def test_another_column_of_the_same_polygons_is_learnt_again(tmp_path):
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"crop": 1 + i, "soil": 7 + i},
+            "geometry": {
+                "type": "Polygon",
+                "coordinates": [[[x, 0], [x + 80, 0], [x + 80, 99], [x, 99], [x, 0]]],
+            },
+        }
+        for i, x in enumerate([0, 90])
+    ]
+    path = tmp_path / "fields.geojson"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    model = sc.make_block_labeler(cache=sc.Cache())
+    for column, classes in (("crop", [1, 2]), ("soil", [7, 8])):
+        model.fit(PHOTOS[:1], [sc.Polygons(path, class_column=column)])
+        assert model.classes_.tolist() == classes
+
+
 def test_a_function_is_told_by_itself_and_by_what_it_reads(monkeypatch):
     def above(limit):
         return lambda image: image[..., 0] > limit
@@ -190,7 +249,7 @@ def test_unlike_values_have_unlike_fingerprints():
         zeros, zeros.reshape(2, 2), zeros.view(np.int8), zeros + 1, np.array(0),
         np.ma.masked_array(zeros, [0, 0, 0, 1]), ["a", "b"], ["ab"], [[], [0]],
         partial(max, 0), partial(max, 1), partial(min, 0),
-        sc.L1KMeans(2), sc.L1KMeans(3),
+        sc.L1KMeans(2), sc.L1KMeans(3), {0}, {1}, 1j, MaskRules(), MaskRules(None, 0),
     ]  # fmt: skip
     digests = {fingerprint(value) for value in values}
     assert None not in digests

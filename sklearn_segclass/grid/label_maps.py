@@ -98,15 +98,22 @@ def overlaps(first: Array, second: Array) -> Overlaps:
     starts_run = np.ones(first.size, bool)
     starts_run[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
     starts = np.flatnonzero(starts_run)
-    first, second = first[starts], second[starts]
-    groups = group_rows(np.column_stack([_encode(first)[1], _encode(second)[1]]))
-    counts = np.bincount(groups.of_row, np.diff(starts, append=starts_run.size))
-    return Overlaps(first[groups.first_row], second[groups.first_row], counts)
+    lengths = np.diff(starts, append=starts_run.size)
+    return summed_overlaps(first[starts], second[starts], lengths)
+
+
+def summed_overlaps(first: Array, second: Array, counts: Array) -> Overlaps:
+    """Add up the (n,) counts of equal pairs, in the order in which those appear."""
+    if len(counts) == 0:
+        return Overlaps(first, second, np.zeros(0))
+    groups = group_rows(np.column_stack([_codes(first), _codes(second)]))
+    totals = np.bincount(groups.of_row, counts)
+    return Overlaps(first[groups.first_row], second[groups.first_row], totals)
 
 
 def renumber(values: Array) -> tuple[Array, int]:
     """Number the values of a map 1..n, rising; return the map and n."""
-    codes = _encode(values)[1]
+    codes = _codes(values)
     groups = group_rows(codes[:, None])
     ranks = np.argsort(np.argsort(codes[groups.first_row])).astype(np.int32)
     return (ranks + 1).take(groups.of_row).reshape(values.shape), len(ranks)
@@ -128,14 +135,14 @@ def paint(labels: Array, values: Array) -> Array:
     return look_up(np.concatenate([outside, values]), labels)
 
 
-def _encode(values: Array) -> tuple[Array | None, Array]:
-    """Return the flat int32 codes of a map, and their values if those differ."""
-    if np.can_cast(values.dtype, np.int32) or (
-        values.dtype.kind in "iu" and -(2**31) <= values.min() <= values.max() < 2**31
-    ):
-        return None, for_kernel(values, np.int32).ravel()
-    names, codes = np.unique(values, return_inverse=True)
-    return names, for_kernel(codes, np.int32).ravel()
+def _codes(values: Array) -> Array:
+    """Return flat int32 numbers that are in the same order as a map's values."""
+    fits = np.can_cast(values.dtype, np.int32)
+    if not fits and values.dtype.kind in "iu":
+        fits = -(2**31) <= values.min() <= values.max() < 2**31
+    if not fits:
+        values = np.unique(values, return_inverse=True)[1]
+    return for_kernel(values, np.int32).ravel()
 
 
 @kernel

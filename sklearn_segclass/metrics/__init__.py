@@ -46,8 +46,9 @@ from sklearn_segclass.metrics._report import (
     names_by_value,
     report_text,
 )
+from sklearn_segclass.metrics._scored_image import labelled_overlaps
 from sklearn_segclass.metrics._scorer import Scorer, rules_of
-from sklearn_segclass.metrics._tables import Comparison, labelled_overlaps, marginal
+from sklearn_segclass.metrics._tables import Comparison, marginal
 
 covering_scorer = Scorer("covering", covering_of)
 probabilistic_rand_index_scorer = Scorer("probabilistic_rand_index", rand_index_of)

@@ -21,11 +21,10 @@ from sklearn_segclass.image import (
     check_images,
     reading_of,
     remembered,
-    steps_of,
 )
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks import check_mask_shape, mask_windows
-from sklearn_segclass.metrics._scorer import batch_as_read, predicted_maps
+from sklearn_segclass.metrics._scorer import batch_as_read, cache_of, predicted_maps
 from sklearn_segclass.metrics._tables import (
     batch_for,
     is_one_map,
@@ -135,7 +134,7 @@ class DescriptionLengthScorer:
             X = check_images(X, reading_of(estimator))
         _, maps = predicted_maps(estimator, X)
         batch = batch_as_read(estimator, X)
-        cache = getattr(steps_of(estimator)[-1], "cache", None)
+        cache = cache_of(estimator)
         return -_mean_length(batch, maps, self.grain, sample_weight, cache)
 
 

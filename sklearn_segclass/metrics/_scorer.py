@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,17 @@ from numpy.typing import ArrayLike
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.image import (
     Batch,
+    Cache,
     ImageStep,
     check_images,
     is_table,
     reading_of,
+    remembered,
     steps_of,
 )
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks import MaskRules
+from sklearn_segclass.metrics._scored_image import ScoredImage
 from sklearn_segclass.metrics._tables import Comparison, Prediction, tabulate
 
 
@@ -38,10 +42,11 @@ class Scorer:
         batch, maps = predicted_maps(estimator, X)
         targets, sources = batch.targets(y), batch.sources
         step = steps_of(estimator)[-1]
+        cache = cache_of(step)
         rules = _settled_rules(step, targets, sources)
         blank = rules.unlabelled if hasattr(step, "classes_") else 0
         predictions = (
-            Prediction.on(source, labels, blank)
+            Prediction.on(ScoredImage(source, cache), labels, blank)
             for source, labels in zip(sources, maps, strict=True)
         )
         comparisons = tabulate(batch, targets, predictions, sample_weight, rules)
@@ -72,6 +77,12 @@ def batch_as_read(model: Any, X: Any) -> Batch:
     return Batch.of(X, reading_of(model))
 
 
+def cache_of(model: Any) -> Cache | None:
+    """Return the cache of a model's last step, which scoring uses too."""
+    cache = getattr(steps_of(model)[-1], "cache", None)
+    return cache if isinstance(cache, Cache) else None
+
+
 def rules_of(model: Any) -> MaskRules:
     """Return how the parameters of a model's last step say that masks are read."""
     step = steps_of(model)[-1]
@@ -89,4 +100,6 @@ def _settled_rules(step: Any, targets: list[Any], sources: list[Source]) -> Mask
         return rules
     names = {value: str(value) for value in step.classes_.tolist()}
     names.update(rules.class_names or {})
-    return rules.settled(targets, sources, names)
+    settle = partial(rules.settled, targets, sources, names)
+    inputs = rules, targets, sources, [source.name for source in sources], names
+    return remembered(cache_of(step), settle, "rules", *inputs)

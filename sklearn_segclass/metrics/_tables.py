@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_weights
-from sklearn_segclass.grid.label_maps import Overlaps, overlaps
+from sklearn_segclass.grid.label_maps import Overlaps
+from sklearn_segclass.grid.runs import Runs
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.image import Batch, Segmentation, is_table
 from sklearn_segclass.io import Reading, Source, read_mask
@@ -17,14 +18,11 @@ from sklearn_segclass.io.masks import (
     MaskRules,
     alone,
     check_mask_shape,
-    each_map,
-    is_mask,
-    mask_windows,
     open_mask,
     open_on,
-    single_class,
 )
 from sklearn_segclass.io.rasters import UNNAMED, Picking, check_whole, is_file
+from sklearn_segclass.metrics._scored_image import ScoredImage
 
 
 class Comparison(NamedTuple):
@@ -40,53 +38,14 @@ class Prediction(NamedTuple):
 
     labels: Array
     no_data: Array | None
-    image: Source
+    image: ScoredImage
 
     @classmethod
-    def on(cls, image: Source, labels: Any, blank: Any) -> Self:
+    def on(cls, image: ScoredImage, labels: Any, blank: Any) -> Self:
         """Take a map of an image. A clear pixel lacks data if the map has `blank`."""
-        with image.open() as opened:
-            axes = "ZYX" if len(opened.shape) == 3 else None
-            labels = read_mask(labels, name=_name_for(image.name), axes=axes)
-            is_blank = is_one_of(labels, [blank])
-            is_photo = opened.dtype == np.uint8 and opened.raster.no_data is None
-            # A stand-in has another shape; and a photo need not be decoded again.
-            if opened.shape != labels.shape or (is_photo and not is_blank.any()):
-                return cls(labels, None, image)
-            no_data = np.zeros(labels.shape, bool)
-            for window in mask_windows(labels.shape):
-                samples = opened.read(window)
-                if samples.missing is not None:
-                    no_data[window] = samples.missing
-                if samples.opacity is not None:
-                    no_data[window] |= (samples.opacity == 0) & is_blank[window]
-        return cls(labels, no_data, image)
-
-
-def labelled_overlaps(
-    target: Any,
-    labels: Array,
-    image: Source,
-    rules: MaskRules,
-    left_out: Array | None = None,
-) -> Overlaps:
-    """Count each true value's labelled pixels in each region of the map `labels`.
-
-    `target` is a mask, or one value for the whole image.
-    """
-    if is_mask(target):
-        value, truth = None, rules.read(target, image, labels.shape)
-    else:
-        value, truth = single_class(target, image.name, labels.shape), labels
-    if left_out is not None and left_out.any():
-        truth, labels = truth[~left_out][None], labels[~left_out][None]
-    if labels.size == 0:
-        return Overlaps(truth[0], labels[0], np.zeros(0))
-    table = overlaps(truth, labels)
-    if value is not None:
-        table = table._replace(first=value.repeat(len(table.counts)))
-    keep = rules.is_labelled(table.first)
-    return Overlaps(*(column[keep] for column in table))
+        axes = "ZYX" if len(image.shape) == 3 else None
+        labels = read_mask(labels, name=_name_for(image.source.name), axes=axes)
+        return cls(labels, image.no_data(is_one_of(labels, [blank])), image)
 
 
 def compare(
@@ -152,7 +111,7 @@ def _missing_in(record: Segmentation) -> Array | None:
 def _on_images(batch: Batch, maps: Sequence[Any], blank: Any) -> Iterator[Prediction]:
     for source, (labels, _) in zip(batch.sources, read_maps(batch, maps), strict=True):
         check_mask_shape(labels.shape, source.shape(), source.name, "its prediction")
-        yield Prediction.on(source, labels, blank)
+        yield Prediction.on(ScoredImage(source), labels, blank)
 
 
 def _without_images(
@@ -162,7 +121,9 @@ def _without_images(
     found = zip(batch.sources, read_maps(batch, maps), strict=True)
     for source, (labels, no_data) in found:
         gaps = is_one_of(labels, blanks)
-        yield Prediction(labels, gaps if no_data is None else gaps | no_data, source)
+        if no_data is not None:
+            gaps |= no_data
+        yield Prediction(labels, gaps, ScoredImage(source))
 
 
 def _stand_in(predicted: Any, name: str) -> Source:
@@ -198,10 +159,9 @@ def tabulate(
     weights, comparisons = weights_of(batch, sample_weight), []
     for target, prediction, weight in zip(targets, predictions, weights, strict=True):
         labels, no_data, image = prediction
-        tables = [
-            labelled_overlaps(truth, labels, image, rules, no_data)
-            for truth in each_map(target, image)
-        ]
+        truths = image.truths(target, labels.shape, rules)
+        predicted = Runs.of(labels, no_data)
+        tables = [truth.overlaps(predicted) for truth in truths]
         tables = [table for table in tables if len(table.counts)]
         if weight and tables:
             comparisons.append(Comparison(weight, tables, (rules.unlabelled,)))
