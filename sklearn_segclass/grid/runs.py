@@ -37,8 +37,11 @@ class Runs(NamedTuple):
     def overlaps(self, other: "Runs") -> Overlaps:
         """Return the contingency table of the pixels that both maps have."""
         shared = np.empty((3, len(self.starts) + len(other.starts)), np.int64)
-        bounds = self.starts, self.stops, other.starts, other.stops
-        n = _intersect(*(for_kernel(x, np.int64) for x in bounds), shared)
+        starts, stops, other_starts, other_stops = (
+            for_kernel(bounds, np.int64)
+            for bounds in (self.starts, self.stops, other.starts, other.stops)
+        )
+        n = _intersect(starts, stops, other_starts, other_stops, shared)
         own, others, lengths = shared[:, :n]
         return summed_overlaps(self.values[own], other.values[others], lengths)
 

@@ -39,7 +39,10 @@ class ScoredImage:
             return None
         if self._is_photo and not is_blank.any():  # so it need not be decoded again
             return None
-        is_missing, is_clear = self._remembered(self._read_gaps)
+        gaps = self._remembered(self._read_gaps)
+        if gaps is None:
+            return None
+        is_missing, is_clear = gaps
         no_data: Array = is_missing | (is_clear & is_blank)
         return no_data
 
@@ -61,7 +64,8 @@ class ScoredImage:
             is_photo = image.dtype == np.uint8 and image.raster.no_data is None
             return image.shape, is_photo
 
-    def _read_gaps(self) -> tuple[Array, Array]:
+    def _read_gaps(self) -> tuple[Array, Array] | None:
+        """Return which pixels are missing and which are clear, if any is either."""
         is_missing, is_clear = np.zeros((2, *self.shape), bool)
         with self.source.open() as image:
             for window in mask_windows(self.shape):
@@ -70,7 +74,7 @@ class ScoredImage:
                     is_missing[window] = samples.missing
                 if samples.opacity is not None:
                     is_clear[window] = samples.opacity == 0
-        return is_missing, is_clear
+        return (is_missing, is_clear) if is_missing.any() or is_clear.any() else None
 
 
 def labelled_overlaps(
