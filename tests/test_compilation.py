@@ -46,6 +46,11 @@ def test_a_change_in_a_called_kernel_reaches_its_callers(call, tmp_path):
     assert [call(), call()] == [(22, 0), (22, 1)]
 
 
+def test_a_cached_kernel_runs_without_the_compiler_being_set_up(call):
+    assert call() == (1, 0)
+    assert call("o.g(); assert 'numba.typed.typeddict' not in sys.modules") == (1, 1)
+
+
 def test_the_cache_lies_outside_the_package(call, tmp_path):
     home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home")}
     code = (

@@ -50,7 +50,9 @@ class KernelCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Return the compiled kernel, or None."""
         try:
-            found = super().load_overload(signature, context)
+            # The public method first loads all that Numba needs to compile anything,
+            # which takes a fifth of a short command's time. Machine code needs none.
+            found = self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             with contextlib.suppress(OSError):
                 self.flush()
