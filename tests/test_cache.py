@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image, PngImagePlugin
 from skimage.data import astronaut, coffee
+from skimage.segmentation import felzenszwalb, quickshift, slic, watershed
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import RidgeClassifier
@@ -232,6 +233,31 @@ def test_a_function_is_told_by_itself_and_by_what_it_reads(monkeypatch):
     assert area(by_global) == expected[0]
     monkeypatch.setitem(globals(), "LIMIT", 200)
     assert area(by_global) == expected[1]
+
+
+@pytest.mark.parametrize(
+    ("source", "change"),
+    [
+        ("lambda x: (lambda: x[..., 0] > limit)()", "limit = 200"),
+        ("lambda x: np.array([row > limit for row in x[..., 0]])", "limit = 200"),
+        ("lambda x: helper(x)", "limit = 200"),
+        ("lambda x: helper(x)", "helper = lambda x: x[..., 0] > 200"),
+    ],
+)
+def test_a_function_is_told_by_its_inner_code_and_its_helpers(source, change):
+    notebook = {"np": np, "limit": 100}
+    exec("helper = lambda x: x[..., 0] > limit", notebook)
+    step = sc.FunctionSegmenter(eval(source, notebook), cache=sc.Cache())
+    step.predict(PHOTOS[:1])
+    exec(change, notebook)
+    for n_hits in (0, 1):
+        assert_array_equal(step.predict(PHOTOS[:1])[0] == 2, PHOTOS[0][..., 0] > 200)
+        assert step.cache.hits == n_hits
+
+
+@pytest.mark.parametrize("function", [felzenszwalb, quickshift, slic, watershed])
+def test_scikit_images_functions_can_be_cached(function):
+    assert fingerprint(function) == fingerprint(function) is not None
 
 
 @pytest.mark.parametrize("seed", [None, np.random.RandomState(0)])

@@ -35,7 +35,7 @@ class Cache:
 
     Nothing is kept of a step whose `random_state` is not a whole number. A function
     that you give to a step must depend only on its arguments, and on the numbers,
-    texts and arrays that it names.
+    texts, paths and arrays that it or other functions of its module name.
 
     Parameters
     ----------

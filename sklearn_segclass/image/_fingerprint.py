@@ -9,7 +9,7 @@ import uuid
 import weakref
 from collections.abc import Callable, Mapping
 from numbers import Number
-from types import BuiltinFunctionType, FunctionType
+from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from sklearn_segclass.io.rasters import files_of
 
 _Add = Callable[[Any], None]  # takes bytes, or an array that lies in one piece
 _PLAIN = type(None), int, float, np.generic, np.dtype, enum.Enum, range, slice
+_DATA = Number, str, os.PathLike, np.ndarray, list, tuple, dict, set, frozenset
 _WITHOUT_BEARING = "cache", "n_jobs", "verbose", "_files"
 # Some file systems tell no finer times apart, so a younger file may change unseen.
 _SETTLED_NS = 2 * 10**9
@@ -143,12 +144,24 @@ def _is_bookkeeping(name: str, value: Any) -> bool:
 
 
 def _named_by(function: FunctionType) -> list[Any]:
-    """Return a function's defaults, and the data among the variables that it reads."""
+    """Return a function's defaults, and the data and the functions that it names."""
     values = [cell.cell_contents for cell in function.__closure__ or ()]
-    values += [function.__globals__.get(name) for name in function.__code__.co_names]
-    kinds = Number, str, np.ndarray, list, tuple, dict, set, frozenset
-    data = [value for value in values if isinstance(value, kinds)]
-    return [function.__defaults__, function.__kwdefaults__, data]
+    values += map(function.__globals__.get, _names_in(function.__code__))
+    named: list[Any] = [function.__defaults__, function.__kwdefaults__]
+    for value in values:
+        if isinstance(value, FunctionType) and value is not function:
+            # A helper beside it may read data in turn, or be defined anew.
+            is_helper = value.__globals__ is function.__globals__
+            named.append(value if is_helper else _identity(value))
+        elif isinstance(value, _DATA):
+            named.append(value)
+    return named
+
+
+def _names_in(code: CodeType) -> list[str]:
+    """Return the names that code reads, also in its lambdas and comprehensions."""
+    inner = [value for value in code.co_consts if isinstance(value, CodeType)]
+    return [*code.co_names, *(name for own in inner for name in _names_in(own))]
 
 
 def _identity(value: Any) -> bytes:
