@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.io.masks import ColorTable, MaskRules
-from sklearn_segclass.metrics._tables import Comparison, compare, is_one_of
+from sklearn_segclass.metrics._tables import Comparison, compare_classes, is_one_of
 
 
 class ClassPairs(NamedTuple):
@@ -153,9 +153,7 @@ def pixel_accuracy(
     0.75
     """
     rules = MaskRules(color_table, ignore_label)
-    comparisons = compare(
-        y_true, y_pred, sample_weight, rules, images, are_classes=True
-    )
+    comparisons = compare_classes(y_true, y_pred, sample_weight, rules, images)
     return accuracy_of(comparisons)
 
 
@@ -179,9 +177,7 @@ def class_recall(
     {0: 1.0, 1: 0.0}
     """
     rules = MaskRules(color_table, ignore_label)
-    comparisons = compare(
-        y_true, y_pred, sample_weight, rules, images, are_classes=True
-    )
+    comparisons = compare_classes(y_true, y_pred, sample_weight, rules, images)
     return ClassCounts.of(comparisons).recall()
 
 
@@ -205,9 +201,7 @@ def class_iou(
     {0: 0.75, 1: 0.0}
     """
     rules = MaskRules(color_table, ignore_label)
-    comparisons = compare(
-        y_true, y_pred, sample_weight, rules, images, are_classes=True
-    )
+    comparisons = compare_classes(y_true, y_pred, sample_weight, rules, images)
     return ClassCounts.of(comparisons).iou()
 
 

@@ -1,7 +1,7 @@
 """A measure of regions that needs no truth."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -18,13 +18,16 @@ from sklearn_segclass.grid.label_maps import renumber
 from sklearn_segclass.image import (
     Batch,
     Cache,
-    check_images,
-    reading_of,
     remembered,
 )
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks import check_mask_shape, mask_windows
-from sklearn_segclass.metrics._scorer import batch_as_read, cache_of, predicted_maps
+from sklearn_segclass.metrics._scorer import (
+    BaseScorer,
+    batch_as_read,
+    cache_of,
+    predicted_maps,
+)
 from sklearn_segclass.metrics._tables import (
     batch_for,
     is_one_map,
@@ -108,34 +111,25 @@ def description_length(
 
 
 @dataclass(frozen=True)
-class DescriptionLengthScorer:
+class DescriptionLengthScorer(BaseScorer):
     """Minus :func:`description_length` as `scoring`. It ignores any `y`."""
 
     grain: float = 1.0
-    sign = -1
+    name, sign = "description_length", -1
 
     def __repr__(self) -> str:
         change = "" if self.grain == 1 else f".with_grain({self.grain})"
-        return f"description_length_scorer{change}"
+        return super().__repr__() + change
 
     def with_grain(self, grain: float) -> Self:
         """Return the scorer of another grain."""
         check_number(grain, "grain")
         return replace(self, grain=grain)
 
-    def __call__(
-        self,
-        estimator: Any,
-        X: Any,
-        y: Any = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> float:
-        if isinstance(X, Iterator):  # it is needed twice
-            X = check_images(X, reading_of(estimator))
+    def _measured(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
         _, maps = predicted_maps(estimator, X)
         batch = batch_as_read(estimator, X)
-        cache = cache_of(estimator)
-        return -_mean_length(batch, maps, self.grain, sample_weight, cache)
+        return _mean_length(batch, maps, self.grain, sample_weight, cache_of(estimator))
 
 
 class _Points(NamedTuple):

@@ -23,8 +23,8 @@ from sklearn_segclass.io.masks import (
     stack_or_series,
 )
 from sklearn_segclass.io.rasters import is_file
-from sklearn_segclass.metrics._scorer import Scorer, predicted_maps, rules_of
-from sklearn_segclass.metrics._tables import marginal
+from sklearn_segclass.metrics._scorer import BaseScorer, predicted_maps, rules_of
+from sklearn_segclass.metrics._tables import marginal, weights_of
 
 
 class ObjectCounts(NamedTuple):
@@ -201,14 +201,14 @@ def _may_be_a_stack(masks: Any) -> bool:
 
 
 @dataclass(frozen=True, repr=False)
-class ObjectScorer(Scorer):
-    """A scorer whose measure takes `ObjectCounts`."""
+class ObjectScorer(BaseScorer):
+    """A scorer of numbered objects."""
 
-    measure: Callable[[Any], float]
+    name: str
+    measure: Callable[[ObjectCounts], float]
+    sign: int = 1
 
-    def __call__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
-    ) -> float:
+    def _measured(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
         batch, maps = predicted_maps(estimator, X)
         targets = batch.targets(y)
         if batch.strips:  # one value stands for all of a row
@@ -218,9 +218,8 @@ class ObjectScorer(Scorer):
             object_table(target, labels, source, ignore_label)
             for target, source, labels in zip(targets, batch.sources, maps, strict=True)
         )
-        weights = check_weights(sample_weight, len(batch.samples))
-        counts = ObjectCounts.pooled(tables, batch.repeated(weights.tolist()))
-        return self.sign * self.measure(counts)
+        weights = weights_of(batch, sample_weight)
+        return self.measure(ObjectCounts.pooled(tables, weights))
 
 
 def object_f1(

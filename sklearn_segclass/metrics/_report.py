@@ -10,7 +10,7 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_option
 from sklearn_segclass.io.masks import ColorTable, MaskRules
 from sklearn_segclass.metrics._classes import ClassCounts, ClassPairs, mean_of
-from sklearn_segclass.metrics._tables import compare
+from sklearn_segclass.metrics._tables import compare_classes
 
 ClassNames = Sequence[str] | Mapping[Any, str] | None
 
@@ -66,9 +66,7 @@ def confusion_matrix(
     check_option(normalize, "normalize", (*_SUMMED_AXES, None))
     names = names_by_value(class_names)
     rules = MaskRules(color_table, ignore_label, names)
-    pairs = ClassPairs.of(
-        compare(y_true, y_pred, sample_weight, rules, images, are_classes=True)
-    )
+    pairs = ClassPairs.of(compare_classes(y_true, y_pred, sample_weight, rules, images))
     found = pairs.classes.tolist()
     if labels is None:
         unnamed = [value for value in found if value not in names]
@@ -139,7 +137,7 @@ def classification_report(
     names = names_by_value(class_names)
     rules = MaskRules(color_table, ignore_label, names)
     counts = ClassCounts.of(
-        compare(y_true, y_pred, sample_weight, rules, images, are_classes=True)
+        compare_classes(y_true, y_pred, sample_weight, rules, images)
     )
     return _report_dict(counts, names) if output_dict else report_text(counts, names)
 

@@ -25,20 +25,39 @@ from sklearn_segclass.metrics._scored_image import ScoredImage
 from sklearn_segclass.metrics._tables import Comparison, Prediction, tabulate
 
 
-@dataclass(frozen=True)
-class Scorer:
-    """A measure as `scoring`, under the estimator's orientation, colours and labels."""
+class BaseScorer:
+    """A measure in the form that a search takes as `scoring`: more is better."""
 
     name: str
-    measure: Callable[[list[Comparison]], float]
-    sign: int = 1
+    sign: int
 
     def __repr__(self) -> str:
         return f"{self.name}_scorer"
 
     def __call__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> float:
+        if isinstance(X, Iterator):  # it is needed twice
+            X = check_images(X, reading_of(estimator))
+        return self.sign * self._measured(estimator, X, y, sample_weight)
+
+    def _measured(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, repr=False)
+class Scorer(BaseScorer):
+    """A scorer of maps, under the estimator's orientation, colours and labels."""
+
+    name: str
+    measure: Callable[[list[Comparison]], float]
+    sign: int = 1
+
+    def _measured(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
         batch, maps = predicted_maps(estimator, X)
         targets, sources = batch.targets(y), batch.sources
         step = steps_of(estimator)[-1]
@@ -49,15 +68,12 @@ class Scorer:
             Prediction.on(ScoredImage(source, cache), labels, blank)
             for source, labels in zip(sources, maps, strict=True)
         )
-        comparisons = tabulate(batch, targets, predictions, sample_weight, rules)
-        return self.sign * self.measure(comparisons)
+        return self.measure(tabulate(batch, targets, predictions, sample_weight, rules))
 
 
 def predicted_maps(estimator: Any, X: Any) -> tuple[Batch, list[Array]]:
     """Return the images as the estimator reads them, and its map of each item."""
     reading = reading_of(estimator)
-    if isinstance(X, Iterator):  # it is needed twice
-        X = check_images(X, reading)
     predicted = estimator.predict(X)
     if not is_table(X):
         batch = Batch.of(X, reading)

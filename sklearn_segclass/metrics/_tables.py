@@ -54,9 +54,12 @@ def compare(
     sample_weight: ArrayLike | None,
     rules: MaskRules,
     images: Any = None,
-    are_classes: bool = False,
+    blanks: Sequence[Any] = (),
 ) -> list[Comparison]:
-    """Tabulate a batch or one image, as the measures take them."""
+    """Tabulate a batch or one image, as the measures take them.
+
+    Without `images`, the predicted values in `blanks` mark pixels without data.
+    """
     if is_one_map(y_pred):
         y_true, y_pred = [y_true], [y_pred]
         images = None if images is None else [images]
@@ -65,13 +68,24 @@ def compare(
     if images is None:
         stand_ins = [_stand_in(own, f"image {i}") for i, own in enumerate(y_pred)]
         batch = batch_for(stand_ins, y_pred)
-        # A labeler writes this where there is no data. But 0 is too often an answer.
-        blanks = [rules.unlabelled] if are_classes and rules.ignore_label != 0 else []
         predictions = _without_images(batch, y_pred, blanks)
     else:
         batch = batch_for(images, y_pred)
         predictions = _on_images(batch, y_pred, rules.unlabelled)
     return tabulate(batch, batch.targets(y_true), predictions, sample_weight, rules)
+
+
+def compare_classes(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: ArrayLike | None,
+    rules: MaskRules,
+    images: Any,
+) -> list[Comparison]:
+    """Do the same for masks of classes."""
+    # A labeler writes this where there is no data. But 0 is too often an answer.
+    blanks = [] if rules.ignore_label == 0 else [rules.unlabelled]
+    return compare(y_true, y_pred, sample_weight, rules, images, blanks)
 
 
 def is_one_map(maps: Any) -> bool:
