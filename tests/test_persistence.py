@@ -12,8 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 import sklearn_segclass as sc
 from sklearn_segclass import load_model, persistence, save_model
-from sklearn_segclass.image import reading_of
-from sklearn_segclass.image._levels import rescue_exposure
+from sklearn_segclass.image import reading_of, rescue_exposure
 from tests.helpers import ESTIMATORS
 from tests.model_files.write import probes, restored
 

@@ -13,8 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import sklearn_segclass as sc
 from sklearn_segclass._core.nested import seeded_clone
 from sklearn_segclass.grid.geometry import border_lengths
-from sklearn_segclass.image import MergeTree
-from sklearn_segclass.image._levels import rescue_exposure
+from sklearn_segclass.image import MergeTree, rescue_exposure
 from sklearn_segclass.segmentation.learned._merger import _with_working_labels
 
 THREE = sc.Segmentation([[0, 0, 0]], [[1, 2, 3]])

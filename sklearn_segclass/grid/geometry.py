@@ -1,10 +1,12 @@
 """The places and shapes of regions. Positions are shares of the image's sides."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import for_kernel
+from sklearn_segclass.grid.label_maps import find_cracks, find_edges
 
 
 def position_sums(labels: Array, n_regions: int) -> Array:
@@ -18,6 +20,15 @@ def border_lengths(labels: Array, n_regions: int) -> Array:
     """Return the (n_regions, 3) pixels along the top, the bottom, and the sides."""
     borders = labels[0], labels[-1], np.concatenate([labels[:, 0], labels[:, -1]])
     return np.array([np.bincount(b, minlength=n_regions + 1) for b in borders]).T[1:]
+
+
+def boundary_lengths(labels: Array, n_regions: int) -> csr_array:
+    """Return the (n_regions, n_regions) sides of pixels that two regions share."""
+    pairs, edge_of_crack = find_edges(find_cracks(labels))
+    is_inside = pairs[:, 0] >= 0
+    pairs, lengths = pairs[is_inside], np.bincount(edge_of_crack)[is_inside]
+    ends = pairs.ravel(), pairs[:, ::-1].ravel()
+    return csr_array((lengths.repeat(2), ends), (n_regions, n_regions))
 
 
 def covariances(labels: Array, n_regions: int) -> Array:

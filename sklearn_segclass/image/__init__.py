@@ -21,9 +21,9 @@ from sklearn_segclass.image._drawing import (
     stretched,
     tinted,
 )
+from sklearn_segclass.image._exposure import level_range, rescue_exposure, stretch
 from sklearn_segclass.image._fingerprint import fingerprint
 from sklearn_segclass.image._kept import with_key
-from sklearn_segclass.image._levels import level_range, rescue_exposure, stretch
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.image._step import ImageStep, reading_of, steps_of
 from sklearn_segclass.image._transformer import ImageTransformer, IndexedStep, Stage
@@ -36,8 +36,5 @@ __all__ = [
     "ImageTransformer",
     "MergeTree",
     "Segmentation",
-    "Stage",
-    "TimeSeries",
-    "reading_of",
     "remembered",
 ]

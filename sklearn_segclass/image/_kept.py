@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from sklearn_segclass._core.files import stamp_of
 from sklearn_segclass.image._batch import Item, as_record
 from sklearn_segclass.image._cache import Cache
 from sklearn_segclass.image._fingerprint import fingerprint
 from sklearn_segclass.image._original import Original
+from sklearn_segclass.image._recorded_image import copy_with
 from sklearn_segclass.image._segmentation import Segmentation
 from sklearn_segclass.io import Source
-
-_Part = TypeVar("_Part")
 
 
 def remembered_record(
@@ -37,12 +36,12 @@ def remembered_record(
     result, given = cache.remember(compute, key)
     if result.source.data is given:  # as it is, unless the step swaps the image
         result = _on(result, _original_of(item, result._pixels.original, cache))
-    return _changed(result, _key=key)
+    return copy_with(result, _key=key)
 
 
 def with_key(result: Segmentation, record: Segmentation, *inputs: Any) -> Segmentation:
     """Key what was made of a kept record too cheaply to be worth keeping itself."""
-    return _changed(result, _key=record._key and fingerprint(record, *inputs))
+    return copy_with(result, _key=record._key and fingerprint(record, *inputs))
 
 
 def _original_of(item: Item, kept: Original, cache: Cache) -> Original:
@@ -53,20 +52,13 @@ def _original_of(item: Item, kept: Original, cache: Cache) -> Original:
         source, stamp = item.source, item._pixels.original._stamp
     if source.reading != kept.source.reading:  # the step took other bands
         source = replace(source, reading=kept.source.reading)
-    return _changed(kept, source=source, _stamp=stamp, cache=cache)
+    return copy_with(kept, source=source, _stamp=stamp, cache=cache)
 
 
 def _on(record: Segmentation, original: Original) -> Segmentation:
     base = record.base and _on(record.base, original)
-    return _changed(
+    return copy_with(
         record,
-        _pixels=_changed(record._pixels, original=original),
+        _pixels=copy_with(record._pixels, original=original),
         _regions=record._regions._replace(base=base),
     )
-
-
-def _changed(part: _Part, **attributes: Any) -> _Part:
-    """Return a shallow copy with other attributes."""
-    copy = object.__new__(type(part))
-    vars(copy).update(vars(part) | attributes)
-    return copy

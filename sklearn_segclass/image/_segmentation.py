@@ -14,49 +14,21 @@ from sklearn_segclass._core.angles import angle_mask
 from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_count, sealed
 from sklearn_segclass.grid.enlarge import resize_nearest
-from sklearn_segclass.grid.geometry import position_sums
+from sklearn_segclass.grid.geometry import boundary_lengths, position_sums
 from sklearn_segclass.grid.label_maps import (
     color_codes,
     connected_components,
-    find_cracks,
-    find_edges,
     grid_labels,
     paint,
     renumber,
     renumber_inside,
 )
+from sklearn_segclass.image._recorded_image import RecordedImage, copy_with
+from sklearn_segclass.image._regions import Regions
 from sklearn_segclass.image._tree import MergeTree
 from sklearn_segclass.image._working import WorkingImage
 from sklearn_segclass.io import Source, read_mask
-from sklearn_segclass.io.geo import Place
 from sklearn_segclass.io.masks import check_mask_shape
-from sklearn_segclass.io.rasters import PixelSize
-
-
-class _Regions(NamedTuple):
-    """Regions: a map of their own, or groups of a finer record's, or neither."""
-
-    n: int = 1
-    labels: Array | None = None
-    base: "Segmentation | None" = None
-    groups: Array | None = None  # the label of each region of `base`
-    tree: MergeTree | None = None
-    block_size: int | None = None
-    is_grid: bool = False
-    is_connected: bool = False  # as far as is known
-    has_outside: bool = False
-
-    @classmethod
-    def covering(cls, values: Array) -> "_Regions":
-        """Make a region of each value in an (h, w) map."""
-        labels, n = renumber(values)
-        return cls(n, labels)
-
-    @classmethod
-    def inside(cls, values: Array, outside: Array) -> "_Regions":
-        """Do the same, but for the (h, w) pixels that are `outside`."""
-        labels, n = renumber_inside(values, outside)
-        return cls(n, labels, has_outside=True)
 
 
 class _Features(NamedTuple):
@@ -65,7 +37,7 @@ class _Features(NamedTuple):
     is_angle: Array = np.zeros(0, bool)
 
 
-class Segmentation:
+class Segmentation(RecordedImage):
     """An image, its regions, and what is known about them.
 
     A record is frozen, and its arrays are read-only. Its ``with_`` methods check their
@@ -104,8 +76,7 @@ class Segmentation:
     ([[0, 2, 2, 1]], [1, 2], (1, 4, 5))
     """
 
-    _pixels: WorkingImage
-    _regions: _Regions
+    _regions: Regions
     _features: _Features
     _notes: Mapping[Any, Any]
     _key: bytes | None = None  # under which a cache keeps it
@@ -115,7 +86,7 @@ class Segmentation:
         source = image if isinstance(image, Source) else Source.of(image)
         pixels = WorkingImage.of(source)
         vars(self).update(_pixels=pixels, _features=_Features(), _notes={})
-        regions = _Regions() if labels is None else self._renumbered(labels)
+        regions = Regions() if labels is None else self._renumbered(labels)
         vars(self).update(_regions=regions)
 
     def __repr__(self) -> str:
@@ -148,76 +119,6 @@ class Segmentation:
     def fingerprinted(self) -> Any:
         """Return what a :class:`Cache` tells this record by."""
         return self._key or self.__getstate__()
-
-    @property
-    def source(self) -> Source:
-        """Where the image came from, and how it is read."""
-        return self._pixels.original.source
-
-    @property
-    def name(self) -> str:
-        """What messages call the image: its path, or its place in the batch."""
-        return self.source.name
-
-    @property
-    def shape(self) -> Shape:
-        """The height and width of the image passed, and so of :attr:`labels`."""
-        return self._pixels.original.shape
-
-    @property
-    def working_shape(self) -> Shape:
-        """The height and width at which the steps work."""
-        return self._pixels.shape
-
-    @property
-    def working_source(self) -> Source:
-        """The working image, to be read by windows.
-
-        It is :attr:`source` itself, unless a step has shrunk or filtered the image.
-        """
-        return self._pixels.as_source()
-
-    @property
-    def bands(self) -> Array:
-        """The (h, w, n_bands) values at working size, in their own type."""
-        return sealed(self._pixels.bands)
-
-    @property
-    def n_bands(self) -> int:
-        """The number of :attr:`bands`."""
-        return 3 if self._pixels.is_filtered else self._pixels.original.n_bands
-
-    @property
-    def band_names(self) -> tuple[str, ...] | None:
-        """The names of the :attr:`bands`, if the image gives them."""
-        return self._pixels.band_names
-
-    @property
-    def missing(self) -> Array | None:
-        """The (h, w) working pixels that hold no data, if there are any."""
-        missing = self._pixels.missing
-        return None if missing is None else sealed(missing)
-
-    @property
-    def pixel_size(self) -> PixelSize | None:
-        """The size of a pixel of :attr:`labels`, if it is known."""
-        return self._pixels.original.pixel_size
-
-    @property
-    def place(self) -> Place | None:
-        """Where the image passed lies on the map, if it does."""
-        return self._pixels.original.place
-
-    @property
-    def has_color(self) -> bool:
-        """Whether there is an :attr:`image`: at most three bands, none missing."""
-        return self._pixels.has_color
-
-    @property
-    def image(self) -> Array:
-        """The uint8 (h, w, 3) colours at working size; an error if there are none."""
-        self._require_plane()
-        return sealed(self._pixels.image)
 
     @property
     def n_regions(self) -> int:
@@ -286,7 +187,7 @@ class Segmentation:
     def working_labels(self) -> Array:
         """The int32 labels, 1..n without gaps and 0 outside, at working size."""
         labels = self._regions.labels
-        grouping = self._grouping()
+        grouping = self._regions.grouping()
         if grouping:
             parts, groups = grouping
             labels = paint(parts.working_labels, groups)
@@ -305,7 +206,7 @@ class Segmentation:
         that boundaries can follow its edges; if it has changed, that is an error.
         """
         is_shrunk = self._pixels.is_shrunk
-        grouping = self._grouping()
+        grouping = self._regions.grouping()
         if grouping:
             parts, groups = grouping
             return paint(parts.labels if is_shrunk else parts.working_labels, groups)
@@ -324,11 +225,7 @@ class Segmentation:
     def adjacency(self) -> csr_array:
         """The symmetric sparse array of boundary lengths, in working pixels."""
         self._require_plane()
-        pairs, edge_of_crack = find_edges(find_cracks(self.working_labels))
-        is_inside = pairs[:, 0] >= 0
-        pairs, lengths = pairs[is_inside], np.bincount(edge_of_crack)[is_inside]
-        ends = pairs.ravel(), pairs[:, ::-1].ravel()
-        return csr_array((lengths.repeat(2), ends), (self.n_regions, self.n_regions))
+        return boundary_lengths(self.working_labels, self.n_regions)
 
     def cut(
         self, n_regions: int | None = None, *, threshold: float | None = None
@@ -369,14 +266,7 @@ class Segmentation:
             boundary with the outside never disappears, and is infinite.
         """
         leaves, tree = self._hierarchy()
-        cracks = find_cracks(leaves.labels)
-        edges = find_edges(cracks)
-        is_inside = edges.regions[:, 0] >= 0
-        heights = np.full(len(is_inside), np.inf, np.float32)
-        heights[is_inside] = tree.joining_heights(edges.regions[is_inside])
-        strength = np.zeros(self.shape, np.float32)
-        np.maximum.at(strength.ravel(), cracks.place // 2, heights[edges.of_crack])
-        return strength
+        return tree.boundary_strength(leaves.labels)
 
     def components(self) -> Self:
         """Split into 4-connected parts: of the regions or, if bare, of equal colour."""
@@ -389,11 +279,11 @@ class Segmentation:
             labels, n = renumber_inside(labels, self.working_labels == 0)
         if n == self.n_regions:
             return self
-        return self._with(self._alike(n, labels))
+        return self._with(self._alike(n, labels=labels))
 
     def detached(self) -> Self:
         """Return the same regions, without the finer ones that they came from."""
-        return self._with(self._alike(self.n_regions, self.working_labels))
+        return self._with(self._alike(self.n_regions, labels=self.working_labels))
 
     def shrunk(self, shape: Shape) -> Self:
         """Average all bands down to a smaller working size, keeping the regions."""
@@ -407,7 +297,7 @@ class Segmentation:
 
     def as_measured(self) -> Self:
         """Return the same record, whose regions later steps describe by its bands."""
-        return self._with(self._regions, _features=self._features, _is_measured=True)
+        return self._changed(_is_measured=True)
 
     def with_bands(self, bands: Sequence[int | str]) -> Self:
         """Read other bands of the image passed, from 0 or by name. The regions stay."""
@@ -415,8 +305,7 @@ class Segmentation:
         pixels = WorkingImage.of(self.source.with_reading(bands=bands))
         if self._pixels.is_shrunk:
             pixels = pixels.shrunk(self.working_shape)
-        kept = {"_features": self._features, "_notes": {}}
-        return self._with(self._regions, _pixels=pixels, **kept)
+        return self._changed(_pixels=pixels, _notes={})
 
     def with_image(self, image: ArrayLike) -> Self:
         """Swap all bands for a filtered or smaller RGB image, keeping the regions."""
@@ -448,7 +337,7 @@ class Segmentation:
         outside = values == 0
         if self.missing is not None:
             outside |= self.missing
-        return self._with(_Regions.inside(values, outside))
+        return self._with(Regions.of(values, outside))
 
     def with_components(self, values: ArrayLike) -> Self:
         """Return the 4-connected areas of equal value in a map of working size."""
@@ -457,9 +346,9 @@ class Segmentation:
             values = renumber(values)[0]
         blank = self._blank()
         if blank is not None:
-            return self._with(_Regions.inside(values, blank)).components()
+            return self._with(Regions.of(values, blank)).components()
         labels, n = connected_components(values)
-        return self._with(_Regions(n, labels, is_connected=True))
+        return self._with(Regions(n, labels, is_connected=True))
 
     def with_connected(self, labels: Array) -> Self:
         """Take over int32 labels that number connected regions 1..n, and 0 outside.
@@ -467,7 +356,7 @@ class Segmentation:
         It is for large maps: they are neither copied nor checked, but for their shape.
         """
         check_mask_shape(labels.shape, self.working_shape, self.name)
-        regions = _Regions(int(labels.max()), labels, is_connected=True)
+        regions = Regions(int(labels.max()), labels, is_connected=True)
         return self._with(regions._replace(has_outside=not labels.min()))
 
     def to_frame(self) -> Any:
@@ -489,9 +378,9 @@ class Segmentation:
         check_count(size, "size")
         self._require_plane()
         labels = grid_labels(self.working_shape, size)
-        grid = _Regions(int(labels[-1, -1]), labels, is_connected=True)
+        grid = Regions(int(labels[-1, -1]), labels, is_connected=True)
         if self.has_outside:
-            grid = _Regions.inside(labels, self.working_labels == 0)
+            grid = Regions.of(labels, self.working_labels == 0)
         return self._with(grid._replace(block_size=int(size), is_grid=True))
 
     def with_groups(self, groups: ArrayLike) -> Self:
@@ -509,8 +398,8 @@ class Segmentation:
                 f"groups must give each of the {self.n_regions} regions a label from "
                 "1..n, without gaps."
             )
-        regions = self._alike(int(groups.max()))
-        return self._with(regions._replace(base=self, groups=groups.astype(np.int32)))
+        groups = groups.astype(np.int32)
+        return self._with(self._alike(int(groups.max()), base=self, groups=groups))
 
     def with_tree(self, tree: MergeTree, n_regions: int) -> Self:
         """Join regions in the order of a tree that has them as its leaves."""
@@ -530,48 +419,37 @@ class Segmentation:
         if table.dtype.kind not in "biuf":
             table = table.astype(float)
         is_angle = angle_mask(circular_features, len(names), names)
-        return self._with(
-            self._regions, _features=_Features(table, tuple(names), is_angle)
-        )
+        return self._changed(_features=_Features(table, tuple(names), is_angle))
 
     def with_notes(self, notes: Mapping[Any, Any]) -> Self:
         """Return the same record with other :attr:`notes`. A pickle leaves them out."""
         base = self.base and self.base.with_notes(notes)
         regions = self._regions._replace(base=base)
-        return self._with(regions, _features=self._features, _notes=dict(notes))
+        return self._changed(_regions=regions, _notes=dict(notes))
 
-    def _with(self, regions: _Regions, **others: Any) -> Self:
-        derived = object.__new__(type(self))
-        changed = {"_regions": regions, "_features": _Features(), "_key": None}
-        changed |= others
-        vars(derived).update(vars(self) | changed)
-        return derived
+    def _changed(self, **parts: Any) -> Self:
+        """Return a record with other parts, which no cache knows yet."""
+        return copy_with(self, _key=None, **parts)
 
-    def _alike(self, n: int, labels: Array | None = None) -> _Regions:
+    def _with(self, regions: Regions) -> Self:
+        """Return a record with other regions, and so without features."""
+        return self._changed(_regions=regions, _features=_Features())
+
+    def _alike(self, n: int, **fields: Any) -> Regions:
         """Return other regions on the same grid of blocks, with the same outside."""
-        regions = _Regions(n, labels, block_size=self.block_size)
-        return regions._replace(has_outside=self.has_outside)
+        return Regions(
+            n, block_size=self.block_size, has_outside=self.has_outside, **fields
+        )
 
     def _on(self, pixels: WorkingImage) -> Self:
         """Bring the regions onto another working image."""
-        regions = _Regions()
+        regions = Regions()
         if not self.is_bare:
             labels = resize_nearest(self.working_labels, pixels.shape)
-            if self.has_outside:
-                regions = _Regions.inside(labels, labels == 0)
-            else:
-                regions = _Regions.covering(labels)
+            regions = Regions.of(labels, labels == 0 if self.has_outside else None)
             if pixels.shape == self.working_shape:
                 regions = regions._replace(block_size=self.block_size)
-        return self._with(regions, _pixels=pixels, _notes={})
-
-    def _require_plane(self) -> None:
-        if len(self.shape) == 3:
-            raise ValueError(f"{self.name} is a stack, and this needs a flat image.")
-
-    def _blank(self) -> Array | None:
-        """Return the missing working pixels, unless they have been filled in white."""
-        return None if self._pixels.original.has_color else self._pixels.missing
+        return self._with(regions)._changed(_pixels=pixels, _notes={})
 
     def _enlarged(self, labels: Array) -> Array:
         """Bring (h, w) labels to the size of the image passed."""
@@ -585,28 +463,13 @@ class Segmentation:
             labels[original.missing] = 0
         return labels
 
-    def _grouping(self) -> "tuple[Segmentation, Array] | None":
-        """Return the finest record below this one, and its regions' labels here."""
-        base, groups = self._regions.base, self._regions.groups
-        if base is None or groups is None:
-            return None
-        below = base._grouping()
-        if below is None:
-            return base, groups
-        finest, finer_groups = below
-        return finest, groups[finer_groups - 1]
-
     def _checked_map(self, labels: ArrayLike) -> Array:
         values = read_mask(labels, name=f"the label map of {self.name}")
         check_mask_shape(values.shape, self.working_shape, self.name)
         return values
 
-    def _renumbered(self, labels: ArrayLike) -> _Regions:
-        values = self._checked_map(labels)
-        blank = self._blank()
-        if blank is not None:
-            return _Regions.inside(values, blank)
-        return _Regions.covering(values)
+    def _renumbered(self, labels: ArrayLike) -> Regions:
+        return Regions.of(self._checked_map(labels), self._blank())
 
     def _hierarchy(self) -> tuple[Self, MergeTree]:
         if self._regions.tree is None or not isinstance(self.base, type(self)):
@@ -622,6 +485,5 @@ class Segmentation:
                 f"This tree gives from 1 to {tree.n_leaves} regions; "
                 f"got n_regions={n_regions!r}."
             )
-        regions = self._alike(int(n_regions))
-        groups = tree.groups(regions.n)
-        return self._with(regions._replace(base=self, groups=groups, tree=tree))
+        n = int(n_regions)
+        return self._with(self._alike(n, base=self, groups=tree.groups(n), tree=tree))

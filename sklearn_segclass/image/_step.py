@@ -22,14 +22,18 @@ from sklearn_segclass.image._batch import (
     is_table,
     refuse_stacks,
 )
-from sklearn_segclass.image._cache import Cache, remembered
+from sklearn_segclass.image._cache import Cache
 from sklearn_segclass.image._fingerprint import step_key
 from sklearn_segclass.image._memoized import FileWatch, is_memoized
 from sklearn_segclass.image._named_bands import first_band_names, with_named_bands
+from sklearn_segclass.image._survey import (
+    color_extent,
+    states_other_axes,
+    states_other_size,
+)
 from sklearn_segclass.image._tables import table_range, unflatten
 from sklearn_segclass.io import PixelSize, Reading, Source
-from sklearn_segclass.io.masks import each_map
-from sklearn_segclass.io.rasters import MOST_COLOR_BANDS, Extent, kind_of, learn_levels
+from sklearn_segclass.io.rasters import kind_of, learn_levels
 
 _Result = TypeVar("_Result")
 _LEARNT_FROM_X = (
@@ -189,12 +193,12 @@ class ImageStep(Estimator):
         batch = self._batch_of(X, reset=True)
         if self.pixel_size is not None:
             size = PixelSize.of(self.pixel_size)
-            if not any(_states_other_size(source, size) for source in batch.sources):
+            if not any(states_other_size(source, size) for source in batch.sources):
                 self.assumed_pixel_size_ = tuple(size)
-        if self.axes is not None and not any(map(_states_other_axes, batch.sources)):
+        if self.axes is not None and not any(map(states_other_axes, batch.sources)):
             self.assumed_axes_ = self.axes
         if is_memoized():
-            self._files = FileWatch(self._inputs(batch, y))
+            self._files = FileWatch.over(self, batch, y)
         if y is not None:
             check_mask_sizes(batch, y)
         if self.works_on_color:
@@ -202,21 +206,13 @@ class ImageStep(Estimator):
         self.learn(batch, y)
         return batch
 
-    def _inputs(self, batch: Batch, y: Any) -> list[Any]:
-        """Return all that `fit` is given and that might be a path."""
-        targets = [] if y is None else batch.targets(y)
-        return [
-            *(item.data for item in batch.items if isinstance(item, Source)),
-            *(mask for target in targets for mask in each_map(target)),
-            *self.get_params(deep=False).values(),
-        ]
-
     def _with_learnt_levels(self, batch: Batch) -> Batch:
         unread = [item for item in batch.items if isinstance(item, Source)]
         deep = [source for source in unread if kind_of(source.header.dtype)]
-        measure = _extent_if_color if self.takes_any_bands else Source.extent
-        measure_once = functools.partial(_once, self.cache, measure)
-        levels = learn_levels(filter(None, self.map_items(measure_once, deep)))
+        measure = functools.partial(
+            color_extent, takes_any_bands=self.takes_any_bands, cache=self.cache
+        )
+        levels = learn_levels(filter(None, self.map_items(measure, deep)))
         if not levels:
             return batch
         self.levels_ = levels
@@ -278,37 +274,6 @@ def reading_of(model: Any) -> Reading:
         axes=first.axes,
         assumes_axes=first.axes == getattr(first, "assumed_axes_", ""),
     )
-
-
-def _states_other_axes(source: Source) -> bool:
-    as_stated = source.with_reading(assumes_axes=True, frame=None)
-    with source.open() as image, as_stated.open() as own:
-        return (image.shape, image.n_frames) != (own.shape, own.n_frames)
-
-
-def _states_other_size(source: Source, size: PixelSize) -> bool:
-    with source.with_reading(pixel_size=None).open() as image:
-        own = image.pixel_size
-    if own is None:
-        return False
-    return not np.allclose(own.in_metres() or 0, size.in_metres() or 0, 0.01, atol=0)
-
-
-def _extent_if_color(source: Source) -> Extent | None:
-    """Return what an image's RGB view must span, if it could have one."""
-    with source.open(shown=True) as image:
-        if image.n_bands > MOST_COLOR_BANDS or kind_of(image.dtype) is None:
-            return None
-    extent = source.with_reading(fills_missing=True).extent()
-    if extent is None and source.read().missing is not None:
-        raise ValueError(f"{source.name} contains NaN or no data in every pixel.")
-    return extent
-
-
-def _once(
-    cache: Cache | None, measure: Callable[[Source], _Result], source: Source
-) -> _Result:
-    return remembered(cache, functools.partial(measure, source), measure, source)
 
 
 def _is_range(ends: Any) -> bool:

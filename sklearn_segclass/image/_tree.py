@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.sets import sets_joined_by
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.grid.label_maps import find_cracks, find_edges
 
 
 class MergeTree(NamedTuple):
@@ -65,6 +66,17 @@ class MergeTree(NamedTuple):
         """Return each leaf's label, from 1, at the level with `n_regions` regions."""
         made = self.merges[: self.n_leaves - n_regions]
         return 1 + sets_joined_by(made, self.n_leaves)
+
+    def boundary_strength(self, leaves: Array) -> Array:
+        """Mark each boundary in the (h, w) map of the leaves with its height."""
+        cracks = find_cracks(leaves)
+        edges = find_edges(cracks)
+        is_inside = edges.regions[:, 0] >= 0
+        heights = np.full(len(is_inside), np.inf, np.float32)
+        heights[is_inside] = self.joining_heights(edges.regions[is_inside])
+        strength = np.zeros(leaves.shape, np.float32)
+        np.maximum.at(strength.ravel(), cracks.place // 2, heights[edges.of_crack])
+        return strength
 
     def joining_heights(self, pairs: Array) -> Array:
         """Return the height at which each of (n, 2) different leaves are joined."""
