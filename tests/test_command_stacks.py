@@ -253,14 +253,14 @@ def test_blank_frames_are_not_learnt_and_scoring_asks(segclass):
 GRID = rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)
 
 
-def joined_on_map(folder, frames, grid=GRID):
+def joined_on_map(folder, frames, grid=GRID, along="T"):
     for t, frame in enumerate(frames):
         with rasterio.open(
             f"{folder}/a_t{t}.tif", "w", "GTiff", *frame.shape[::-1], 1,
             "EPSG:32633", grid, frame.dtype,
         ) as file:  # fmt: skip
             file.write(frame, 1)
-    return sc.Joined(f"{folder}/a_t*.tif", along="T")
+    return sc.Joined(f"{folder}/a_t*.tif", along=along)
 
 
 def test_joined_time_points_keep_their_place(segclass, model):
@@ -291,6 +291,39 @@ def test_joined_masks_are_placed_on_joined_time_points():
     for frame, disks in zip(frames, DISKS, strict=True):
         found = MaskRules().read(mask, frame, disks.shape)
         assert_array_equal(found, np.where(X[0] < 5, -1, disks))
+
+
+def test_joined_planes_keep_their_place(segclass, model):
+    joined = joined_on_map("in", glowing(BALLS), along="Z")
+    with Source.of(joined).open() as image:
+        assert (image.place.transform, image.pixel_size) == (GRID, None)
+    run = "label", "in", "-o", "out", "--model", model, "--join", "Z=_t"
+    assert segclass(*run, "--object-class", "ball")[0] == 0
+    for name in "a", "a.objects":
+        for page in 1, len(BALLS):
+            with rasterio.open(f"GTIFF_DIR:{page}:out/{name}.tif") as file:
+                assert (file.crs, file.transform) == ("EPSG:32633", GRID)
+
+
+def test_joined_masks_are_placed_on_joined_planes():
+    stack = Source.of(joined_on_map("in", glowing(BALLS), along="Z"))
+    for shift in 0, 5:
+        grid = GRID * rasterio.Affine.translation(shift, 0)
+        mask = joined_on_map("masks", np.roll(BALLS, -shift, 2).astype("u1"), grid, "Z")
+        found = MaskRules().read(mask, stack, BALLS.shape)
+        assert_array_equal(found, np.where(shift > X, -1, BALLS))
+
+
+def test_joined_planes_keep_their_missing_pixels():
+    joined = joined_on_map("in", glowing(BALLS), along="Z")
+    for path, balls in zip(joined.paths, BALLS, strict=True):
+        with rasterio.open(path, "r+") as file:
+            file.write_mask(~balls)
+    assert_array_equal(sc.read_samples(joined).missing, BALLS)
+    with rasterio.open(joined.paths[1], "r+") as file:
+        file.nodata = 7
+    with pytest.raises(ValueError, match=r"no-data value of .*a_t1"):
+        sc.read_samples(joined)
 
 
 def test_a_missing_file_is_not_joined_over(segclass, model):

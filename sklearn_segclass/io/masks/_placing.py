@@ -79,12 +79,12 @@ def placed(mask: Raster, image: Source, name: str) -> Raster:
         return mask
     own = dataclasses.replace(mask.place, crs=mask.place.crs or frame.place.crs)
     target = dataclasses.replace(frame.place, crs=frame.place.crs or own.crs)
-    is_aligned = mask.shape[:2] == frame.shape and own == target
+    is_aligned = mask.shape[-3:-1] == frame.shape[-2:] and own == target
     if is_aligned and not (any(frame.turn) and own.has_coordinates):
         return mask
     warped = _Warped(mask, own, frame, target)
     try:
-        reach = warped.reach(whole(frame.shape))
+        reach = warped.reach(whole(frame.shape[-2:]))
     except Exception as error:  # GDAL has many kinds
         raise ValueError(f"{name} cannot be placed on {image.name}: {error}") from error
     if _is_empty(reach):
@@ -98,7 +98,9 @@ class _Warped(OnImage):
     def __init__(self, mask: Raster, own: Place, frame: Frame, target: Place) -> None:
         super().__init__(frame)
         self._mask, self._own, self._target = mask, own, target
-        self.shape, self.dtype = (*frame.shape, mask.shape[2]), mask.dtype
+        *depth, height, width, n_samples = mask.shape
+        self._plane = height, width
+        self.shape, self.dtype = (*depth, *frame.shape[-2:], n_samples), mask.dtype
         self.layout = mask.layout  # for its time points
         self.palette, self.alpha, self.no_data = mask.palette, mask.alpha, mask.no_data
 
@@ -106,7 +108,7 @@ class _Warped(OnImage):
         """Return the window of the mask that covers one of the image."""
         spans = []
         points = self._in_mask(*points_across(window))
-        for along, side in zip(points, self._mask.shape, strict=False):
+        for along, side in zip(points, self._plane, strict=True):
             ends = np.floor([along.min(), along.max() + 1]).clip(0, side)
             spans.append(slice(*ends.astype(int).tolist()))
         return spans[0], spans[1]
@@ -121,9 +123,19 @@ class _Warped(OnImage):
         return np.nan_to_num(self._own.to_pixels(x, y)[::-1], nan=-1)
 
     def _make(self, window: Window) -> tuple[Array, Array]:
-        shape = shape_of(window)
+        if len(window) == 2:
+            return self._make_plane((), window)
+        depths = range(window[0].start, window[0].stop)
+        planes = [self._make_plane((slice(z, z + 1),), window[1:]) for z in depths]
+        values, missing = zip(*planes, strict=True)
+        return np.stack(values), np.stack(missing)
+
+    def _make_plane(self, depth: Window, window: Window) -> tuple[Array, Array]:
+        """Make the rows and columns of one plane, which lies at `depth` in a stack."""
+        shape, n_samples = shape_of(window), self.shape[-1]
         # Gaps get a value that the mask has, so that they bring in no other colour.
-        values = np.tile(self._mask.read(whole((1, 1))), (*shape, 1))
+        first = self._mask.read(depth + whole((1, 1)))
+        values = np.tile(first.reshape(n_samples), (*shape, 1))
         missing = np.ones(shape, bool)
         n_read = np.prod(shape_of(self.reach(window)), dtype=float)
         side = int(np.sqrt(missing.size * _LARGEST_READ / max(n_read, 1))) + 1
@@ -133,15 +145,16 @@ class _Warped(OnImage):
             source = self.reach(target)
             if _is_empty(source):
                 continue
-            source = grown(source, 2, self._mask.shape)
-            covered, rows, columns = self._nearest(source, target)
-            values[part][covered] = self._mask.read(source)[rows, columns]
-            gaps = self._mask.read_missing(source)
-            missing[part][covered] = False if gaps is None else gaps[rows, columns]
+            source = grown(source, 2, self._plane)
+            covered, nearest = self._nearest(source, target)
+            stored = self._mask.read(depth + source).reshape(-1, n_samples)
+            values[part][covered] = stored[nearest]
+            gaps = self._mask.read_missing(depth + source)
+            missing[part][covered] = False if gaps is None else gaps.ravel()[nearest]
         return values, missing
 
-    def _nearest(self, source: Window, target: Window) -> tuple[Array, Array, Array]:
-        """Return which (h, w) pixels lie in `source`, and their rows and columns."""
+    def _nearest(self, source: Window, target: Window) -> tuple[Array, Array]:
+        """Return which (h, w) pixels lie in `source`, and their flat indices there."""
         (knot_rows, down), (knot_columns, across) = map(_interpolation, target)
         knots = self._in_mask(*map(np.ravel, np.meshgrid(knot_columns, knot_rows)))
         knots = knots.reshape(2, len(knot_rows), len(knot_columns))
@@ -149,7 +162,7 @@ class _Warped(OnImage):
         rows, columns = places[0] - source[0].start, places[1] - source[1].start
         height, width = shape_of(source)
         covered = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-        return covered, rows[covered].astype(int), columns[covered].astype(int)
+        return covered, (rows[covered] * width + columns[covered]).astype(int)
 
 
 def _interpolation(span: slice) -> tuple[Array, Array]:

@@ -1,13 +1,14 @@
 """The raster of files that are joined as channels, planes or time points."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.grid.windows import shape_of, whole
 from sklearn_segclass.io.rasters._axes import Layout, Picking
 from sklearn_segclass.io.rasters._band_names import true_names
 from sklearn_segclass.io.rasters._names import name_of
@@ -17,10 +18,10 @@ from sklearn_segclass.io.rasters._unpacking import Unpacked
 
 OpenPart = Callable[[Any, Picking], contextlib.AbstractContextManager[Raster]]
 
-_OF_VALUES = (
+_SHARED = (
     "dtype", "alpha", "alpha_band", "palette", "has_lookup_table", "full_scale",
     "white_is_zero", "no_data", "band_names", "calibration", "is_calibrated",
-    "pixel_size",
+    "pixel_size", "place", "is_keyed",
 )  # fmt: skip
 
 
@@ -38,7 +39,7 @@ def joined_raster(
     layout = _layout_with(first, joined, picking)
     part = joined.parts[picking.frame or 0]
     frame = stack.enter_context(open_part(part, of_part)) if picking.frame else first
-    _check_alike(frame, first, part, joined)
+    _check_alike(frame, _traits(first, "T"), part, joined)
     return _Frame(frame, layout)
 
 
@@ -48,7 +49,6 @@ class _Frame(Raster):
     def __init__(self, part: Raster, layout: Layout) -> None:
         _take_over(self, part)
         self._part, self.layout, self.shape = part, layout, part.shape
-        self.place = part.place
 
     def read(self, window: Window) -> Array:
         return self._part.read(window)
@@ -68,13 +68,20 @@ class _Planes(Raster):
 
     def __init__(self, joined: Joined, picking: Picking, open_part: OpenPart) -> None:
         self._joined, self._picking, self._open = joined, picking, open_part
-        with open_part(joined.parts[0], picking) as self._first:
-            _take_over(self, self._first)
-            self.layout = _layout_with(self._first, joined, picking)
+        with open_part(joined.parts[0], picking) as first:
+            _take_over(self, first)
+            self.layout = _layout_with(first, joined, picking)
+            self._traits, self._has_masks = _traits(first, "Z"), _has_mask(first)
         self.shape = self.layout.shape
 
     def read(self, window: Window) -> Array:
         return self._unpacked.read(window, self._decoded)
+
+    def read_missing(self, window: Window) -> Array | None:
+        if not self._has_masks:
+            return None
+        masks = [plane.read_missing(window[-2:]) for plane in self._planes(window)]
+        return np.reshape(np.array(masks), shape_of(window))
 
     def is_lossy(self) -> bool:
         with self._open(self._joined.parts[0], self._picking) as first:
@@ -85,12 +92,16 @@ class _Planes(Raster):
         return Unpacked(self.shape, self.dtype, n_rows=self.shape[-3])
 
     def _decoded(self, window: Window) -> Array:
-        is_stack, planes = len(window) == 3, []
-        for part in self._joined.parts[window[0] if is_stack else slice(1)]:
+        planes = [plane.read(window[-2:]) for plane in self._planes(window)]
+        return np.stack(planes) if len(window) == 3 else planes[0]
+
+    def _planes(self, window: Window) -> Iterator[Raster]:
+        """Open the files that a window reaches, one after the other."""
+        depths = window[0] if len(window) == 3 else slice(1)
+        for part in self._joined.parts[depths]:
             with self._open(part, self._picking) as plane:
-                _check_alike(plane, self._first, part, self._joined)
-                planes.append(plane.read(window[-2:]))
-        return np.stack(planes) if is_stack else planes[0]
+                _check_alike(plane, self._traits, part, self._joined)
+                yield plane
 
 
 class _Channels(Raster):
@@ -99,7 +110,7 @@ class _Channels(Raster):
     def __init__(self, joined: Joined, parts: list[Raster]) -> None:
         first, self._parts = parts[0], parts
         for part, file in zip(parts, joined.parts, strict=True):
-            _check_alike(part, first, file, joined)
+            _check_alike(part, _traits(first, "C"), file, joined)
             if part.palette is not None and not part.has_lookup_table:
                 raise ValueError(
                     f"{joined.name} cannot be joined: {name_of(file, '')} has a "
@@ -142,7 +153,7 @@ class _Channels(Raster):
 
 
 def _take_over(raster: Raster, part: Raster) -> None:
-    for name in _OF_VALUES:
+    for name in _SHARED:
         setattr(raster, name, getattr(part, name))
 
 
@@ -167,8 +178,9 @@ def _layout_with(part: Raster, joined: Joined, picking: Picking) -> Layout:
     return Layout.of("TZYXC", tuple(lengths), joined.name, Picking(frame=picking.frame))
 
 
-def _check_alike(part: Raster, first: Raster, file: Any, joined: Joined) -> None:
-    expected = _traits(first, joined.along)
+def _check_alike(
+    part: Raster, expected: dict[str, Any], file: Any, joined: Joined
+) -> None:
     for trait, found in _traits(part, joined.along).items():
         if found != expected[trait]:
             raise ValueError(
@@ -192,4 +204,12 @@ def _traits(raster: Raster, along: str) -> dict[str, Any]:
         traits["order of the bands"] = raster.band_names if n_samples > 1 else None
         traits["type"] = raster.dtype.name
         traits["scale and offset"] = raster.calibration
+    if along == "Z":
+        traits["no-data value"] = str(raster.no_data)  # as NaN is unequal to itself
+        traits["mask of missing pixels"] = "present" if _has_mask(raster) else "absent"
     return traits
+
+
+def _has_mask(raster: Raster) -> bool:
+    corner = whole((1,) * (len(raster.shape) - 1))
+    return raster.read_missing(corner) is not None

@@ -315,7 +315,8 @@ def _size_on_the_ground(raster: Raster) -> PixelSize | None:
     """Measure the middle pixel. The height is square to the width, even if sheared."""
     if raster.place is None:
         return None
-    steps = raster.place.ground_steps(raster.shape[1] / 2, raster.shape[0] / 2)
+    n_rows, n_columns = raster.shape[-3:-1]
+    steps = raster.place.ground_steps(n_columns / 2, n_rows / 2)
     if steps is None:
         return None
     (down_east, right_east), (down_north, right_north) = steps[0].tolist()
