@@ -1,6 +1,7 @@
 """Labelling a page tile by tile, beginning where the user looks."""
 
 import copy
+import functools
 import math
 from collections.abc import Iterator
 
@@ -94,8 +95,9 @@ def tiles_for(page: Page) -> tuple[list[Window], list[Window]]:
     n_pixels = np.cumsum([math.prod(shape_of(tile)) for tile in tiles])
     n_near = int(n_pixels.searchsorted(_NEAR_PIXELS, "right"))
     n_seen = sum(overlap(tile, view) for tile in tiles)
-    fewer, more = sorted([n_near, n_seen])
-    return tiles[:fewer], tiles[fewer:more]
+    if n_seen > n_near:
+        return tiles[:n_near], tiles[n_near:n_seen]
+    return tiles[:n_seen], tiles[n_seen:n_near]
 
 
 def overlap(one: Window, other: Window) -> bool:
@@ -123,6 +125,7 @@ def _corner(window: Window) -> tuple[int, ...]:
 
 def _doubt_of(probabilities: Array) -> Array:
     """Return bytes that are 0 where one class is certain, and 255 at evens or less."""
-    best = np.maximum.reduce(list(np.moveaxis(probabilities, -1, 0)))
+    planes = np.moveaxis(probabilities, -1, 0)
+    best = functools.reduce(np.maximum, planes)  # `max` is slow along a short axis
     doubt: Array = (510 * (1 - best)).clip(0, 255).astype(np.uint8)
     return doubt

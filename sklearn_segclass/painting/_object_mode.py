@@ -32,7 +32,7 @@ class ObjectMode(ModelMode):
         self.masks = Masks(project, "objects", np.int32, are_strokes=False)
         self._learnt_path = project.folder / "learnt-objects.model"
         self._model: Pipeline | None = None
-        self._finder = self._model  # the one that was last shown
+        self._shown_model: Pipeline | None = None  # whose objects were last found
         self._learnt_edition = 0
 
     def open(self, name: str, run: Run) -> Page:
@@ -51,7 +51,7 @@ class ObjectMode(ModelMode):
 
     def is_outdated(self, name: str) -> bool:
         """Tell whether the open image shows the objects of an earlier network."""
-        return self._finder is not self._model and not self.is_corrected(name)
+        return self._shown_model is not self._model and not self.is_corrected(name)
 
     def catch_up(self, page: Page, run: Run) -> None:
         n_objects = len(page.marks.values())
@@ -110,7 +110,7 @@ class ObjectMode(ModelMode):
 
     def _find_objects(self, page: Page, run: Run) -> None:
         run.call(run.listener.advise, "Finding the objects…")
-        self._finder = self._model
+        self._shown_model = self._model
         segmenter = self._current()[-1]
         for time in page.picture.times():
             frame = page.picture.frame_at(time)

@@ -66,7 +66,7 @@ class Picture:
     def channels(self) -> list["Channel"]:
         """Return the layers that show it: one in colour, or one for each band."""
         bands, missing, _ = self.plane(self.first_plane())
-        step = -(-max(self.shape[-2:]) // _SAMPLE_SIDE)
+        step = math.ceil(max(self.shape[-2:]) / _SAMPLE_SIDE)
         sample = bands[::step, ::step]
         if missing is not None:
             sample = sample[~missing[::step, ::step]]
@@ -118,7 +118,12 @@ class _Bands(Sliced):
 
 
 def _limits_of(sample: Array) -> tuple[float, float]:
-    low, high = np.percentile(sample, _LIMITS).tolist() if sample.size else (0, 0)
-    if low == high and sample.size:
+    """Return the values to show as black and as white. They always differ."""
+    if not sample.size:
+        return 0, 1
+    low, high = np.percentile(sample, _LIMITS).tolist()
+    if low == high:
         low, high = float(sample.min()), float(sample.max())
-    return low, high if high > low else low + max(abs(low), 1)
+    if low == high:
+        high += max(abs(low), 1)
+    return low, high

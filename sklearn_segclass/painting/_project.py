@@ -63,7 +63,8 @@ class Project:
     ) -> None:
         if images and _is_project(images) and not folder:
             images, folder = None, images
-        images = images and Path(os.path.abspath(images))
+        if images:
+            images = Path(os.path.abspath(images))
         self.folder = Path(os.path.abspath(folder or _usual_folder(images)))
         self.files = Files(self.folder)
         self.state = self._read_state()
@@ -135,7 +136,9 @@ class Project:
             return {}
         try:
             state = dict(json.loads(path.read_bytes()))
-            Path(state["images"]), _reading_of(state["reading"])
+            # Only to raise here, and not later, if either is malformed.
+            Path(state["images"])
+            _reading_of(state["reading"])
             is_too_new = state["format"] > _FORMAT
         except (ValueError, TypeError, KeyError):
             raise ValueError(

@@ -67,7 +67,12 @@ class Run:
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Have the drawing thread make a call, unless the job is stopped by then."""
-        self._post(lambda: self.should_stop() or function(*arguments))
+
+        def call_if_wanted() -> None:
+            if not self.should_stop():
+                function(*arguments)
+
+        self._post(call_if_wanted)
 
 
 class Worker:
