@@ -106,7 +106,9 @@ def _numbered_pairs(graph: AtomGraph) -> csr_array:
     rows = np.concatenate([first, second, atoms], dtype=np.int32)
     columns = np.concatenate([second, first, atoms], dtype=np.int32)
     entries = np.concatenate([numbers, numbers, np.full_like(atoms, -1)])
-    return csr_array((entries, (rows, columns)))
+    pairs = csr_array((entries, (rows, columns)))
+    pairs.sort_indices()  # or a solver would, in the indices that all matrices share
+    return pairs
 
 
 def _filled(pairs: csr_array, values: Array) -> csr_array:
