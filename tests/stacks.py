@@ -22,7 +22,10 @@ def save_zarr(path, values, axes, scale, version="0.5", channels=(), chunks="aut
     datasets = []
     for level in range(2):
         own = values[..., :: 2**level, :: 2**level]
-        group.create_array(f"s{level}", data=np.array(own), chunks=chunks)
+        array = group.create_array(
+            f"s{level}", shape=own.shape, dtype=own.dtype, chunks=chunks
+        )
+        array[:] = own
         sides = [*scale[:-2], *(side * 2**level for side in scale[-2:])]
         shift = [7.0 * (KINDS[axis] == "space") for axis in axes]
         steps = [

@@ -8,10 +8,11 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import basic_indices
+from numpy.testing import assert_array_equal
 from PIL import Image
 from skimage.data import coins
 
-from sklearn_segclass import load_model, read_mask
+from sklearn_segclass import cut_out, load_model, read_mask
 from sklearn_segclass.painting import Project, Session, _answering, _class_mode
 from sklearn_segclass.painting._answering import overlap, tiles_for
 from sklearn_segclass.painting._chunks import Chunks
@@ -242,6 +243,18 @@ def test_corrected_objects_are_learnt_and_outlast_the_window(tmp_path, segclass)
         "--set", "n_steps=1", "-o", tmp_path / "my.model",
     )  # fmt: skip
     assert status == 0, errors
+
+
+def test_a_cut_out_takes_its_box_from_the_frame(desk):
+    desk.open(mode=desk.session.modes[2])
+    frame = np.zeros(DISC.shape, np.uint8)
+    frame[19:78, 31:90] = 3
+    frame[20:77, 32:89] = 0
+    desk.paint(np.s_[:], frame)
+    photo = desk.page.picture.source.rgb()
+    expected = cut_out(photo, box=(19, 31, 78, 90))
+    assert expected[DISC].mean() > 0.9
+    assert_array_equal(desk.page.result[:] == 1, expected)
 
 
 def test_a_cut_out_obeys_its_strokes(desk, tmp_path):
