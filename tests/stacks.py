@@ -1,6 +1,5 @@
 """Stacks in the files that microscopes and converters write."""
 
-import numpy as np
 import tifffile
 import zarr
 
