@@ -24,7 +24,7 @@ from sklearn_segclass.objects import (
     separate_objects,
 )
 from sklearn_segclass.objects._census import Counting, objects_of_classes, take_census
-from sklearn_segclass.objects._depth import distances
+from sklearn_segclass.objects._depth import distances, smooth_depth
 from tests.helpers import landscape, load, save
 
 Y, X = np.indices((160, 200))
@@ -339,3 +339,18 @@ def test_label_counts_objects(segclass, tmp_path, monkeypatch, landscapes):
     assert label("in/b.png", "--objects").count("kept as objects.edited.csv") == 1
     assert "kept" not in label("in", "--objects")
     assert Path("out/objects.csv").read_bytes() == ours
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 40), (40, 3), (50, 61)])
+def test_depths_are_blurred_within_each_patch_alone(shape):
+    noise = np.random.default_rng(0).normal(size=shape)
+    mask = gaussian_filter(noise, 3) > -0.01
+    patches, n_patches = patches_of(mask, np.ones((3, 3)))
+    depth = distances(patches, np.ones(2))
+    expected = np.zeros(shape)
+    for k in range(1, n_patches + 1):
+        own = depth * (patches == k)
+        sigma = np.clip(0.12 * own.max(), 0.4, 2)
+        blurred = gaussian_filter(own, sigma, mode="nearest", radius=5)
+        expected += blurred * (patches == k)
+    assert_allclose(smooth_depth(patches, n_patches, np.ones(2)), expected, rtol=1e-4)

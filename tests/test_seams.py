@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from sklearn_segclass.objects import _strips
 from sklearn_segclass.objects._basins import find_necks
+from sklearn_segclass.objects._patches import number_patches
 
 
 @pytest.fixture(autouse=True)
@@ -15,13 +16,16 @@ def thinnest_strips(monkeypatch):
 
 
 @pytest.mark.parametrize("corners", [False, True])
-@pytest.mark.parametrize(("shape", "share"), [((15, 17), 0.35), ((13, 7, 8), 0.1)])
+@pytest.mark.parametrize(
+    ("shape", "share"),
+    [((15, 17), 0.35), ((40, 9), 0.6), ((13, 7, 8), 0.1), ((9, 6, 5), 0.3)],
+)
 def test_patches_are_those_of_the_whole(shape, share, corners):
     mask = np.random.default_rng(0).random(shape) < share
     assert len(_strips.strips(mask)) > 2
     structure = np.ones((3,) * mask.ndim) if corners else None
     expected, n_expected = ndimage.label(mask, structure)
-    patches, n_patches = _strips.number_patches(mask.__getitem__, mask, corners)
+    patches, n_patches = number_patches(mask.__getitem__, mask, corners)
     assert n_patches == n_expected
     assert_array_equal(patches, expected)
 

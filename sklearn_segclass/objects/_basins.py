@@ -34,29 +34,53 @@ def find_basins(depth: Plane) -> tuple[Plane, int]:
 
 def find_necks(basins: Plane, depth: Plane) -> Necks:
     """List where basins touch, by a side or a corner."""
-    found = []
-    for strip in strips(basins):
-        numbers = padded(basins, strip, 1)
-        steps = flat_steps(numbers.shape)
-        numbers, values = numbers.ravel(), padded(depth, strip, 1).ravel()
-        for step in steps[steps > 0]:
-            here = np.flatnonzero(numbers[:-step] != numbers[step:])
-            here = here[(numbers[here] > 0) & (numbers[here + step] > 0)]
-            pairs = np.sort(np.column_stack([numbers[here], numbers[here + step]]))
-            saddles = np.minimum(values[here], values[here + step])
-            found.append(_deepest(pairs, saddles))
-    pairs, saddles = _deepest(*map(np.concatenate, zip(*found, strict=True)))
+    found = [_necks_in(basins, depth, strip) for strip in strips(basins)]
+    keys, saddles = _deepest(found) if len(found) > 1 else found[0]
     order = np.argsort(-saddles, kind="stable")
-    return Necks(pairs[order], saddles[order])
+    pairs = np.column_stack(np.divmod(keys[order], 2**32)).astype(np.int32)
+    return Necks(pairs, saddles[order])
 
 
-def _deepest(pairs: Array, saddles: Array) -> Necks:
-    """Keep each of the (n, 2) pairs once, with its deepest saddle."""
-    keys = pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1]
-    _, first, owners = np.unique(keys, return_index=True, return_inverse=True)
-    deepest = np.zeros(len(first), np.float32)
-    np.maximum.at(deepest, owners, saddles)
-    return Necks(pairs[first], deepest)
+def _necks_in(basins: Plane, depth: Plane, strip: Window) -> tuple[Array, Array]:
+    """Return the key and the saddle of each pair of basins that touch in a strip."""
+    numbers, values = (for_kernel(padded(plane, strip, 1)) for plane in (basins, depth))
+    keys, saddles = np.empty(numbers.size, np.int64), np.empty(numbers.size, np.float32)
+    found = []
+    for step in flat_steps(numbers.shape).tolist():
+        if step > 0:
+            n = _list_contacts(numbers.ravel(), values.ravel(), step, keys, saddles)
+            found.append((keys[:n].copy(), saddles[:n].copy()))
+    return _deepest(found)
+
+
+def _deepest(found: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Keep each of the keys once, in rising order, with its deepest saddle."""
+    keys, saddles = map(np.concatenate, zip(*found, strict=True))
+    order = keys.argsort()
+    keys = keys[order]
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[1:] != keys[:-1]
+    return keys[is_first], np.maximum.reduceat(saddles[order], is_first.nonzero()[0])
+
+
+@kernel
+def _list_contacts(
+    basins: Array, depth: Array, step: int, keys: Array, saddles: Array
+) -> int:
+    """List where flat basins differ from those a `step` on; count the places.
+
+    A key holds the lower basin's number in its high half, and the other in its low one.
+    """
+    n, after = 0, basins[step:]
+    for i in range(len(after)):
+        if basins[i] == after[i]:
+            continue
+        lower, higher = min(basins[i], after[i]), max(basins[i], after[i])
+        if lower:
+            keys[n] = np.int64(lower) << 32 | higher
+            saddles[n] = min(depth[i], depth[i + step])
+            n += 1
+    return n
 
 
 @kernel

@@ -10,11 +10,11 @@ import math
 
 import numpy as np
 
-from sklearn_segclass._core.jit import kernel
+from sklearn_segclass._core.jit import inline_kernel, kernel
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.grid.windows import grown, shape_of
+from sklearn_segclass.grid.windows import grown, shape_of, within
 from sklearn_segclass.objects._strips import strips, zeros_like
 
 _SMOOTHING = 0.12  # against rough edges, as a share of a patch's radius
@@ -27,16 +27,25 @@ def smooth_depth(patches: Plane, n_patches: int, sides: Array) -> Plane:
     `sides` are those of a pixel, of which the last is 1.
     """
     depth = distances(patches, sides)
-    radii = np.zeros(n_patches + 1, np.float32)
-    for strip in strips(patches):
-        np.maximum.at(radii, patches[strip].ravel(), depth[strip].ravel())
-    sigmas = np.clip(_SMOOTHING * radii, _LEAST_SIGMA, _MOST_SIGMA)
-    weights = [_bells(sigmas / side) for side in sides.tolist()]
+    radii = radii_of(patches, n_patches, depth)
+    sigmas = (_SMOOTHING * radii).clip(_LEAST_SIGMA, _MOST_SIGMA)
+    weights = _bells(sigmas / sides[:, None].astype(np.float32))
 
+    blurred = _blurred_plane if len(sides) == 2 else _blurred_volume
     smooth = zeros_like(patches, np.float32)
     for strip in strips(patches):
-        smooth[strip] = _blurred(patches, depth, strip, weights)
+        smooth[strip] = blurred(patches, depth, strip, weights)
     return smooth
+
+
+def radii_of(parts: Plane, n_parts: int, depth: Plane) -> Array:
+    """Return the greatest depth in each of the parts 0..n."""
+    radii = np.zeros(n_parts + 1, np.float32)
+    for strip in strips(parts):
+        _raise(
+            for_kernel(parts[strip]).ravel(), for_kernel(depth[strip]).ravel(), radii
+        )
+    return radii
 
 
 def distances(patches: Plane, sides: Array) -> Plane:
@@ -74,9 +83,9 @@ def _solved(heights: Array, side: float) -> Array:
 
 
 def _bells(sigmas: Array) -> Array:
-    """Return the (n, 2 * _REACH + 1) weights of a Gaussian blur for (n,) sigmas."""
-    weights = np.exp(-((np.arange(-_REACH, _REACH + 1) / sigmas[:, None]) ** 2) / 2)
-    weights /= weights.sum(axis=1, keepdims=True)
+    """Return the (..., 2 * _REACH + 1) weights of a Gaussian blur for each sigma."""
+    weights = np.exp(-((np.arange(-_REACH, _REACH + 1) / sigmas[..., None]) ** 2) / 2)
+    weights /= weights.sum(axis=-1, keepdims=True)
     return np.where(weights < 1e-6, 0, weights).astype(np.float32)
 
 
@@ -90,18 +99,23 @@ def _with_reach(plane: Plane, strip: Window) -> Array:
     return for_kernel(np.pad(plane[window], beyond, "edge"))
 
 
-def _blurred(
-    patches: Plane, depth: Plane, strip: Window, weights: list[Array]
+def _blurred_plane(
+    patches: Plane, depth: Plane, strip: Window, weights: Array
 ) -> Array:
-    """Blur a strip's depths, by the (n, 2 * _REACH + 1) weights of each axis.
+    """Blur a strip's depths, by the (2, n, 2 * _REACH + 1) weights of its patches."""
+    window = grown(strip, _REACH, patches.shape)
+    numbers, values = for_kernel(patches[window]), for_kernel(depth[window])
+    blurred = np.zeros(shape_of(window), np.float32)
+    line = np.empty(patches.shape[1] + 2 * _REACH, np.float32)
+    _blur(numbers, values, weights[0], line, blurred)
+    return blurred[within(strip, window)]
 
-    In a volume all neighbours at once would be too many, so the axes take turns.
-    """
+
+def _blurred_volume(
+    patches: Plane, depth: Plane, strip: Window, weights: Array
+) -> Array:
+    """Do the same for a volume, in which the axes take turns."""
     numbers, values = _with_reach(patches, strip), _with_reach(depth, strip)
-    if numbers.ndim == 2:
-        blurred = np.zeros(shape_of(strip), np.float32)
-        _blur(numbers, values, weights[0], weights[1], blurred)
-        return blurred
     inner = slice(_REACH, -_REACH)
     values = _along(numbers, values, weights[0], 0)[inner]
     for axis in (1, 2):
@@ -115,6 +129,14 @@ def _along(numbers: Array, values: Array, weights: Array, axis: int) -> Array:
     flat = for_kernel(numbers).ravel(), for_kernel(values).ravel()
     _blur_along(*flat, weights, step, blurred.ravel())
     return blurred
+
+
+@kernel
+def _raise(parts: Array, depth: Array, radii: Array) -> None:
+    """Raise each part's radius to the depth of its deepest pixel; both are flat."""
+    for i in range(len(parts)):
+        if depth[i] > radii[np.uint32(parts[i])]:
+            radii[np.uint32(parts[i])] = depth[i]
 
 
 @kernel
@@ -138,6 +160,8 @@ def _solve_rows(heights: Array, apexes: Array, starts: Array, solved: Array) -> 
     for y in range(len(heights)):
         line, n = heights[y], 0
         for x in range(len(line)):
+            if line[max(x - 1, 0)] + line[x] + line[min(x + 1, len(line) - 1)] == 0:
+                continue  # background that has more on both sides is nearest to nothing
             start = 0.0
             while n:
                 apex = apexes[n - 1]
@@ -150,6 +174,9 @@ def _solve_rows(heights: Array, apexes: Array, starts: Array, solved: Array) -> 
             starts[n] = start if n else 0.0
             n += 1
         for x in range(len(line) - 1, -1, -1):
+            if line[x] == 0:
+                solved[y, x] = 0
+                continue
             while starts[n - 1] > x:
                 n -= 1
             apex = apexes[n - 1]
@@ -174,19 +201,51 @@ def _blur_along(
 
 @kernel
 def _blur(
-    patches: Array, depth: Array, down: Array, across: Array, blurred: Array
+    patches: Array, depth: Array, weights: Array, line: Array, blurred: Array
 ) -> None:
-    """Blur padded depths into (h, w), each patch by its rows of weights."""
-    for y in range(blurred.shape[0]):
-        for x in range(blurred.shape[1]):
-            k = patches[y + _REACH, x + _REACH]
-            if k == 0:
+    """Blur (h, w) depths, a run of one patch at a time: first down, and then across."""
+    height, width = patches.shape
+    for y in range(height):
+        start = 0
+        for stop in range(1, width + 1):
+            k = patches[y, stop - 1]
+            if stop < width and patches[y, stop] == k:
                 continue
-            own, total = across[k], np.float32(0)
-            for i in range(2 * _REACH + 1):
-                numbers, values = patches[y + i, x:], depth[y + i, x:]
-                line = np.float32(0)
-                for j in range(2 * _REACH + 1):
-                    line += own[j] * values[j] * np.float32(numbers[j] == k)
-                total += down[k, i] * line
-            blurred[y, x] = total
+            if k:
+                _blur_down(patches, depth, weights[k], k, y, start, stop, line)
+                _blur_across(line[start:], weights[k], blurred[y, start:stop])
+            start = stop
+
+
+@inline_kernel
+def _blur_down(
+    patches: Array,
+    depth: Array,
+    weights: Array,
+    k: int,
+    y: int,
+    start: int,
+    stop: int,
+    line: Array,
+) -> None:
+    """Blur patch `k` around a run into a padded line. The border is repeated."""
+    height, width = patches.shape
+    first, end = max(start - _REACH, 0), min(stop + _REACH, width)
+    totals = line[first + _REACH : end + _REACH]
+    totals[:] = 0
+    for i in range(2 * _REACH + 1):
+        row, weight = min(max(y + i - _REACH, 0), height - 1), weights[i]
+        numbers, values = patches[row, first:end], depth[row, first:end]
+        for x in range(len(totals) if weight else 0):
+            totals[x] += weight * values[x] * np.float32(numbers[x] == k)
+    line[:_REACH] = totals[0]
+    line[width + _REACH :] = totals[-1]
+
+
+@inline_kernel
+def _blur_across(line: Array, weights: Array, blurred: Array) -> None:
+    for x in range(len(blurred)):
+        total = np.float32(0)
+        for j in range(2 * _REACH + 1):
+            total += weights[j] * line[np.uint64(x + j)]
+        blurred[x] = total

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from sklearn_segclass._core.rows import look_up
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.objects._boundaries import perimeters
+from sklearn_segclass.objects._patches import number_patches
 from sklearn_segclass.objects._shapes import Shapes
-from sklearn_segclass.objects._strips import Read, number_patches, strips, zeros_like
+from sklearn_segclass.objects._strips import Read, strips, zeros_like
 
 _ROUND = 0.75  # the circularity, 4 π area / perimeter², above which it is no clump
 _PINHOLE = 2  # pixels
@@ -54,5 +56,5 @@ def _filled(patches: Plane, gaps: Plane, owners: Array) -> Plane:
     """Give each gap to its entry of (n_gaps + 1,) owners."""
     filled = zeros_like(patches, np.int32)
     for strip in strips(patches):
-        filled[strip] = patches[strip] + owners.take(gaps[strip])
+        filled[strip] = patches[strip] + look_up(owners, gaps[strip])
     return filled

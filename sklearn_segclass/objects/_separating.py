@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_segclass._core.rows import look_up
 from sklearn_segclass._core.spool import Plane
-from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count, check_number
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import read_mask
 from sklearn_segclass.io.masks import stack_or_series
 from sklearn_segclass.objects._basins import find_basins, find_necks
-from sklearn_segclass.objects._depth import smooth_depth
+from sklearn_segclass.objects._depth import radii_of, smooth_depth
 from sklearn_segclass.objects._frames import read_frames
 from sklearn_segclass.objects._holes import solid_patches
 from sklearn_segclass.objects._joining import join_basins
@@ -98,15 +99,15 @@ def _separated(values: Array, neck: float, min_size: int | None, sides: Array) -
             "separate_objects(mask == 1)."
         )
 
-    def is_inside(window: Window) -> Array:
-        return np.not_equal(values[window], 0)
-
-    objects, _ = separate(is_inside, values, neck, min_size, sides)
+    mask = values.astype(bool, copy=False)
+    objects, _ = separate(mask.__getitem__, mask, neck, min_size, sides)
     return objects[whole(values.shape)]
 
 
 def _holds_classes(values: Array) -> bool:
     """Tell whether there are several values beside 0."""
+    if values.dtype == bool:
+        return False
     one = values.max() or values.min()
     return any(((values[s] != 0) & (values[s] != one)).any() for s in strips(values))
 
@@ -141,18 +142,16 @@ def _cut(
     patches, n_patches = solid_patches(is_inside, like)
     depth = smooth_depth(patches, n_patches, sides)
     basins, n_basins = find_basins(depth)
-    radii = np.zeros(n_basins + 1, np.float32)
     patch_of_basin = np.zeros(n_basins + 1, np.int32)
     for strip in strips(like):
-        numbers = basins[strip]
-        np.maximum.at(radii, numbers.ravel(), depth[strip].ravel())
-        patch_of_basin[numbers] = patches[strip]
+        patch_of_basin[basins[strip]] = patches[strip]
 
     shapes, necks = Shapes.of(basins, n_basins), find_necks(basins, depth)
+    radii = radii_of(basins, n_basins, depth)
     owners = join_basins(shapes, radii[1:], necks, neck, sides)
     patch_of_part = np.zeros(owners.max() + 1, np.int32)
     patch_of_part[owners] = patch_of_basin
     parts = basins  # written over, to save the room
     for strip in strips(like):
-        parts[strip] = owners.take(basins[strip]) * is_inside(strip)
+        parts[strip] = look_up(owners, basins[strip]) * is_inside(strip)
     return parts, patch_of_part[1:]

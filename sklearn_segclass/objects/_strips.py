@@ -3,18 +3,20 @@
 A strip is some whole rows of a plane, or some whole planes of a volume.
 """
 
+import functools
 import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy import ndimage
 
+from sklearn_segclass._core.rows import look_up
 from sklearn_segclass._core.sets import sets_joined_by
 from sklearn_segclass._core.spool import Plane, Spool
 from sklearn_segclass._core.typing import Array, Shape, Window
+from sklearn_segclass._core.validation import sealed
 from sklearn_segclass.grid.label_maps import overlaps
-from sklearn_segclass.grid.windows import strips_of, whole
+from sklearn_segclass.grid.windows import shape_of, strips_of, whole
 
 _STRIP_PIXELS = 2**21
 _HELD_VOXELS = 2**25
@@ -25,6 +27,8 @@ Read = Callable[[Window], Array]
 
 def strips(plane: Plane) -> list[Window]:
     """Divide a plane or a volume into strips, from the top."""
+    if math.prod(plane.shape) <= _STRIP_PIXELS:
+        return [whole(plane.shape)]
     multiple = _LEAST_PLANES if len(plane.shape) == 3 else 1
     return strips_of(whole(plane.shape), _STRIP_PIXELS, multiple)
 
@@ -40,7 +44,7 @@ def looked_up(plane: Plane, table: Array) -> Plane:
     """Return each pixel's entry of an (n,) table."""
     result = zeros_like(plane, table.dtype)
     for strip in strips(plane):
-        result[strip] = table.take(plane[strip])
+        result[strip] = look_up(table, plane[strip])
     return result
 
 
@@ -53,12 +57,15 @@ def renumbered(objects: Plane, n_objects: int, kept: Array) -> Plane:
 
 def padded(plane: Plane, window: Window, margin: int) -> Array:
     """Return a window with a margin all round, which is 0 beyond the plane."""
-    inner, beyond = [], []
+    source, target = [], []
     for span, side in zip(window, plane.shape, strict=True):
-        start, stop = span.start - margin, span.stop + margin
-        inner.append(slice(max(start, 0), min(stop, side)))
-        beyond.append((max(-start, 0), max(stop - side, 0)))
-    return np.pad(plane[tuple(inner)], beyond)
+        first = span.start - margin
+        start, stop = max(first, 0), min(span.stop + margin, side)
+        source.append(slice(start, stop))
+        target.append(slice(start - first, stop - first))
+    values = np.zeros([side + 2 * margin for side in shape_of(window)], plane.dtype)
+    values[*target] = plane[*source]
+    return values
 
 
 def flat_steps(shape: Shape) -> Array:
@@ -68,16 +75,10 @@ def flat_steps(shape: Shape) -> Array:
     ]
 
 
+@functools.cache
 def directions(n_axes: int) -> Array:
     """Return the (3 ** n_axes, n_axes) moves of at most one pixel along each axis."""
-    return np.array(list(np.ndindex((3,) * n_axes))) - 1
-
-
-def number_patches(is_inside: Read, like: Plane, corners: bool) -> tuple[Plane, int]:
-    """Number the patches of a mask, in which pixels may be joined by their corners."""
-    n_axes = len(like.shape)
-    structure = ndimage.generate_binary_structure(n_axes, n_axes if corners else 1)
-    return number_parts(lambda w: ndimage.label(is_inside(w), structure)[0], like)
+    return sealed(np.array(list(np.ndindex((3,) * n_axes))) - 1)
 
 
 def number_parts(number: Read, like: Plane) -> tuple[Plane, int]:
@@ -92,8 +93,8 @@ def number_parts(number: Read, like: Plane) -> tuple[Plane, int]:
         top = max(rows.start - 1, 0)
         found = number((slice(top, rows.stop), *others))
         n_found = int(found.max())
-        np.add(found, n_parts, out=found, where=found > 0)
         if rows.start:
+            np.add(found, n_parts, out=found, where=found > 0)
             same = overlaps(parts[(slice(top, rows.start), *others)], found[:1])
             links.append(np.column_stack([same.first, same.second]))
         parts[(rows, *others)] = found[rows.start - top :]
