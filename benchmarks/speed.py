@@ -21,6 +21,7 @@ from benchmarks import (
     estimator_cases,
     image_cases,
     object_cases,
+    other_cases,
     palette_cases,
     photo_cases,
     pixel_cases,
@@ -47,6 +48,7 @@ GROUPS = ON_DATA | {
     "palettes": palette_cases.cases,
     "images": image_cases.cases,
     "counting": counting_cases.cases,
+    "others": other_cases.cases,
     "tables": row_cases.cases,
     "commands": command_cases.cases,
 }
