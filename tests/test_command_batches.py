@@ -3,7 +3,7 @@
 import csv
 import signal
 import subprocess
-import time
+import sys
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from PIL import Image
 
 import sklearn_segclass as sc
 from sklearn_segclass.results import _batch
-from tests.helpers import COMMAND, landscape, load, run_python, save
+from tests.helpers import landscape, load, run_python, save
 
 
 @pytest.fixture
@@ -162,33 +162,36 @@ def test_processes_give_what_threads_give(segclass, folders, monkeypatch):
     assert_array_equal(load(out / "c.png"), sc.segment(source / "c.jpg"))
 
 
+STOPPING = """
+import signal, sys
+from sklearn_segclass.cli import _console, main
+
+def advance(self):
+    self.n_done = getattr(self, "n_done", 0) + 1
+    if self.n_done == 3:
+        signal.raise_signal(int(sys.argv[1]))
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+_console.Bars.advance = advance
+sys.exit(main(sys.argv[2:]))
+"""
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_it_goes_on_after_an_interruption(tmp_path, stop):
-    for i in range(60):
+def test_it_goes_on_after_an_interruption(segclass, tmp_path, stop):
+    for i in range(12):
         save(tmp_path / "in" / f"{i}.jpg", landscape(i, 240, 320)[0])
-    command = [
-        *COMMAND,
-        "segment",
-        tmp_path / "in",
-        "-o",
-        (out := tmp_path / "out"),
-        "-j",
-        "2",
-    ]
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, preexec_fn=restore
-    ) as process:
-        while len(identities(out)) < 3 and process.poll() is None:
-            time.sleep(0.005)
-        process.send_signal(stop)
-        assert b"Traceback" not in process.communicate()[1]
-    assert process.returncode in (130, -signal.SIGKILL)
+    out = tmp_path / "out"
+    arguments = "segment", tmp_path / "in", "-o", out, "-j", "2"
+    command = [sys.executable, "-c", STOPPING, str(stop.value), *arguments]
+    stopped = subprocess.run(command, capture_output=True)
+    assert b"Traceback" not in stopped.stderr
+    assert stopped.returncode == (130 if stop == signal.SIGINT else -signal.SIGKILL)
     finished = identities(out)
-    assert 3 <= len(finished) < 60
-    subprocess.run(command, check=True, capture_output=True)
+    assert len(finished) == 3
+    assert segclass(*arguments)[0] == 0
     assert identities(out).items() > finished.items()
-    assert all(load(out / f"{i}.png").shape == (240, 320) for i in range(60))
+    assert all(load(out / f"{i}.png").shape == (240, 320) for i in range(12))
 
 
 @pytest.mark.parametrize(
