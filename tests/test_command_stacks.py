@@ -303,6 +303,10 @@ def test_joined_planes_keep_their_place(segclass, model):
         for page in 1, len(BALLS):
             with rasterio.open(f"GTIFF_DIR:{page}:out/{name}.tif") as file:
                 assert (file.crs, file.transform) == ("EPSG:32633", GRID)
+    table = pd.read_csv("out/objects.csv")
+    assert len(table) == 6
+    assert np.allclose(table["map_x"], GRID.c + 10 * table["center_x"] + 5, 0, 0.1)
+    assert np.allclose(table["map_y"], GRID.f - 10 * table["center_y"] - 5, 0, 0.1)
 
 
 def test_joined_masks_are_placed_on_joined_planes():

@@ -160,7 +160,7 @@ def columns_of(
             objects, n_objects, image, ring, scale.proportions
         )
     if source and scale.place:
-        rows, across = shapes.center.T + 0.5
+        rows, across = shapes.center[:, -2:].T + 0.5
         x, y = scale.place.to_map(across, rows) if len(rows) else (across, rows)
         columns |= {"map_x": x, "map_y": y}
     return columns

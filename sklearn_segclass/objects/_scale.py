@@ -25,7 +25,7 @@ class Scale:
     def of(cls, source: Source) -> Self:
         """Read an image's header."""
         with source.open() as image:
-            place = image.place if len(image.shape) == 2 else None
+            place = image.place
             # A place holds for the pixels as they are stored.
             if place and (any(image.turn) or not place.has_coordinates):
                 place = None
@@ -61,7 +61,8 @@ class Scale:
 
         They are in the `unit`, at (n, n_axes) points.
         """
-        if self.place and len(centers) and not self.is_stated:
+        is_flat = len(self.shape) == 2
+        if self.place and is_flat and len(centers) and not self.is_stated:
             steps = self.place.ground_steps(centers[:, 1] + 0.5, centers[:, 0] + 0.5)
             if steps is not None:
                 return steps
