@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from sklearn_segclass import make_region_segmenter, read_image, read_samples, segment
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters import _tiff
+from sklearn_segclass.io.rasters import _tiff, _tiff_pages
 from tests.helpers import save
 
 RNG = np.random.default_rng(0)
@@ -102,6 +102,23 @@ def test_white_is_zero(dtype, path):
 def test_other_colour_models_look_as_in_pillow(mode, path):
     picture = Image.fromarray(RGB).convert(mode)
     assert_array_equal(read_image(save(path, picture)), picture.convert("RGB"))
+
+
+def test_windows_that_overlap_decode_each_tile_once(path, monkeypatch):
+    values = np.random.default_rng(0).integers(256, size=(64, 64), dtype=np.uint8)
+    tifffile.imwrite(path, values, tile=(16, 16), compression="zlib")
+    decoded, segment_of = [], _tiff_pages.segment_of
+
+    def noting(file, page, index):
+        decoded.append(index)
+        return segment_of(file, page, index)
+
+    monkeypatch.setattr(_tiff, "_HELD_BYTES", 0)
+    monkeypatch.setattr(_tiff_pages, "segment_of", noting)
+    with Source.of(path).open() as image:
+        for window in np.s_[0:64, 0:40], np.s_[0:64, 24:64]:
+            assert_array_equal(image.read(window).bands[..., 0], values[window])
+    assert sorted(decoded) == list(range(16))
 
 
 def test_jpeg_inside_a_tiff(path):

@@ -22,7 +22,12 @@ from sklearn_segclass.io.rasters._codecs import (
 from sklearn_segclass.io.rasters._limits import MAX_BYTES, check_whole
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
 from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
-from sklearn_segclass.io.rasters._tiff_pages import Pages, read_page, segment_of
+from sklearn_segclass.io.rasters._tiff_pages import (
+    Decoder,
+    Pages,
+    read_page,
+    segment_of,
+)
 from sklearn_segclass.io.rasters._tiff_series import layout_of, main_series
 from sklearn_segclass.io.rasters._tiff_tags import (
     calibration,
@@ -160,7 +165,7 @@ class TiffRaster(Raster):
     def read_missing(self, window: Window) -> Array | None:
         if self._mask_page is None:
             return super().read_missing(window)
-        return read_page(self._file, self._mask_page, window)[0, ..., 0] == 0
+        return read_page(self._decoder, self._mask_page, window)[0, ..., 0] == 0
 
     def turn(self) -> Turn:
         orientation = self.page.tags.valueof("Orientation")
@@ -193,7 +198,11 @@ class TiffRaster(Raster):
 
     def _decoded(self, window: Window) -> Array:
         block = self.layout.key(window)
-        return self.layout.arranged(self._pages.read(self._file, block))
+        return self.layout.arranged(self._pages.read(self._decoder, block))
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self._file, self.page)
 
     @cached_property
     def _held(self) -> Array | None:
