@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.grid.enlarge import resize_nearest
+from sklearn_segclass.grid.label_maps import renumber
+from sklearn_segclass.grid.runs import Runs
 from sklearn_segclass.image import (
     Segmentation,
     class_colors,
@@ -263,8 +265,8 @@ def _class_picture(
     """Tint an (h, w, 3) image by an (h, w) mask; also return each name's colour."""
     check_mask_shape(mask.shape, image.shape[:2], "the image")
     names = names_by_value(names)
-    values, codes = np.unique(mask, return_inverse=True)
-    present = values.tolist()
+    present = np.unique(Runs.of(mask).values).tolist()
+    codes = renumber(mask)[0] - 1
     named = {**names, **{v: str(v) for v in present if v not in names}}
     color_of = dict(zip(named, class_colors(list(named.values())), strict=True))
     # A value without a name, such as that of unlabelled pixels, changes no colour.
