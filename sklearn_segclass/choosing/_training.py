@@ -13,6 +13,7 @@ from sklearn_segclass.choosing._keeping import (
     with_masks_decoded,
     with_pictures_decoded,
 )
+from sklearn_segclass.choosing._object_trial import try_on_held_back
 from sklearn_segclass.image import Batch, check_mask_sizes, is_table, reading_of
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks import (
@@ -23,7 +24,6 @@ from sklearn_segclass.io.masks import (
     is_roi_set,
 )
 from sklearn_segclass.labeling import LabelledImages, Trial, score, split
-from sklearn_segclass.metrics import try_on_held_back
 from sklearn_segclass.pipelines import (
     make_block_labeler,
     make_object_segmenter,

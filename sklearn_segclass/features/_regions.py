@@ -41,7 +41,7 @@ from sklearn_segclass.image import (
     Segmentation,
     as_record,
     level_range,
-    stretch,
+    spread_levels,
 )
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters import MOST_COLOR_BANDS
@@ -241,7 +241,7 @@ class RegionFeatures(ImageTransformer):
         """Return the table and its columns' names. The first is the hue, an angle."""
         image = record.image
         if self.normalize_exposure:
-            image = stretch(image, 0, level_range(image)[1])
+            image = spread_levels(image, 0, level_range(image)[1])
         labels, n, adjacency = record.working_labels, record.n_regions, record.adjacency
         geometry = _Geometry.of(labels, adjacency)
         _, maps = with_maps(record, self._network(), self.backbone_pixels, self.cache)

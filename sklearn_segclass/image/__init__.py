@@ -21,7 +21,7 @@ from sklearn_segclass.image._drawing import (
     stretched,
     tinted,
 )
-from sklearn_segclass.image._exposure import level_range, rescue_exposure, stretch
+from sklearn_segclass.image._exposure import level_range, rescue_exposure, spread_levels
 from sklearn_segclass.image._fingerprint import fingerprint
 from sklearn_segclass.image._kept import with_key
 from sklearn_segclass.image._segmentation import Segmentation

@@ -22,10 +22,10 @@ def level_range(image: Array) -> tuple[int, int]:
 def rescue_exposure(image: Array) -> Array:
     """Stretch (h, w, 3) bytes that use few levels; return others as they are."""
     dark, bright = level_range(image)
-    return stretch(image, dark, bright) if bright - dark < _POOR_RANGE else image
+    return spread_levels(image, dark, bright) if bright - dark < _POOR_RANGE else image
 
 
-def stretch(image: Array, dark: int, bright: int) -> Array:
+def spread_levels(image: Array, dark: int, bright: int) -> Array:
     """Spread a range of the levels in (h, w, 3) bytes, at most fourfold."""
     gain = min(255 / max(bright - dark, 1), _MOST_GAIN)
     black = dark * (255 - gain * (bright - dark)) / max(255 - bright + dark, 1)

@@ -20,7 +20,6 @@ from sklearn_segclass.metrics._description import (
     description_length,
 )
 from sklearn_segclass.metrics._importance import band_importance
-from sklearn_segclass.metrics._object_trial import try_on_held_back
 from sklearn_segclass.metrics._objects import (
     ObjectCounts,
     ObjectScorer,

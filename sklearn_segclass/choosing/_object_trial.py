@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks import mask_windows, open_objects
-from sklearn_segclass.metrics._objects import ObjectCounts, object_table
+from sklearn_segclass.metrics import ObjectCounts, object_table
 
 _PARTS = 4  # of which one is held back
 _MOST_IMAGES, _MOST_PIXELS = 16, 2**26
