@@ -32,6 +32,34 @@ def test_a_confluent_field_is_counted(diameter, noise):
     assert sc.metrics.object_f1([numbers], [sc.segment_objects(image)]) > 0.9
 
 
+def colony():
+    """Return a round patch of noisy 7-pixel objects, away from the image's middle."""
+    image, numbers = packed(7, 0)
+    y, x = np.indices(image.shape)
+    kept = np.unique(numbers[np.hypot(y - 60, x - 140) < 45])
+    numbers = numbers * np.isin(numbers, kept)
+    light = (image - 1000.0) * ndimage.binary_dilation(numbers > 0)
+    return light + np.random.default_rng(0).normal(2000, 100, image.shape), numbers
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_colony_is_not_one_object(sign):
+    image, numbers = colony()
+    assert sc.metrics.object_f1([numbers], [sc.segment_objects(sign * image)]) > 0.8
+
+
+@pytest.mark.parametrize("diameter", [None, 6])
+def test_a_small_field_of_tiny_objects_is_counted(diameter):
+    image, numbers = (own[:96, :96] for own in packed(6, 0.05))
+    found = sc.ObjectSegmenter(diameter).predict([image])
+    assert sc.metrics.object_f1([numbers], found) > 0.75
+
+
+def test_without_find_crowds_a_colony_is_one_object():
+    (found,) = sc.ObjectSegmenter(find_crowds=False).predict([colony()[0]])
+    assert found.max() == 1
+
+
 @pytest.mark.parametrize(("blur", "stripes"), [(0.7, 0), (1.5, 0), (0, 7)])
 def test_smoothed_noise_and_a_sensors_stripes_stay_blank(blur, stripes):
     noise = np.random.default_rng(0).normal(size=(SIDE, SIDE))

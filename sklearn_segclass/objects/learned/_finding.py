@@ -15,8 +15,9 @@ from sklearn_segclass.grid.windows import grown, shape_of, tiles_of, whole, with
 from sklearn_segclass.objects._strips import renumbered
 from sklearn_segclass.objects.learned._enlarging import plane_of, to_other_grid
 from sklearn_segclass.objects.learned._looking import Eye, Sight, Subject
+from sklearn_segclass.objects.learned._probing import Zoom
 from sklearn_segclass.objects.learned._sections import STRIDE
-from sklearn_segclass.objects.learned._sizing import Zoom, find_spacing
+from sklearn_segclass.objects.learned._sizing import find_spacing
 
 # On the network's grid, by the number of axes: for the objects that overhang.
 _MARGIN = {2: 128, 3: 32}

@@ -69,7 +69,9 @@ class Subject:
         Whether small objects lie so close that they could pass for noise.
     """
 
-    def __init__(self, image: OpenImage, mixture: Array | None) -> None:
+    def __init__(
+        self, image: OpenImage, mixture: Array | None, find_crowds: bool = True
+    ) -> None:
         if mixture is None:
             mixture = plain_mixture(image.n_bands)
         if len(image.shape) == 3 and (mixture == mixture[:, :1]).all():
@@ -79,13 +81,15 @@ class Subject:
         self.is_crowded = False
         if spread is not None:
             coarse_noise = spread.noise
-            spread = with_pixel_noise(spread, image)
+            if find_crowds:
+                spread = with_pixel_noise(spread, image)
             self.is_crowded = bool((spread.noise < coarse_noise).any())
             span = np.maximum(spread.high - spread.low, _LEAST_CONTRAST * spread.noise)
             # From afar, the bright middle of an empty field would look like an object.
             span *= 1 + _DIMMING * spread.blankness().min()
             levels = Levels(spread.middle, np.where(span > 0, span, np.inf))
         self.image, self._has_gaps = image, False
+        self._stretch: tuple[Array, np.float32] | None = None
         self._components = mixture.T / levels.span
         self._darkest = levels.black if spread is None else spread.low
         self._center_on(levels.black)
@@ -106,12 +110,18 @@ class Subject:
         other._center_on(self._darkest)
         return other
 
+    def stretched(self, ground: Array, span: float) -> Self:
+        """Return the same image, with (n_channels,) colours at 0, and a `span` as 1."""
+        other = copy.copy(self)
+        other._stretch = ground.astype(np.float32)[:, None, None], np.float32(1 / span)
+        return other
+
     def view(self, zoom: float) -> View:
         """Return the image in square pixels, `zoom` times as fine; planes stay."""
         *planes, height, width = self.image.shape
         zooms = zoom * self._aspect ** np.array([0.5, -0.5])
         sides = np.rint(zooms * (height, width)).clip(1).astype(int).tolist()
-        return View(self.image, self._read, (*planes, *sides), self.image.shape)
+        return View(self.image, self._colors, (*planes, *sides), self.image.shape)
 
     def volume(self, zoom: float, spacing: float) -> View:
         """Return a stack in cubes, of which each axis has an even number."""
@@ -133,6 +143,15 @@ class Subject:
         self._held: Channels | None = None
         if np.prod(self.image.shape) * self.n_channels <= _HELD_VALUES:
             self._held = self._read(whole(self.image.shape))  # it is seen several times
+
+    def _colors(self, window: Window) -> Channels:
+        values, gaps = self._read(window)
+        if self._stretch is not None:
+            ground, gain = self._stretch
+            values = (values - ground) * gain
+            if gaps is not None:
+                values[:, gaps] = 0
+        return Channels(values, gaps)
 
     def _read(self, window: Window) -> Channels:
         if self._held is not None:

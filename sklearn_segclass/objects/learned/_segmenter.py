@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from functools import partial
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -35,16 +36,11 @@ from sklearn_segclass.objects.learned._examples import (
 )
 from sklearn_segclass.objects.learned._finding import Finder
 from sklearn_segclass.objects.learned._looking import Eye, Subject
-from sklearn_segclass.objects.learned._sizing import (
-    Zoom,
-    find_zoom,
-    size_up_stack,
-    zoom_for,
-)
+from sklearn_segclass.objects.learned._sizing import size_up_plane, size_up_stack
 from sklearn_segclass.objects.learned._tuning import Tuning
 
 _MOST_STEPS, _STEPS_PER_OBJECT = 500, 5
-_ONLY_FOR_PREDICTING = "diameter", "threshold", "tile_size"
+_ONLY_FOR_PREDICTING = "diameter", "threshold", "find_crowds", "tile_size"
 
 
 class ObjectSegmenter(ImageTransformer):
@@ -68,6 +64,9 @@ class ObjectSegmenter(ImageTransformer):
     threshold : float, default=0.55
         From 0 to 1: how well an object's pixels must agree on its centre. Higher
         gives fewer objects.
+    find_crowds : bool, default=True
+        Whether to look for small objects that are packed so densely that they pass for
+        noise, or for one object. Turn it off if it takes a fine grain for objects.
     partial : bool or "auto", default="auto"
         Whether the background of the masks may hide objects that were not marked.
         Those that the network sees there then teach nothing. "auto" decides for each
@@ -127,6 +126,7 @@ class ObjectSegmenter(ImageTransformer):
 
     takes_stacks = True
     works_on_color = False
+    former_defaults = MappingProxyType({"find_crowds": False})
     saved = state.table(
         network_=state.having("run"),
         mixture_=state.none_or(state.numbers("bands", "colours")),
@@ -139,6 +139,7 @@ class ObjectSegmenter(ImageTransformer):
         diameter: float | None = None,
         *,
         threshold: float = 0.55,
+        find_crowds: bool = True,
         partial: bool | str = "auto",
         n_steps: int | None = None,
         ignore_label: Any = -1,
@@ -155,6 +156,7 @@ class ObjectSegmenter(ImageTransformer):
     ) -> None:
         self.diameter = diameter
         self.threshold = threshold
+        self.find_crowds = find_crowds
         self.partial = partial
         self.n_steps = n_steps
         self.ignore_label = ignore_label
@@ -253,6 +255,7 @@ class ObjectSegmenter(ImageTransformer):
         if self.diameter is not None:
             check_number(self.diameter, "diameter", positive=True)
         check_number(self.threshold, "threshold", most=1)
+        check_option(self.find_crowds, "find_crowds", (True, False))
         check_option(self.partial, "partial", ("auto", True, False))
         check_count(self.n_steps, "n_steps", least=0, optional=True)
         check_count(self.tile_size, "tile_size", least=16)
@@ -324,16 +327,18 @@ class ObjectSegmenter(ImageTransformer):
         side = pixel_side(image)
         if side and learnt["diameter_in_metres_"]:
             expected = learnt["diameter_in_metres_"] / side
-        subject = Subject(image, learnt["mixture_"])
+        subject = Subject(image, learnt["mixture_"], self.find_crowds)
+        is_shipped = learnt["mixture_"] is None
         if len(image.shape) == 3:
-            is_adapted = learnt["mixture_"] is not None
             subject, zoom = size_up_stack(
-                subject, eye, self.diameter, expected, is_adapted
+                subject, eye, self.diameter, expected, not is_shipped
             )
-        elif self.diameter is None:
-            zoom = find_zoom(subject, eye, expected)
         else:
-            zoom = Zoom(zoom_for(self.diameter, 2))
+            # An adapted network knows only the levels that it was trained on.
+            seeks_crowds = self.find_crowds and is_shipped
+            subject, zoom = size_up_plane(
+                subject, eye, self.diameter, expected, seeks_crowds
+            )
         finder = Finder(eye, self.threshold, self.tile_size, n_jobs)
         return finder.number(subject, zoom, progress)
 
