@@ -21,6 +21,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 import sklearn_segclass as sc
 from sklearn_segclass.features import Backbone
+from sklearn_segclass.image import ImageTransformer
 from sklearn_segclass.image._fingerprint import fingerprint
 from sklearn_segclass.io.masks import MaskRules
 from sklearn_segclass.io.rasters._pictures import PictureRaster
@@ -185,6 +186,45 @@ def test_a_changed_truth_is_scored_again(tmp_path, form):
         assert score == plain.score(PHOTOS[:1], [[truth, MASKS[2]]])
         scores.add(score)
     assert len(scores) == 3
+
+
+def test_a_truth_is_kept_apart_from_its_transpose_and_from_other_rules():
+    cached, plain = sc.make_block_labeler(cache=sc.Cache()), sc.make_block_labeler()
+    mask = MASKS[0] + 2 * MASKS[1]
+    for truth, ignored in ((mask, -1), (mask.T, -1), (mask, 3)):
+        for model in (cached, plain):
+            model.set_params(label__ignore_label=ignored).fit(PHOTOS, MASKS)
+        assert cached.score(PHOTOS[:1], [truth]) == plain.score(PHOTOS[:1], [truth])
+
+
+def test_a_truth_that_has_become_doubtful_is_refused_as_without_a_cache():
+    model = sc.make_block_labeler(cache=sc.Cache()).fit(PHOTOS, MASKS)
+    truth = MASKS[0] + 2 * MASKS[1]
+    model.score(PHOTOS[:1], [truth])
+    truth[:20] = 255
+    with pytest.raises(ValueError, match="255"):
+        model.score(PHOTOS[:1], [truth])
+
+
+def test_levels_are_learnt_from_the_images_at_hand():
+    step = sc.Rescale(cache=sc.Cache())
+    for gain in (4, 100):
+        deep = [PHOTOS[0].astype(np.uint16) * gain]
+        assert step.fit(deep).levels_ == sc.Rescale().fit(deep).levels_
+
+
+def test_a_kept_record_goes_on_reading_the_bands_that_its_step_chose():
+    class Swap(ImageTransformer):
+        def __init__(self, cache=None):
+            self.cache = cache
+
+        def transform_one(self, record):
+            return record.with_bands([2, 1, 0])
+
+    step = Swap(sc.Cache())
+    for _ in range(2):
+        (record,) = step.transform(PHOTOS[:1])
+        assert_array_equal(record.source.read().bands, PHOTOS[0][..., ::-1])
 
 
 def test_an_image_that_loses_data_in_place_is_scored_again():

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import tifffile
 from hypothesis import given
+from PIL import Image
 from skimage.metrics import variation_of_information as conditional_entropies
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, jaccard_score, rand_score, recall_score
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_segclass import FunctionSegmenter, PixelLabeler, SegmentLabeler, metrics
+from sklearn_segclass.io import Reading, Source
 from tests.helpers import label_maps, save
 
 MEASURES = [n.removesuffix("_scorer") for n in metrics.__all__ if n.endswith("_scorer")]
@@ -175,6 +177,18 @@ def test_a_model_gains_nothing_by_leaving_data_unlabelled():
         1: 15 / 24,
         2: 15 / 24,
     }
+
+
+def test_a_former_model_is_scored_on_the_clear_pixels_that_it_labels():
+    image = Image.fromarray(np.uint8(100 * HALVES)).convert("RGBA")
+    image.putalpha(Image.fromarray(np.uint8(255 * ~IS_CLOUD)))
+    blank, wrong = np.where(IS_CLOUD, -1, HALVES), np.where(IS_CLOUD, 2, HALVES)
+    former = Source.of(image, reading=Reading(is_former=True))
+    assert metrics.pixel_accuracy([HALVES], [wrong], images=[image]) == 1
+    assert metrics.pixel_accuracy([HALVES], [blank], images=[former]) == 1
+    wrong[tuple(np.argwhere(IS_CLOUD)[0])] = -1
+    share = np.count_nonzero(~IS_CLOUD) / (HALVES.size - 1)
+    assert metrics.pixel_accuracy([HALVES], [wrong], images=[former]) == share
 
 
 def test_a_predicted_file_tells_where_it_has_no_data(tmp_path):

@@ -34,7 +34,10 @@ class ScoredImage:
         self.shape, self._is_photo = self._remembered(self._read_header)
 
     def no_data(self, is_blank: Array) -> Array | None:
-        """Mark the pixels that are missing, or clear and left blank by a prediction."""
+        """Mark the pixels that are missing, or clear and left blank by a prediction.
+
+        A clear pixel is missing anyway, except as the models of formats 1 to 4 read it.
+        """
         if self.shape != is_blank.shape:  # it is a stand-in for a row of a table
             return None
         if self._is_photo and not is_blank.any():  # so it need not be decoded again
