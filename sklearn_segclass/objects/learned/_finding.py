@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_segclass._core.rows import look_up
 from sklearn_segclass._core.spool import Plane, scratch
 from sklearn_segclass._core.typing import Array, Progress, Shape, Window
 from sklearn_segclass.features import View
 from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.tiles import side_by_side
 from sklearn_segclass.grid.windows import grown, shape_of, tiles_of, whole, within
+from sklearn_segclass.objects._shapes import Shapes
 from sklearn_segclass.objects._strips import renumbered
 from sklearn_segclass.objects.learned._enlarging import plane_of, to_other_grid
 from sklearn_segclass.objects.learned._looking import Eye, Sight, Subject
@@ -44,14 +46,14 @@ class _Tally:
     def add(self, found: Array, window: Window) -> None:
         """Number a window's objects, unless a neighbouring tile has had them."""
         known = self.numbers[window]
-        areas = free_areas = np.bincount(found.ravel())
+        n_found = int(found.max())
+        areas = free_areas = Shapes.of(found, n_found).area
         if known.any():
             found[known > 0] = 0
-            free_areas = np.bincount(found.ravel(), minlength=len(areas))
-        is_new = 2 * free_areas > areas
-        is_new[0] = False
+            free_areas = Shapes.of(found, n_found).area
+        is_new = np.r_[False, 2 * free_areas > areas]
         own = is_new * (self.n_objects + is_new.cumsum(dtype=np.int32))
-        self.numbers[window] = known + own.take(found)
+        self.numbers[window] = known + look_up(own, found)
         self.n_objects += int(is_new.sum())
 
 
@@ -130,7 +132,8 @@ class Finder(NamedTuple):
         ]
         is_near = (offsets >= -_OVERLAP) & (offsets < np.add(shape_of(tile), _OVERLAP))
         is_kept = np.r_[False, objects.are_kept(self.threshold)]
-        numbers = objects.labels * is_kept.take(objects.labels)
+        kept = is_kept * np.arange(len(is_kept), dtype=np.int32)
+        numbers = look_up(kept, objects.labels)
         window = to_result.matching(outer)
         if to_result.old != to_result.new:
             numbers = to_other_grid(numbers, sight.logits, outer, to_result, window)

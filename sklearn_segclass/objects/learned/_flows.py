@@ -9,7 +9,6 @@ References
    algorithm for cellular segmentation", Nature Methods 18, 2021.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,33 +47,47 @@ def follow_flows(fields: Array) -> Candidates:
     parent = np.arange(basins.size + 1, dtype=np.int32)
     peaks = np.zeros(len(parent), np.float32)
     n_basins = _basins(volume, _STEP[len(shape)], parent, basins, peaks)
-    labels = basins.reshape(shape)
-    owners = _owners(labels, peaks[:n_basins], volume[DEPTH].ravel())
+    owners = _owners(basins, peaks[:n_basins], volume[DEPTH], _SADDLE[len(shape)])
 
     sums = np.zeros((owners.max() + 1, 5))
     _add_up(volume, owners, basins, sums)
     means = sums[1:] / sums[1:, :1]
+    labels = basins.reshape(shape)
     return Candidates(labels, sums[1:, 0], means[:, -len(shape) :], means[:, 1])
 
 
-def _owners(basins: Array, peaks: Array, depth: Array) -> Array:
-    """Return the (n_basins,) object of each basin, given flat depths; 0 stays 0."""
-    meetings = np.vstack([_meetings(basins, axis) for axis in range(basins.ndim)])
-    saddles = depth.take(meetings).sum(axis=1) / 2
-    order = np.argsort(-saddles)
-    pairs = for_kernel(basins.take(meetings.take(order, axis=0)))
+def _owners(basins: Array, peaks: Array, depth: Array, share: float) -> Array:
+    """Return the (n_basins,) object of each of the (d, h, w) basins; 0 stays 0."""
+    room = basins.ndim * np.count_nonzero(basins)
+    pairs, saddles = np.empty((room, 2), np.int32), np.empty(room, np.float32)
+    n_meetings = _list_meetings(basins, depth, pairs, saddles)
+    order = np.argsort(-saddles[:n_meetings])
     owners = np.arange(len(peaks), dtype=np.int32)
-    _join(pairs, saddles.take(order), _SADDLE[basins.ndim], peaks, owners)
+    _join(pairs.take(order, axis=0), saddles.take(order), share, peaks, owners)
     return owners
 
 
-def _meetings(basins: Array, axis: int) -> Array:
-    """Return the (n, 2) flat indices of neighbours on an axis, in two basins."""
-    step = math.prod(basins.shape[axis + 1 :])
-    before, after = basins.ravel()[:-step], basins.ravel()[step:]
-    first = np.flatnonzero((before != after) & (before > 0) & (after > 0))
-    first = first[(first // step + 1) % basins.shape[axis] > 0]
-    return np.column_stack([first, first + step])
+@kernel
+def _list_meetings(basins: Array, depth: Array, pairs: Array, saddles: Array) -> int:
+    """List the (d, h, w) basins that meet, with the depth there; count the meetings.
+
+    Of the meetings of one pair that follow each other, only the deepest is kept.
+    """
+    n = 0
+    for deeper, down, right in ((1, 0, 0), (0, 1, 0), (0, 0, 1)):
+        for z, y in np.ndindex(len(basins) - deeper, basins.shape[1] - down):
+            here, there = basins[z, y], basins[z + deeper, y + down, right:]
+            for x in range(len(there)):
+                a, b = here[x], there[x]
+                if a == b or a == 0 or b == 0:
+                    continue
+                saddle = (depth[z, y, x] + depth[z + deeper, y + down, x + right]) / 2
+                if n and pairs[n - 1, 0] == a and pairs[n - 1, 1] == b:
+                    saddles[n - 1] = max(saddles[n - 1], saddle)
+                else:
+                    pairs[n, 0], pairs[n, 1], saddles[n] = a, b, saddle
+                    n += 1
+    return n
 
 
 @kernel
