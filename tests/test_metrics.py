@@ -9,7 +9,6 @@ from sklearn.metrics import accuracy_score, jaccard_score, rand_score, recall_sc
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_segclass import FunctionSegmenter, PixelLabeler, SegmentLabeler, metrics
-from sklearn_segclass.io import Reading, Source
 from tests.helpers import label_maps, save
 
 MEASURES = [n.removesuffix("_scorer") for n in metrics.__all__ if n.endswith("_scorer")]
@@ -179,16 +178,15 @@ def test_a_model_gains_nothing_by_leaving_data_unlabelled():
     }
 
 
-def test_a_former_model_is_scored_on_the_clear_pixels_that_it_labels():
+def test_a_clear_pixel_is_left_out_only_if_it_got_no_class():
     image = Image.fromarray(np.uint8(100 * HALVES)).convert("RGBA")
     image.putalpha(Image.fromarray(np.uint8(255 * ~IS_CLOUD)))
     blank, wrong = np.where(IS_CLOUD, -1, HALVES), np.where(IS_CLOUD, 2, HALVES)
-    former = Source.of(image, reading=Reading(is_former=True))
-    assert metrics.pixel_accuracy([HALVES], [wrong], images=[image]) == 1
-    assert metrics.pixel_accuracy([HALVES], [blank], images=[former]) == 1
+    assert metrics.pixel_accuracy([HALVES], [blank], images=[image]) == 1
+    assert metrics.pixel_accuracy([HALVES], [wrong], images=[image]) == 15 / 24
     wrong[tuple(np.argwhere(IS_CLOUD)[0])] = -1
     share = np.count_nonzero(~IS_CLOUD) / (HALVES.size - 1)
-    assert metrics.pixel_accuracy([HALVES], [wrong], images=[former]) == share
+    assert metrics.pixel_accuracy([HALVES], [wrong], images=[image]) == share
 
 
 def test_a_predicted_file_tells_where_it_has_no_data(tmp_path):

@@ -36,7 +36,7 @@ class ScoredImage:
     def no_data(self, is_blank: Array) -> Array | None:
         """Mark the pixels that are missing, or clear and left blank by a prediction.
 
-        A clear pixel is missing anyway, except as the models of formats 1 to 4 read it.
+        The steps for photos see white behind a clear pixel, and answer for it.
         """
         if self.shape != is_blank.shape:  # it is a stand-in for a row of a table
             return None
@@ -46,7 +46,7 @@ class ScoredImage:
         if gaps is None:
             return None
         is_missing, is_clear = gaps
-        no_data: Array = is_missing | (is_clear & is_blank)
+        no_data: Array = np.where(is_clear, is_blank, is_missing)
         return no_data
 
     def truths(self, target: Any, shape: Shape, rules: MaskRules) -> list[Runs]:
