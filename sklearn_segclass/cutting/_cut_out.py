@@ -48,7 +48,7 @@ def cut_out(
     (400, 600) True False
     """
     source = Source.of(photo, "the photo")
-    if source.layout and not source.layout.is_plain:
+    if source.layout and not source.layout.is_single_plane:
         raise ValueError(
             f"{source.name} is a stack or a series, but cut_out takes only flat images."
         )

@@ -9,7 +9,7 @@ from sklearn_segclass._core.rows import standardization
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.grid.windows import shape_of, strips_of, whole, within
 from sklearn_segclass.io import Samples, Source
-from sklearn_segclass.io.rasters import OpenImage, survey
+from sklearn_segclass.io.rasters import OpenImage, survey_windows
 
 _VALUES_AT_ONCE = 2**24
 _MOST_IMAGES, _N_PIXELS = 64, 50_000  # from which the channels are learnt
@@ -95,7 +95,7 @@ def other_scale(image: OpenImage, largest: float) -> str | None:
 def sample_pixels(image: OpenImage, n_pixels: int) -> Array:
     """Return about (n_pixels, n_bands) values of pixels that hold data, if any do."""
     rng = np.random.default_rng(0)
-    for windows in (survey(image.shape), [whole(image.shape)]):
+    for windows in (survey_windows(image.shape), [whole(image.shape)]):
         share = n_pixels / sum(np.prod(shape_of(window)) for window in windows)
         parts = []
         for window in windows:

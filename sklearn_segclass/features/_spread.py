@@ -12,7 +12,7 @@ from sklearn_segclass.features._exposure import Spread
 from sklearn_segclass.features._memory import ImageMemory
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Samples
-from sklearn_segclass.io.rasters import OpenImage, survey
+from sklearn_segclass.io.rasters import OpenImage, survey_windows
 
 _CELL = 4  # pixels are averaged in squares, in which faint objects outdo the noise
 _LEAST_SIDE = 32  # of an image whose pixels are averaged so
@@ -29,7 +29,7 @@ def measure_spread(
     """Survey an image as one of `n_bands`; return None if no pixel holds data."""
     largest = _CELL if min(image.shape[-2:]) >= _LEAST_SIDE else 1
     for side, windows in product(
-        (largest, 1), (survey(image.shape), [whole(image.shape)])
+        (largest, 1), (survey_windows(image.shape), [whole(image.shape)])
     ):
         measure = partial(_measure, image, n_bands, windows, side)
         if memory is None:

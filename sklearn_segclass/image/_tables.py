@@ -6,12 +6,12 @@ Strips exist because scikit-learn's checks run only on estimators that take any 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.io.rasters import Scale, extent_of
+from sklearn_segclass.io.rasters import LevelScale, extent_of
 
 _PICTURE_COLUMNS = 16  # a table this wide could as well be one grey picture
 
 
-def table_range(table: Array) -> Scale | None:
+def table_range(table: Array) -> LevelScale | None:
     """Return black and white of (n_images, n_values); None for bytes or fractions."""
     if table.dtype == np.uint8 or 0 <= table.min() <= table.max() <= 1:
         return None
@@ -20,7 +20,7 @@ def table_range(table: Array) -> Scale | None:
 
 
 def unflatten(
-    table: Array, image_shape: tuple[int, ...] | None, scale: Scale | None
+    table: Array, image_shape: tuple[int, ...] | None, scale: LevelScale | None
 ) -> list[Array]:
     """Return the images in the rows of an (n_images, n_values) table."""
     if image_shape is None and table.shape[1] >= _PICTURE_COLUMNS:

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.io.masks import Frame, MaskReader, PreparedMask, with_value
+from sklearn_segclass.io.masks import MaskReader, PixelGrid, PreparedMask, with_value
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._patches import Cells, Patches, find_patches, joined
 from sklearn_segclass.labeling._scoring import confusions
@@ -49,11 +49,11 @@ def split(data: LabelledImages, counts: list[Counter[Any]]) -> Split | None:
     data, counts = data.take(labelled), [counts[index] for index in labelled]
     classes = sorted(set().union(*counts))
     table = np.array([[own[value] for value in classes] for own in counts])
-    frames = [Frame.of(source) for source in data.sources]
-    areas = np.array([math.prod(frame.shape) for frame in frames])
+    grids = [PixelGrid.of(source) for source in data.sources]
+    areas = np.array([math.prod(grid.shape) for grid in grids])
 
-    patches, groups = None, np.arange(len(frames))
-    if sum(frame.place is not None for frame in frames) > 1:
+    patches, groups = None, np.arange(len(grids))
+    if sum(grid.place is not None for grid in grids) > 1:
         patches = find_patches(data, counts)
         groups = joined(patches.joints_of_images())
     held = _held_groups(table, areas, groups)

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn_segclass._core.rows import group_rows
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.io.geo import is_vector
-from sklearn_segclass.io.masks import Frame, mask_windows
+from sklearn_segclass.io.masks import PixelGrid, mask_windows
 from sklearn_segclass.labeling._labelled import LabelledImages
 
 _LEAST_SIDE, _USUAL_CELLS = 3, 2**16
@@ -66,23 +66,24 @@ def find_patches(data: LabelledImages, counts: list[Counter[Any]]) -> Patches:
     On the map, a patch goes on from one image into the next.
     """
     n_labelled = sum(own.total() for own in counts)
-    frames = [_with_coordinates(Frame.of(source)) for source in data.sources]
-    n_axes = max(len(frame.shape) for frame in frames)
+    pixel_grids = [_with_coordinates(PixelGrid.of(source)) for source in data.sources]
+    n_axes = max(len(pixel_grid.shape) for pixel_grid in pixel_grids)
     side = max(int((n_labelled / _USUAL_CELLS) ** (1 / n_axes)), _LEAST_SIDE)
     cells = Cells(side, np.array(sorted(set().union(*counts))))
-    spans = _cell_spans(frames, side)
+    spans = _cell_spans(pixel_grids, side)
     grids: dict[Any, int] = {}
     files: dict[Any, int] = {}
     parts = []
-    for index, (frame, target) in enumerate(zip(frames, data.targets, strict=True)):
+    for index, target in enumerate(data.targets):
+        pixel_grid = pixel_grids[index]
         keys, shapes, n_pixels = _pieces(data, index, cells)
-        shape = (1, *frame.turn.shape(frame.shape))[-3:]
+        shape = (1, *pixel_grid.turn.shape(pixel_grid.shape))[-3:]
         z, y, x = np.unravel_index(keys // len(cells.classes), shape)
         grid = file = index
-        if frame.place is not None:
-            centres = _to_map(frame, (y + 0.5) * side, (x + 0.5) * side)
-            x, y = np.floor(centres / spans[frame.place.crs]).astype(np.int64)
-            grid = grids.setdefault(frame.place.crs, index)
+        if pixel_grid.place is not None:
+            centres = _to_map(pixel_grid, (y + 0.5) * side, (x + 0.5) * side)
+            x, y = np.floor(centres / spans[pixel_grid.place.crs]).astype(np.int64)
+            grid = grids.setdefault(pixel_grid.place.crs, index)
             file = files.setdefault(target, index) if is_vector(target) else index
         parts.append(
             np.broadcast_arrays(index, keys, n_pixels, grid, x, y, z, file, shapes)
@@ -138,28 +139,28 @@ def _incidence(rows: Array, columns: Array) -> csr_array:
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)))
 
 
-def _with_coordinates(frame: Frame) -> Frame:
-    is_on_map = frame.place is not None and frame.place.has_coordinates
-    return frame if is_on_map else frame._replace(place=None)
+def _with_coordinates(pixel_grid: PixelGrid) -> PixelGrid:
+    is_on_map = pixel_grid.place is not None and pixel_grid.place.has_coordinates
+    return pixel_grid if is_on_map else pixel_grid._replace(place=None)
 
 
-def _cell_spans(frames: list[Frame], side: int) -> dict[Any, float]:
+def _cell_spans(pixel_grids: list[PixelGrid], side: int) -> dict[Any, float]:
     """Return, for each CRS, the furthest that two neighbouring cells lie apart."""
     spans: dict[Any, float] = {}
-    for frame in frames:
-        if frame.place is not None:
-            points = _to_map(frame, *side * np.array([[0, 1, 1], [0, 1, -1]]))
+    for pixel_grid in pixel_grids:
+        if pixel_grid.place is not None:
+            points = _to_map(pixel_grid, *side * np.array([[0, 1, 1], [0, 1, -1]]))
             span = 1.1 * float(abs(points - points[:, :1]).max())
-            spans[frame.place.crs] = max(span, spans.get(frame.place.crs, 0))
+            spans[pixel_grid.place.crs] = max(span, spans.get(pixel_grid.place.crs, 0))
     return spans
 
 
-def _to_map(frame: Frame, rows: Array, columns: Array) -> Array:
+def _to_map(pixel_grid: PixelGrid, rows: Array, columns: Array) -> Array:
     """Return the (2, n) x and y of n points of the upright image."""
-    assert frame.place is not None
-    height, width = frame.turn.shape(frame.shape)[-2:]
-    rows = height - rows if frame.turn.reverses_rows else rows
-    columns = width - columns if frame.turn.reverses_columns else columns
-    if frame.turn.transposes:
+    assert pixel_grid.place is not None
+    height, width = pixel_grid.turn.shape(pixel_grid.shape)[-2:]
+    rows = height - rows if pixel_grid.turn.reverses_rows else rows
+    columns = width - columns if pixel_grid.turn.reverses_columns else columns
+    if pixel_grid.turn.transposes:
         rows, columns = columns, rows
-    return np.array(frame.place.to_map(columns, rows))
+    return np.array(pixel_grid.place.to_map(columns, rows))

@@ -16,7 +16,7 @@ from sklearn_segclass.io import Reading, Source, read_mask
 from sklearn_segclass.io.masks import (
     MOST_SAMPLES,
     MaskRules,
-    alone,
+    axes_by_shape,
     check_mask_shape,
     open_mask,
     open_on,
@@ -155,7 +155,7 @@ def _stand_in(predicted: Any, name: str) -> Source:
 def _axes_of_map(stated: str, shape: Shape) -> str | None:
     """Four bare axes, of which the last cannot be colours, are a series of stacks."""
     is_series = stated == 4 * UNNAMED and shape[-1] > MOST_SAMPLES
-    return "TZYX" if is_series else alone(stated, shape)
+    return "TZYX" if is_series else axes_by_shape(stated, shape)
 
 
 def _name_for(image_name: str) -> str:

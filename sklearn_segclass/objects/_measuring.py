@@ -11,7 +11,7 @@ from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass._core.validation import check_number
 from sklearn_segclass.image import Segmentation
 from sklearn_segclass.io import PixelSize, Reading, Source, read_mask
-from sklearn_segclass.io.masks import check_mask_shape, is_plain, stack_or_series
+from sklearn_segclass.io.masks import check_mask_shape, is_single_plane, stack_or_series
 from sklearn_segclass.objects._brightness import brightness_columns
 from sklearn_segclass.objects._frames import read_frames
 from sklearn_segclass.objects._geometry import flat_columns, solid_columns
@@ -94,7 +94,7 @@ def measure_objects(
         source, stack = None, stack_or_series(objects, "objects", axes)
     else:
         source = _source_of(image, objects, axes, size)
-        stack = None if is_plain(source) else source
+        stack = None if is_single_plane(source) else source
 
     if stack is None:
         numbers = read_mask(objects, name="objects", axes=None if source else axes)

@@ -11,8 +11,8 @@ from sklearn_segclass.io.geo import Polygons, is_vector
 from sklearn_segclass.io.masks import (
     ROI_SUFFIXES,
     Elsewhere,
-    Frame,
     MaskRules,
+    PixelGrid,
     outline_reader,
 )
 from sklearn_segclass.io.rasters import (
@@ -170,7 +170,7 @@ def _lies_under(mask: Path | Polygons, photo: Path, of_objects: bool) -> bool:
     """Tell whether a mask on the map, which may serve many photos, reaches this one."""
     check_regular(photo)
     source = Source.of(photo)
-    if Frame.of(source).place is None:
+    if PixelGrid.of(source).place is None:
         return False
     try:
         if of_objects and is_vector(mask):

@@ -18,6 +18,8 @@ _LIKELY = re.compile(
 _SERIALS = ("id", "fid", "gid", "objectid", "ogc_fid")
 _QUPATH_TYPES = ("annotation", "detection", "cell", "tile", "tmaCore", "tma_core")
 
+QUPATH_REGION = "Region*"  # says where to look, and nothing of classes
+
 _Cell = str | int | float
 _Column = dict[int, _Cell]  # by the index of the feature, without the empty cells
 
@@ -36,6 +38,17 @@ def is_from_qupath(properties: list[dict[str, Any]]) -> bool:
         or isinstance(own.get("classification"), dict)
         for own in properties
     )
+
+
+def qupath_class(properties: dict[str, Any]) -> str:
+    """Return the name of one feature's class in QuPath; empty if it has none."""
+    found = properties.get("classification")
+    return str(_cell(found) or "") if isinstance(found, dict) else ""
+
+
+def is_ignored_by_qupath(name: str) -> bool:
+    """Tell a class such as "Ignore*", or one that is derived from it."""
+    return any(part.endswith("*") for part in name.split(": "))
 
 
 def labels_of(

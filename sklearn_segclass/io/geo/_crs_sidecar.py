@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from sklearn_segclass._core.atomic import write_atomically
+from sklearn_segclass.io.geo._place import Place
 
 
 def sidecar_of(tiff: Path) -> Path:
@@ -38,9 +39,6 @@ def update_sidecar(tiff: Path, crs: Any) -> None:
 def _fits_geotiff(wkt: str) -> bool:
     from rasterio import CRS, Affine, MemoryFile
 
-    place = {"crs": CRS.from_wkt(wkt), "transform": Affine.scale(2, -2)}
-    with MemoryFile() as memory:
-        memory.open("GTiff", 1, 1, 1, dtype="uint8", **place).close()
-        alone = memory.read()
-    with MemoryFile(alone) as memory, memory.open() as dataset:
+    place = Place(CRS.from_wkt(wkt), Affine.scale(2, -2))
+    with MemoryFile(place.as_geotiff()) as memory, memory.open() as dataset:
         return bool(dataset.crs)

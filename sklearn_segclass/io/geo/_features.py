@@ -58,7 +58,8 @@ def _read_geojson(path: str) -> Features:
             top.get("crs", True) is None,
         )
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise ValueError(f"{path} is not GeoJSON with features: {error!r}.") from None
+        cause = f"{type(error).__name__}: {error}"
+        raise ValueError(f"{path} is not GeoJSON with features ({cause}).") from None
 
 
 def _chosen_layer(path: str, layers: list[str], layer: str | None) -> str:

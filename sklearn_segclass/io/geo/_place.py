@@ -91,6 +91,14 @@ class Place:
             "rpcs": self.rpcs,
         }
 
+    def as_geotiff(self) -> bytes:
+        """Return a file of one pixel, in which GDAL has written this place."""
+        from rasterio import MemoryFile
+
+        with MemoryFile() as memory:
+            memory.open("GTiff", 1, 1, 1, dtype="uint8", **self.profile()).close()
+            return bytes(memory.read())
+
     def _polynomial(self) -> Any:
         """Fit the control points as GDAL does when it shows or warps the image."""
         from rasterio.transform import GCPTransformer

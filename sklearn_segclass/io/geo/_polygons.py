@@ -9,15 +9,20 @@ import numpy as np
 
 from sklearn_segclass._core.files import Stamp, stamp_of
 from sklearn_segclass.io.geo._boxes import BoxIndex
-from sklearn_segclass.io.geo._class_columns import Label, is_from_qupath, labels_of
+from sklearn_segclass.io.geo._class_columns import (
+    QUPATH_REGION,
+    Label,
+    is_from_qupath,
+    is_ignored_by_qupath,
+    labels_of,
+)
 from sklearn_segclass.io.geo._features import VECTOR_SUFFIXES, Features, read_features
-from sklearn_segclass.io.geo._shapes import Shape, moved, shapes_in
+from sklearn_segclass.io.geo._shapes import VectorShape, moved, shapes_in
 from sklearn_segclass.io.rasters._names import suffix_of
 from sklearn_segclass.io.rasters._sidecars import existing
 
 _DEGREES = "EPSG:4326"
 _LARGEST_DEGREES = (360, 90, 360, 90)
-_QUPATH_REGION = Label("Region*", None)  # says where to look, and nothing of classes
 _KEPT_FILES = 4
 
 
@@ -60,11 +65,11 @@ class Polygons:
 class Projected(NamedTuple):
     """A layer's shapes in one CRS, and their boxes."""
 
-    shapes: list[Shape]
+    shapes: list[VectorShape]
     finder: BoxIndex
 
     @classmethod
-    def of(cls, shapes: list[Shape]) -> "Projected":
+    def of(cls, shapes: list[VectorShape]) -> "Projected":
         """Index the shapes."""
         return cls(shapes, BoxIndex(np.reshape([s.bounds() for s in shapes], (-1, 4))))
 
@@ -94,7 +99,7 @@ class Layer:
         labelled = [
             (shape, label)
             for k, label in labels.items()
-            if not (self.is_from_qupath and label == _QUPATH_REGION)
+            if not (self.is_from_qupath and label == Label(QUPATH_REGION, None))
             for shape in parts[k]
         ]
         labelled.sort(key=lambda p: (-p[0].dimension, -p[0].area(), str(p[1])))
@@ -111,8 +116,7 @@ class Layer:
 
     def is_ignored(self, label: Label) -> bool:
         """Tell a class that QuPath leaves out, such as "Ignore*"."""
-        parts = (label.name or "").split(": ")
-        return self.is_from_qupath and any(part.endswith("*") for part in parts)
+        return self.is_from_qupath and is_ignored_by_qupath(label.name or "")
 
     def projected(self, crs: Any) -> Projected:
         """Return the shapes in a CRS. A file without one is in degrees, or in that."""
@@ -150,7 +154,7 @@ def version_of(path: str) -> Stamp:
     return stamp_of([path, *parts, f"{path}-wal"])
 
 
-def parts_of(geometry: Any, index: int, path: str) -> list[Shape]:
+def parts_of(geometry: Any, index: int, path: str) -> list[VectorShape]:
     """Return the shapes of one feature."""
     try:
         return list(shapes_in(geometry))
@@ -161,12 +165,14 @@ def parts_of(geometry: Any, index: int, path: str) -> list[Shape]:
         ) from None
 
 
-def _projected(shapes: list[Shape], source: Any, target: Any) -> list[Shape]:
+def _projected(
+    shapes: list[VectorShape], source: Any, target: Any
+) -> list[VectorShape]:
     """Project shapes. Those too far away for the target CRS get no coordinates."""
     from rasterio import CRS, Env, warp
     from rasterio._err import CPLE_AppDefinedError
 
-    def project(shapes: list[Shape]) -> list[Shape]:
+    def project(shapes: list[VectorShape]) -> list[VectorShape]:
         try:
             return moved(shapes, functools.partial(warp.transform, source, target))
         except CPLE_AppDefinedError:

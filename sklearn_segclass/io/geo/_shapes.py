@@ -12,7 +12,7 @@ POINT, LINE, POLYGON = 0, 1, 2
 _MOST_PIECES = 256  # of one edge
 
 
-class Shape(NamedTuple):
+class VectorShape(NamedTuple):
     """A point, a line, or a polygon, whose closed rings begin with the outer one."""
 
     dimension: int
@@ -34,22 +34,22 @@ class Shape(NamedTuple):
         """Return the length of all edges."""
         return float(sum(_edge_lengths(path).sum() for path in self.paths))
 
-    def inner_point(self) -> "Shape":
+    def inner_point(self) -> "VectorShape":
         """Return the middle of a polygon's widest stretch, about half way up."""
         starts = np.concatenate([ring[:-1] for ring in self.paths])
         ends = np.concatenate([ring[1:] for ring in self.paths])
         heights = np.unique(starts[:, 1])
         if len(heights) == 1:
-            return Shape(POINT, [starts[:1]])
+            return VectorShape(POINT, [starts[:1]])
         above = max(int(heights.searchsorted((heights[0] + heights[-1]) / 2)), 1)
         crosses = (starts[:, 1] < heights[above]) != (ends[:, 1] < heights[above])
         y = (heights[above - 1] + heights[above]) / 2
         (x0, y0), (x1, y1) = starts[crosses].T, ends[crosses].T
         stretches = np.sort(x0 + (y - y0) / (y1 - y0) * (x1 - x0)).reshape(-1, 2)
         x = stretches[np.diff(stretches).argmax()].mean()
-        return Shape(POINT, [np.array([[x, y]])])
+        return VectorShape(POINT, [np.array([[x, y]])])
 
-    def divided(self, step: float) -> "Shape":
+    def divided(self, step: float) -> "VectorShape":
         """Add points along the edges about a `step` apart, so that those can bend."""
         paths = []
         for path in self.paths:
@@ -57,7 +57,7 @@ class Shape(NamedTuple):
             corners = np.concatenate([[0], n_pieces.cumsum()])
             along = np.arange(corners[-1] + 1)
             paths.append(np.transpose([np.interp(along, corners, v) for v in path.T]))
-        return Shape(self.dimension, paths)
+        return VectorShape(self.dimension, paths)
 
     def geometry(self) -> dict[str, Any]:
         """Return the form that GeoJSON has."""
@@ -69,7 +69,7 @@ class Shape(NamedTuple):
         return {"type": "Point", "coordinates": paths[0][0]}
 
 
-def shapes_in(geometry: Any) -> Iterator[Shape]:
+def shapes_in(geometry: Any) -> Iterator[VectorShape]:
     """Yield the parts of a GeoJSON geometry, but for the empty ones."""
     if not geometry:
         return
@@ -86,19 +86,23 @@ def shapes_in(geometry: Any) -> Iterator[Shape]:
         if not paths:
             continue
         if kind.endswith("Polygon") and len(paths[0]) > 2:
-            yield Shape(POLYGON, [np.concatenate([ring, ring[:1]]) for ring in paths])
+            yield VectorShape(
+                POLYGON, [np.concatenate([ring, ring[:1]]) for ring in paths]
+            )
         else:
-            yield Shape(LINE if len(paths[0]) > 1 else POINT, paths[:1])
+            yield VectorShape(LINE if len(paths[0]) > 1 else POINT, paths[:1])
 
 
-def moved(shapes: Sequence[Shape], move: Callable[[Array, Array], Any]) -> list[Shape]:
+def moved(
+    shapes: Sequence[VectorShape], move: Callable[[Array, Array], Any]
+) -> list[VectorShape]:
     """Give the shapes the x and y that one call of `move` returns for all points."""
     paths = [path for shape in shapes for path in shape.paths]
     if not paths:
         return []
     points = np.column_stack(move(*np.concatenate(paths).T))
     parts = iter(np.split(points, np.cumsum([len(path) for path in paths])))
-    return [Shape(s.dimension, list(islice(parts, len(s.paths)))) for s in shapes]
+    return [VectorShape(s.dimension, list(islice(parts, len(s.paths)))) for s in shapes]
 
 
 def signed_area(ring: Array) -> float:
@@ -110,8 +114,8 @@ def signed_area(ring: Array) -> float:
 def _points(positions: Any) -> Array:
     """Return (n, 2) coordinates. Refuse broken ones, which GDAL would pass over."""
     points = np.array([(x, y) for x, y, *_ in positions])
-    is_plain = points.ndim == 2 and points.dtype.kind in "iuf"
-    if not is_plain or not np.isfinite(points).all():
+    are_numbers = points.ndim == 2 and points.dtype.kind in "iuf"
+    if not are_numbers or not np.isfinite(points).all():
         raise ValueError("The coordinates are not numbers.")
     return points.astype(float)
 

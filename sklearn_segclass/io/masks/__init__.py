@@ -2,7 +2,11 @@
 
 from sklearn_segclass.io.masks._burning import class_of
 from sklearn_segclass.io.masks._class_tables import ClassTable, read_class_table
-from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone, is_plain
+from sklearn_segclass.io.masks._mask_axes import (
+    MOST_SAMPLES,
+    axes_by_shape,
+    is_single_plane,
+)
 from sklearn_segclass.io.masks._mask_colors import ColorTable
 from sklearn_segclass.io.masks._masks import (
     MaskReader,
@@ -15,12 +19,11 @@ from sklearn_segclass.io.masks._masks import (
 from sklearn_segclass.io.masks._numbering import are_numbered, refuse_classes
 from sklearn_segclass.io.masks._objects import (
     OBJECT_CLASSES,
-    UNKNOWN,
     as_two_classes,
     open_objects,
 )
-from sklearn_segclass.io.masks._outlined import is_outlined, outline_reader
-from sklearn_segclass.io.masks._placing import Elsewhere, Frame
+from sklearn_segclass.io.masks._outlined import UNKNOWN, is_outlined, outline_reader
+from sklearn_segclass.io.masks._placing import Elsewhere, PixelGrid
 from sklearn_segclass.io.masks._rois import ROI_SUFFIXES, is_roi_set
 from sklearn_segclass.io.masks._rules import ClassMask, MaskRules
 from sklearn_segclass.io.masks._targets import (

@@ -11,15 +11,15 @@ from sklearn_segclass.grid.windows import shape_of, whole
 from sklearn_segclass.io.geo._class_columns import Label
 from sklearn_segclass.io.geo._place import Place
 from sklearn_segclass.io.geo._polygons import Layer, layer_of
-from sklearn_segclass.io.geo._shapes import POLYGON, Shape, moved
+from sklearn_segclass.io.geo._shapes import POLYGON, VectorShape, moved
 from sklearn_segclass.io.masks._placing import (
     Elsewhere,
-    Frame,
     OnImage,
+    PixelGrid,
     points_across,
 )
-from sklearn_segclass.io.rasters._raster import Turn
 from sklearn_segclass.io.rasters._source import Source
+from sklearn_segclass.io.rasters._turn import Turn
 
 _STRAIGHT_PIXELS = 4  # of an edge that control points may bend
 _CORNER_SHARE, _CORNER_PIXELS = 1 / 8, 5  # the most that degrees would span as pixels
@@ -36,12 +36,12 @@ def burnt(
 
 def laid_on(image: Source, layer: Layer, path: str) -> "Burnt":
     """Bring a layer's shapes onto an image, which some of them must reach."""
-    frame = Frame.of(image)
-    if frame.place is None or (layer.is_from_qupath and not layer.crs):
-        _check_pixels(layer, frame, path, image.name)
-        frame = Frame(frame.turn.shape(frame.shape), Turn.of(1), None)
+    grid = PixelGrid.of(image)
+    if grid.place is None or (layer.is_from_qupath and not layer.crs):
+        _check_pixels(layer, grid, path, image.name)
+        grid = PixelGrid(grid.turn.shape(grid.shape), Turn.of(1), None)
     try:
-        mask = Burnt(layer, frame)
+        mask = Burnt(layer, grid)
     except Exception as error:  # GDAL has many kinds
         raise ValueError(f"{path} cannot be placed on {image.name}: {error}") from error
     if layer.labels and not len(mask.near):
@@ -74,14 +74,14 @@ class Burnt(OnImage):
         The class of each of their codes, unless it is ignored.
     """
 
-    def __init__(self, layer: Layer, frame: Frame) -> None:
+    def __init__(self, layer: Layer, grid: PixelGrid) -> None:
         from rasterio import Affine
 
-        super().__init__(frame)
-        self.layer, self.shape = layer, (*frame.shape, 1)
-        self._place = frame.place or Place(None, Affine.identity())
+        super().__init__(grid)
+        self.layer, self.shape = layer, (*grid.shape, 1)
+        self._place = grid.place or Place(None, Affine.identity())
         self._shapes, self._finder = layer.projected(self._place.crs)
-        self.near = self._finder.meeting(self._box(whole(frame.shape)))
+        self.near = self._finder.meeting(self._box(whole(grid.shape)))
 
     def name_classes(self, names: Mapping[Any, str], path: str) -> None:
         """Find the class of each label on the image, by `names` if there are any."""
@@ -150,7 +150,7 @@ class Burnt(OnImage):
         x, y = self._place.to_map(*points_across(window))
         return np.array([x.min(), y.min(), x.max(), y.max()])
 
-    def _in_pixels(self, indices: list[int]) -> list[Shape]:
+    def _in_pixels(self, indices: list[int]) -> list[VectorShape]:
         shapes = [self._shapes[k] for k in indices]
         if self._place.transform is None:
             x, y = self._place.to_map([0, _STRAIGHT_PIXELS], [0, 0])
@@ -159,7 +159,7 @@ class Burnt(OnImage):
         return moved(shapes, self._place.to_pixels)
 
 
-def _check_pixels(layer: Layer, frame: Frame, path: str, image_name: str) -> None:
+def _check_pixels(layer: Layer, grid: PixelGrid, path: str, image_name: str) -> None:
     """Refuse coordinates on a map, where only pixels could be burnt."""
     if layer.crs:
         raise Elsewhere(f"{path} lies on a map, but {image_name} has no place.")
@@ -168,7 +168,7 @@ def _check_pixels(layer: Layer, frame: Frame, path: str, image_name: str) -> Non
         return
     boxes = layer.stored.finder.boxes
     extent = (boxes[:, 2:].max(axis=0) - boxes[:, :2].min(axis=0)).max()
-    is_in_corner = extent < max(_CORNER_SHARE * max(frame.shape), _CORNER_PIXELS)
+    is_in_corner = extent < max(_CORNER_SHARE * max(grid.shape), _CORNER_PIXELS)
     if is_in_corner and (boxes % 0.5).any():
         raise Elsewhere(
             f"{path} seems to be in degrees, but {image_name} has no place on the map. "

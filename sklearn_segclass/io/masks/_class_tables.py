@@ -119,10 +119,10 @@ def _cvat_entries(lines: list[tuple[int, str]], path: Path) -> _Entries:
 def _labelme_entries(lines: list[tuple[int, str]], path: Path) -> _Entries:
     """Read one name a line; but not a table that has merely lost its header."""
     lines = [(n, line) for n, line in lines if line != _LABELME_IGNORED]
-    is_plain = path.suffix.lower() == ".txt" and not any(
+    has_only_names = path.suffix.lower() == ".txt" and not any(
         re.search(r"[,;:\t=]|^\d+\s", line) for _, line in lines
     )
-    if not (is_plain or (lines and lines[0][1] == _LABELME_BACKGROUND)):
+    if not (has_only_names or (lines and lines[0][1] == _LABELME_BACKGROUND)):
         return []
     return [(n, {"value": str(i), "name": name}) for i, (n, name) in enumerate(lines)]
 

@@ -7,7 +7,10 @@ from sklearn_segclass._core.typing import Shape
 from sklearn_segclass.io.rasters._axes import (
     UNNAMED,
     Layout,
+    Naming,
     Picking,
+    UsersAxes,
+    check_axes,
     check_not_a_stack,
 )
 from sklearn_segclass.io.rasters._references import Joined
@@ -16,14 +19,14 @@ from sklearn_segclass.io.rasters._source import Source
 MOST_SAMPLES = 4  # of a mask: red, green, blue and alpha
 
 
-def is_plain(image: Source) -> bool:
+def is_single_plane(image: Source) -> bool:
     """Tell one plane from a stack, a series, and a frame of a series."""
-    return image.layout is None or image.layout.is_plain
+    return image.layout is None or image.layout.is_single_plane
 
 
-def check_plain(image: Source, name: str) -> None:
+def check_single_plane(image: Source, name: str) -> None:
     """Refuse outlines on a stack or a series."""
-    if not is_plain(image):
+    if not is_single_plane(image):
         raise ValueError(
             f"{name} holds outlines, which are read only on a single plane, but "
             f"{image.name} is a stack or a series. Give a mask with the same axes."
@@ -45,10 +48,17 @@ def picking_on(image: Source, mask: Any, name: str) -> tuple[Picking, int | None
         return Picking(), None
     naming = _LikeImage(layout._replace(frame=None), image.name, name)
     is_joined = isinstance(mask, Joined)  # each of its files has only some of the axes
-    return Picking(alone if is_joined else naming, layout.frame), layout.n_frames
+    return Picking(
+        axes_by_shape if is_joined else naming, layout.frame
+    ), layout.n_frames
 
 
-def alone(stated: str, shape: Shape) -> str | None:
+def naming_without_image(axes: str | None, name: str) -> Naming:
+    """Return how the axes of a mask are named, by the user's if there are any."""
+    return axes_by_shape if axes is None else UsersAxes(check_axes(axes), name)
+
+
+def axes_by_shape(stated: str, shape: Shape) -> str | None:
     """Name the axes of a mask that has no image. What cannot be colours is a stack."""
     if stated == UNNAMED + "YXS":
         return "ZYXS"
@@ -74,7 +84,7 @@ class _LikeImage:
         for axes in (stated, self._named(as_stored, shape), self._named("TZYX", shape)):
             if self._fits(Layout(axes, shape)):
                 return axes
-        if self.image.is_plain:
+        if self.image.is_single_plane:
             return None
         axes = "".join(a for a in "TZYX" if a in "YX" or self.image.length(a) > 1)
         raise ValueError(

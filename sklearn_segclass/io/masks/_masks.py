@@ -10,24 +10,28 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import tiles_of, whole
-from sklearn_segclass.io.masks._mask_axes import MOST_SAMPLES, alone, picking_on
+from sklearn_segclass.io.masks._mask_axes import (
+    MOST_SAMPLES,
+    naming_without_image,
+    picking_on,
+)
 from sklearn_segclass.io.masks._mask_colors import (
     ColorTable,
     is_drawing,
     look_up_colors,
     paper_color,
 )
-from sklearn_segclass.io.rasters._axes import AS_STATED, Picking, UsersAxes, check_axes
+from sklearn_segclass.io.rasters._axes import AS_STATED, Picking
 from sklearn_segclass.io.rasters._limits import MAX_PIXELS, check_whole
 from sklearn_segclass.io.rasters._names import name_of
 from sklearn_segclass.io.rasters._opening import Data, decoding, held, opened
 from sklearn_segclass.io.rasters._raster import Raster
+from sklearn_segclass.io.rasters._reading import Reading
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.io.rasters._source import Source
 
 MaskReader = Callable[[Window], Array]  # gives a window's classes
 
-_KINDS = "biufUO"
 _WINDOW_SIDE = 1024
 
 
@@ -68,12 +72,12 @@ def read_mask(
     >>> read_mask([[[255, 0, 0], [0, 0, 0]]], {(255, 0, 0): 7, (0, 0, 0): -1})
     array([[ 7, -1]])
     """
-    is_plain = type(mask) is np.ndarray and mask.ndim == 2 and mask.dtype == np.int32
-    if is_plain and axes is None and 0 < mask.size <= MAX_PIXELS:
+    is_ready = type(mask) is np.ndarray and mask.ndim == 2 and mask.dtype == np.int32
+    if is_ready and axes is None and 0 < mask.size <= MAX_PIXELS:
         return mask  # as steps give them, for each image
     name = name_of(mask, name)
-    naming = alone if axes is None else UsersAxes(check_axes(axes), name)
-    data = held(mask, name, _KINDS, Picking(naming))
+    naming = naming_without_image(axes, name)
+    data = _held_mask(mask, name, Picking(naming))
 
     def read_frame(frame: int) -> tuple[Array, int | None]:
         picking = Picking(naming, frame)
@@ -98,7 +102,7 @@ def open_mask(
 ) -> contextlib.AbstractContextManager["OpenMask"]:
     """Read a mask's header, and refuse one whose values cannot be trusted."""
     name = name_of(mask, name)
-    data = held(mask, name, _KINDS, picking)
+    data = _held_mask(mask, name, picking)
     return _open_held(data, name, upright, color_table, place, picking)
 
 
@@ -123,6 +127,12 @@ def open_on(
         yield found
 
 
+def _held_mask(mask: Any, name: str, picking: Picking) -> Data:
+    if getattr(mask, "dtype", None) == np.object_:  # as pandas holds names
+        mask = np.array(np.asarray(mask).tolist())
+    return held(mask, name, picking)
+
+
 @contextlib.contextmanager
 def _open_held(
     data: Data,
@@ -132,7 +142,7 @@ def _open_held(
     place: Callable[[Raster], Raster] | None = None,
     picking: Picking = AS_STATED,
 ) -> Iterator["OpenMask"]:
-    with opened(data, name, _KINDS, picking=picking) as raster:
+    with opened(data, name, picking=picking) as raster:
         with decoding(name):
             is_lossy = raster.is_lossy()
         if is_lossy:
@@ -141,7 +151,7 @@ def _open_held(
                 "save masks as PNG."
             )
         on_image = place(raster) if place else raster
-        yield OpenMask(OpenImage(on_image, name, upright, None), color_table)
+        yield OpenMask(OpenImage(on_image, name, Reading(upright)), color_table)
 
 
 class OpenMask:

@@ -15,9 +15,8 @@ from sklearn_segclass.io.masks._masks import (
     open_on,
     with_value,
 )
-from sklearn_segclass.io.masks._outlined import UNKNOWN as UNKNOWN
-from sklearn_segclass.io.masks._outlined import is_outlined, outline_reader
-from sklearn_segclass.io.masks._parts import Parts
+from sklearn_segclass.io.masks._outlined import UNKNOWN, is_outlined, outline_reader
+from sklearn_segclass.io.masks._parts import ConnectedParts
 from sklearn_segclass.io.masks._placing import placed
 from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.io.masks._targets import (
@@ -47,7 +46,7 @@ def open_objects(
         return
     with open_numbers(target, source, ignore_label) as read:
         shape = source.shape()
-        yield Parts(read, shape).read if _has_one_number(read, shape) else read
+        yield ConnectedParts(read, shape).read if _has_one_number(read, shape) else read
 
 
 def as_two_classes(target: Any, source: Source, rules: MaskRules) -> PreparedMask:

@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.io.geo._class_columns import is_from_qupath
+from sklearn_segclass.io.geo._class_columns import (
+    QUPATH_REGION,
+    is_from_qupath,
+    is_ignored_by_qupath,
+    qupath_class,
+)
 from sklearn_segclass.io.geo._features import Features, read_features
 from sklearn_segclass.io.geo._polygons import (
     Layer,
@@ -17,17 +22,16 @@ from sklearn_segclass.io.geo._polygons import (
     parts_of,
     version_of,
 )
-from sklearn_segclass.io.geo._shapes import POLYGON, Shape
+from sklearn_segclass.io.geo._shapes import POLYGON, VectorShape
 from sklearn_segclass.io.masks._burning import laid_on
-from sklearn_segclass.io.masks._mask_axes import check_plain
+from sklearn_segclass.io.masks._mask_axes import check_single_plane
 from sklearn_segclass.io.masks._masks import MaskReader
 from sklearn_segclass.io.masks._rois import is_roi_set, read_rois
 from sklearn_segclass.io.rasters._source import Source
 
 UNKNOWN, BACKGROUND = -1, 0
-_LEAST_SURROUNDED = (
-    3  # outlines, around which another is no object; a cell may have two
-)
+# An outline around so many others is no object. A cell may have two nuclei.
+_LEAST_SURROUNDED = 3
 _KEPT_FILES = 4
 
 
@@ -44,7 +48,7 @@ def is_outlined(target: Any) -> bool:
 def outline_reader(target: str | os.PathLike[str], image: Source) -> MaskReader:
     """Return the reader of a file's objects, numbered in its order, on an image."""
     path = os.fspath(target)
-    check_plain(image, path)
+    check_single_plane(image, path)
     chosen = target.layer if isinstance(target, Polygons) else None
     layer, numbers = _read(path, chosen, version_of(path))
     mask = laid_on(image, layer, path)
@@ -90,9 +94,9 @@ def _numbers_of(features: Features, path: str) -> list[int]:
         if is_parent or len(inner) >= _LEAST_SURROUNDED:
             numbers[k] = BACKGROUND
     for k, own in enumerate(features.properties):
-        name = _qupath_class(own)
-        if name.endswith("*"):
-            numbers[k] = BACKGROUND if name == "Region*" else UNKNOWN
+        name = qupath_class(own)
+        if is_ignored_by_qupath(name):
+            numbers[k] = BACKGROUND if name == QUPATH_REGION else UNKNOWN
     return numbers
 
 
@@ -109,14 +113,9 @@ def _surrounded(indexed: Projected, index: int) -> list[int]:
     return found
 
 
-def _holds(polygon: Shape, points: Array) -> Array:
+def _holds(polygon: VectorShape, points: Array) -> Array:
     """Tell which of (n, 2) points lie within an odd number of a polygon's rings."""
     from skimage.measure import points_in_poly
 
     is_within = [points_in_poly(points, ring) for ring in polygon.paths]
     return np.asarray(np.logical_xor.reduce(is_within))
-
-
-def _qupath_class(properties: dict[str, Any]) -> str:
-    found = properties.get("classification")
-    return str(found.get("name", "")) if isinstance(found, dict) else ""

@@ -13,7 +13,7 @@ _SIDES = {2: (1024, 1024), 3: (16, 256, 256)}
 _KEPT_TILES = 9
 
 
-class Parts:
+class ConnectedParts:
     """Gives each part above 0 a number. Parts join at sides, and other values stay."""
 
     def __init__(self, read: MaskReader, shape: Shape) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import grown, shape_of, shifted, tiles_of, whole
 from sklearn_segclass.io.geo._place import Place
-from sklearn_segclass.io.rasters._raster import Raster, Turn
+from sklearn_segclass.io.rasters._raster import Raster
 from sklearn_segclass.io.rasters._source import Source
+from sklearn_segclass.io.rasters._turn import Turn
 
 _LARGEST_READ = 2**22  # pixels of a mask at once; it may be far finer than its image
 _LARGEST_SIDE = 1024  # of the image's pixels whose places are held at once
@@ -21,7 +22,7 @@ class Elsewhere(ValueError):
     """A mask does not reach its image."""
 
 
-class Frame(NamedTuple):
+class PixelGrid(NamedTuple):
     """An image's stored pixels, how they are turned, and their place."""
 
     shape: Shape
@@ -29,7 +30,7 @@ class Frame(NamedTuple):
     place: Place | None
 
     @classmethod
-    def of(cls, image: Source) -> "Frame":
+    def of(cls, image: Source) -> "PixelGrid":
         """Read an image's header."""
         with image.open() as opened:
             return cls(opened.raster.shape[:-1], opened.turn, opened.place)
@@ -40,8 +41,8 @@ class OnImage(Raster):
 
     has_gaps = True
 
-    def __init__(self, frame: Frame) -> None:
-        self._turn = frame.turn
+    def __init__(self, grid: PixelGrid) -> None:
+        self._turn = grid.turn
         self._last: tuple[Window, Array, Array] | None = None
 
     def read(self, window: Window) -> Array:
@@ -74,17 +75,17 @@ def placed(mask: Raster, image: Source, name: str) -> Raster:
     """Bring a mask onto its image's pixels, if both lie on the map and they differ."""
     if mask.place is None:
         return mask
-    frame = Frame.of(image)
-    if frame.place is None:
+    grid = PixelGrid.of(image)
+    if grid.place is None:
         return mask
-    own = dataclasses.replace(mask.place, crs=mask.place.crs or frame.place.crs)
-    target = dataclasses.replace(frame.place, crs=frame.place.crs or own.crs)
-    is_aligned = mask.shape[-3:-1] == frame.shape[-2:] and own == target
-    if is_aligned and not (any(frame.turn) and own.has_coordinates):
+    own = dataclasses.replace(mask.place, crs=mask.place.crs or grid.place.crs)
+    target = dataclasses.replace(grid.place, crs=grid.place.crs or own.crs)
+    is_aligned = mask.shape[-3:-1] == grid.shape[-2:] and own == target
+    if is_aligned and not (any(grid.turn) and own.has_coordinates):
         return mask
-    warped = _Warped(mask, own, frame, target)
+    warped = _Warped(mask, own, grid, target)
     try:
-        reach = warped.reach(whole(frame.shape[-2:]))
+        reach = warped.reach(whole(grid.shape[-2:]))
     except Exception as error:  # GDAL has many kinds
         raise ValueError(f"{name} cannot be placed on {image.name}: {error}") from error
     if _is_empty(reach):
@@ -95,12 +96,14 @@ def placed(mask: Raster, image: Source, name: str) -> Raster:
 class _Warped(OnImage):
     """Each of the image's pixels takes the mask's pixel under its centre."""
 
-    def __init__(self, mask: Raster, own: Place, frame: Frame, target: Place) -> None:
-        super().__init__(frame)
+    def __init__(
+        self, mask: Raster, own: Place, grid: PixelGrid, target: Place
+    ) -> None:
+        super().__init__(grid)
         self._mask, self._own, self._target = mask, own, target
         *depth, height, width, n_samples = mask.shape
         self._plane = height, width
-        self.shape, self.dtype = (*depth, *frame.shape[-2:], n_samples), mask.dtype
+        self.shape, self.dtype = (*depth, *grid.shape[-2:], n_samples), mask.dtype
         self.layout = mask.layout  # for its time points
         self.palette, self.alpha, self.no_data = mask.palette, mask.alpha, mask.no_data
 

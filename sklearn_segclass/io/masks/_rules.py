@@ -20,7 +20,7 @@ from sklearn_segclass.io.masks._blank_planes import (
 )
 from sklearn_segclass.io.masks._burning import Burnt, burnt
 from sklearn_segclass.io.masks._mask_axes import (
-    check_plain,
+    check_single_plane,
 )
 from sklearn_segclass.io.masks._mask_colors import ColorTable, paper_color
 from sklearn_segclass.io.masks._masks import (
@@ -34,9 +34,10 @@ from sklearn_segclass.io.masks._rois import is_roi_set
 from sklearn_segclass.io.masks._soft_edges import harden_greys, true_greys
 from sklearn_segclass.io.masks._survey import MaskSurvey
 from sklearn_segclass.io.masks._targets import PreparedMask, check_mask_shape, is_mask
-from sklearn_segclass.io.masks._unlabelled import Outlines, check_void, question
+from sklearn_segclass.io.masks._unlabelled import StrokeEvidence, check_void, question
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._names import name_of
+from sklearn_segclass.io.rasters._reading import Reading
 from sklearn_segclass.io.rasters._samples import OpenImage
 from sklearn_segclass.io.rasters._source import Source
 
@@ -219,15 +220,15 @@ class MaskRules:
         self, pairs: list[tuple[Any, Source]], survey: MaskSurvey, classes: set[int]
     ) -> None:
         """Refuse to guess whether the zeros around strokes are a class."""
-        outlines = Outlines(classes)
+        evidence = StrokeEvidence(classes)
         for index, window, values in survey.windows:
-            if not outlines.wants(values):
+            if not evidence.wants(values):
                 continue
             target, source = pairs[index]
             with self.open(target, source) as mask, source.open() as image:
                 if mask.shape == image.shape:
-                    outlines.add(mask.read(window), image.read(window))
-        if outlines.are_of_strokes():
+                    evidence.add(mask.read(window), image.read(window))
+        if evidence.are_of_strokes():
             raise question("The masks seem to be strokes on a ground of 0", 0)
 
     def _open_on(
@@ -235,17 +236,16 @@ class MaskRules:
     ) -> contextlib.AbstractContextManager[OpenMask]:
         """Open a mask; one that has coordinates is brought onto the image's pixels."""
         name = name_of(mask, f"the mask of {image.name}")
-        upright = image.reading.upright
         if is_roi_set(mask):
             raise ValueError(
                 f"{name} is taken for a ROI set, which marks objects and not classes. "
                 "Give it to train_labeler, or to an object segmenter."
             )
         if is_vector(mask):
-            check_plain(image, name)
+            check_single_plane(image, name)
             raster = burnt(mask, image, self.class_names or {})
-            opened = OpenMask(OpenImage(raster, name, upright, None), None)
-            return contextlib.nullcontext(opened)
+            opened = OpenImage(raster, name, Reading(image.reading.upright))
+            return contextlib.nullcontext(OpenMask(opened, None))
         place = functools.partial(placed, image=image, name=name)
         return open_on(image, mask, name, self.color_table, place)
 

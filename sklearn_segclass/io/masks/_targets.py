@@ -10,7 +10,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Shape
 from sklearn_segclass.io.masks._mask_axes import (
     check_axes_are_named,
-    is_plain,
+    is_single_plane,
 )
 from sklearn_segclass.io.masks._masks import (
     MaskReader,
@@ -45,14 +45,14 @@ def each_map(target: Any, image: Source | None = None) -> list[Any]:
     """
     if isinstance(target, np.ndarray) and target.dtype != object:
         are_several = target.ndim == 3 and target.shape[2] > 4
-        are_several = are_several and (image is None or is_plain(image))
+        are_several = are_several and (image is None or is_single_plane(image))
         if are_several and image and target.shape[1:] != image.shape():
             check_axes_are_named(image, target)
         return list(target) if are_several else [target]
     if isinstance(target, list | tuple | np.ndarray) and len(target):
         first = target[0]
         is_row = isinstance(first, list | tuple) and np.shape(first)[1:] in [(3,), (4,)]
-        if is_mask(first) and not is_row and (image is None or is_plain(image)):
+        if is_mask(first) and not is_row and (image is None or is_single_plane(image)):
             return list(target)
     return [target]
 

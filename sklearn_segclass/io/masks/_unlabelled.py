@@ -34,7 +34,7 @@ def question(finding: str, value: int) -> ValueError:
     )
 
 
-class Outlines:
+class StrokeEvidence:
     """How the images change where their masks go from a class to 0.
 
     Strokes on zeros have the shape of vessels, and dabs that of small objects. But an

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from sklearn_segclass.io.masks._mask_axes import alone
+from sklearn_segclass.io.masks._mask_axes import naming_without_image
 from sklearn_segclass.io.masks._masks import open_mask
-from sklearn_segclass.io.rasters._axes import Picking, UsersAxes, check_axes
-from sklearn_segclass.io.rasters._source import Reading, Source
+from sklearn_segclass.io.rasters._axes import Picking
+from sklearn_segclass.io.rasters._reading import Reading
+from sklearn_segclass.io.rasters._source import Source
 
 
 def stack_or_series(mask: Any, name: str, axes: str | None = None) -> Source | None:
@@ -15,9 +16,9 @@ def stack_or_series(mask: Any, name: str, axes: str | None = None) -> Source | N
     """
     if axes is None and getattr(mask, "ndim", None) == 2:
         return None
-    naming = alone if axes is None else UsersAxes(check_axes(axes), name)
+    naming = naming_without_image(axes, name)
     with open_mask(mask, name, True, picking=Picking(naming)) as opened:
         layout = opened.image.raster.layout
-    if layout is None or layout.is_plain:
+    if layout is None or layout.is_single_plane:
         return None
     return Source.of(mask, name, Reading(axes=axes or layout.axes))

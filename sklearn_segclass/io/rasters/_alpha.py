@@ -10,7 +10,7 @@ _OPAQUE_PER_SOFT = 4  # the least pixels within a mask for each on its soft edge
 _GRAINY_SHARE = 0.05
 
 
-def is_mask(samples: Array, band: int, kind: Alpha) -> bool:
+def marks_missing(samples: Array, band: int, kind: Alpha) -> bool:
     """Tell whether a band of (h, w, n) samples plainly marks where the others hold.
 
     Its pixels must be clear or opaque, but for a soft edge. A format in which alpha is

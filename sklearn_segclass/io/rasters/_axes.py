@@ -163,7 +163,7 @@ class Layout(NamedTuple):
         return self.length("T") if self.length("T") > 1 else None
 
     @property
-    def is_plain(self) -> bool:
+    def is_single_plane(self) -> bool:
         """Whether it is one plane, at one time."""
         return self.length("TZ") == 1
 

@@ -9,14 +9,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn_segclass.io.rasters._sidecars import (
-    existing,
-    head_of,
-    images_in,
-    is_vrt,
-    not_local,
-    sidecars_of,
-)
+from sklearn_segclass.io.rasters._sidecars import existing, sidecars_of
+from sklearn_segclass.io.rasters._vrt import head_of, images_in, is_vrt, not_local
 
 # Formats that hold their own pixels. Others of GDAL's describe web services.
 _DRIVERS = [

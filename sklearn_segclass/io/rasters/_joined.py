@@ -12,8 +12,9 @@ from sklearn_segclass.grid.windows import shape_of, whole
 from sklearn_segclass.io.rasters._axes import Layout, Picking
 from sklearn_segclass.io.rasters._band_names import true_names
 from sklearn_segclass.io.rasters._names import name_of
-from sklearn_segclass.io.rasters._raster import Calibration, Raster, Turn
+from sklearn_segclass.io.rasters._raster import Calibration, Raster
 from sklearn_segclass.io.rasters._references import Joined
+from sklearn_segclass.io.rasters._turn import Turn
 from sklearn_segclass.io.rasters._unpacking import Unpacked
 
 OpenPart = Callable[[Any, Picking], contextlib.AbstractContextManager[Raster]]

@@ -1,16 +1,15 @@
 """From whatever a user holds to an open raster, and errors that name the file."""
 
 import contextlib
-import functools
 import io
 import os
 from collections.abc import Iterator
 from typing import IO, Any
 
 import numpy as np
-import tifffile
 from PIL import Image
 
+from sklearn_segclass.io.rasters._arrays import ArrayRaster
 from sklearn_segclass.io.rasters._axes import AS_STATED, Picking
 from sklearn_segclass.io.rasters._gdal import GdalRaster, describe_bands, place_of
 from sklearn_segclass.io.rasters._gdal_files import gdal_settings, open_dataset
@@ -25,14 +24,14 @@ from sklearn_segclass.io.rasters._names import (
     zarr_headers,
 )
 from sklearn_segclass.io.rasters._pictures import PictureRaster
-from sklearn_segclass.io.rasters._raster import ArrayRaster, Raster
+from sklearn_segclass.io.rasters._raster import Raster
 from sklearn_segclass.io.rasters._references import ImageFile, Joined
 from sklearn_segclass.io.rasters._sidecars import header_of, sidecars_of
 from sklearn_segclass.io.rasters._tiff import TiffRaster, open_tiff
 from sklearn_segclass.io.rasters._tiff_series import camera_raw
 from sklearn_segclass.io.rasters._tiff_tags import tags_for_gdal
 from sklearn_segclass.io.rasters._vendors import VendorRaster
-from sklearn_segclass.io.rasters._xarray import LabelledRaster, is_data_array
+from sklearn_segclass.io.rasters._xarray import XarrayRaster, is_data_array
 from sklearn_segclass.io.rasters._zarr import ZarrRaster
 
 # An absolute path, a file's content, pixels in memory, or files that need more words.
@@ -41,14 +40,10 @@ Data = str | bytes | Raster | Reference
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _NPY_START = b"\x93NUMPY"
 _JPEG2000_STARTS = (b"\0\0\0\x0cjP", b"\xff\x4f\xff\x51")
-# TIFF's numbers for JPEG 2000, JPEG XR, JPEG XL and PNG.
-_NOT_IN_GDAL = (33003, 33004, 33005, 34712, 22610, 34934, 50002, 52546, 34933)
 _PICTURES_IN_GDAL = ("BMP", "GIF", "JPEG", "JPEG2000", "MPO", "PNG", "PPM", "WEBP")
 
 
-def held(
-    value: Any, name: str, kinds: str = "biuf", picking: Picking = AS_STATED
-) -> Data:
+def held(value: Any, name: str, picking: Picking = AS_STATED) -> Data:
     """Return a form that can be pickled and opened again. A path stays unread."""
     if isinstance(value, str | os.PathLike):
         return os.path.abspath(value)
@@ -62,15 +57,14 @@ def held(
             value.seek(0)
         return bytes(value.read())
     if is_data_array(value):
-        return LabelledRaster(value, name, kinds, picking)
-    return ArrayRaster(value, name, kinds, picking)
+        return XarrayRaster(value, name, picking)
+    return ArrayRaster(value, name, picking)
 
 
 @contextlib.contextmanager
 def opened(
     data: Data,
     name: str,
-    kinds: str = "biuf",
     is_former: bool = False,
     picking: Picking = AS_STATED,
 ) -> Iterator[Raster]:
@@ -88,12 +82,11 @@ def opened(
         (data,) = data.paths
     with contextlib.ExitStack() as stack:
         if isinstance(data, Joined):
-            open_part = functools.partial(_opened_part, kinds)
-            raster = joined_raster(data, picking, open_part, stack)
+            raster = joined_raster(data, picking, _opened_part, stack)
         else:
             assert isinstance(data, str | bytes)
             with decoding(name):
-                raster = _open_file(data, name, kinds, is_former, picking, stack)
+                raster = _open_file(data, name, is_former, picking, stack)
         yield raster
 
 
@@ -103,32 +96,34 @@ def needs_path(path: str) -> bool:
 
 
 def _opened_part(
-    kinds: str, part: Data, picking: Picking
+    part: Data, picking: Picking
 ) -> contextlib.AbstractContextManager[Raster]:
-    return opened(part, name_of(part, ""), kinds, picking=picking)
+    return opened(part, name_of(part, ""), picking=picking)
 
 
 def _open_file(
     data: str | bytes,
     name: str,
-    kinds: str,
     is_former: bool,
     picking: Picking,
     stack: contextlib.ExitStack,
 ) -> Raster:
     """Open an image in whichever library reads it, for as long as the `stack` lasts."""
     if isinstance(data, str) and zarr_headers(data):
-        return ZarrRaster(data, name, kinds, picking)
+        return ZarrRaster(data, name, picking)
     has_header = isinstance(data, str) and header_of(data) is not None
     if suffix_of(name) in RAW_SUFFIXES and not has_header:
         raise ValueError(camera_raw(name))
     file = open(data, "rb") if isinstance(data, str) else io.BytesIO(data)  # noqa: SIM115
     stack.enter_context(file)
     if isinstance(data, str) and suffix_of(data) in VENDOR_SUFFIXES:
-        return VendorRaster(data, name, kinds, picking)
-    raster = _raster_in(file, data, name, kinds, is_former, picking)
+        return VendorRaster(data, name, picking)
+    raster = _raster_in(file, data, name, is_former, picking)
     if raster is None or _has_more_for_gdal(raster, data):
-        dataset = stack.enter_context(_dataset_of(raster, data, name))
+        stand_in = None
+        if isinstance(raster, TiffRaster):
+            stand_in = raster.stand_in_for_gdal()
+        dataset = stack.enter_context(open_dataset(stand_in or data, name))
         with gdal_settings():
             raster = raster or GdalRaster(dataset, data, name)
             place = place_of(dataset, data)
@@ -160,7 +155,6 @@ def _raster_in(
     file: IO[bytes],
     data: str | bytes,
     name: str,
-    kinds: str,
     is_former: bool,
     picking: Picking,
 ) -> Raster | None:
@@ -172,7 +166,7 @@ def _raster_in(
     picking.check_single(name)
     if start == _NPY_START:
         values = np.load(data, "r") if isinstance(data, str) else np.load(file)
-        return ArrayRaster(values, name, kinds, picking)
+        return ArrayRaster(values, name, picking)
     if start.startswith(_JPEG2000_STARTS) and not is_former:
         return None
     if suffix_of(name) in GDAL_SUFFIXES or (isinstance(data, str) and header_of(data)):
@@ -182,7 +176,7 @@ def _raster_in(
 
 def _has_more_for_gdal(raster: Raster, data: str | bytes) -> bool:
     """Tell whether to ask GDAL, which a plain photo or micrograph need not wait for."""
-    if raster.layout and not raster.layout.is_plain:
+    if raster.layout and not raster.layout.is_single_plane:
         return False
     if isinstance(raster, TiffRaster):
         is_described = bool(tags_for_gdal(raster.page))
@@ -191,19 +185,3 @@ def _has_more_for_gdal(raster: Raster, data: str | bytes) -> bool:
     else:
         return False
     return is_described or (isinstance(data, str) and bool(sidecars_of(data)))
-
-
-@contextlib.contextmanager
-def _dataset_of(raster: Raster | None, data: str | bytes, name: str) -> Iterator[Any]:
-    """Open a file in GDAL; only its tags if it is a TIFF of a codec that GDAL lacks."""
-    if isinstance(raster, TiffRaster) and raster.page.compression in _NOT_IN_GDAL:
-        pixel = np.zeros((raster.shape[-1], 1, 1), raster.dtype)
-        file = io.BytesIO()
-        tifffile.imwrite(
-            file, pixel, photometric="minisblack",
-            planarconfig="separate" if len(pixel) > 1 else None,
-            extratags=tags_for_gdal(raster.page),
-        )  # fmt: skip
-        data = file.getvalue()
-    with open_dataset(data, name) as dataset:
-        yield dataset

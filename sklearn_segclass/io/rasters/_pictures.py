@@ -22,7 +22,8 @@ from sklearn_segclass.io.rasters._limits import (
     check_whole,
     too_many_pixels,
 )
-from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
+from sklearn_segclass.io.rasters._raster import Alpha, Raster
+from sklearn_segclass.io.rasters._turn import Turn
 
 _FOREIGN_COLORS = ("CMYK", "YCbCr", "LAB", "HSV", "RGBX")
 _EXIF_MARKS = b"eXIf", b"exif", b"XML:com.adobe.xmp"  # the chunks and keys of a PNG
@@ -83,14 +84,14 @@ class PictureRaster(Raster):
 
     @cached_property
     def shape(self) -> tuple[int, int, int]:  # type: ignore[override]
-        if self._is_plain():
+        if self._holds_bytes():
             return self._picture.height, self._picture.width, len(self._picture.mode)
         height, width, n_bands = self._values.shape
         return height, width, n_bands
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:  # type: ignore[override]
-        return np.dtype(np.uint8) if self._is_plain() else self._values.dtype
+        return np.dtype(np.uint8) if self._holds_bytes() else self._values.dtype
 
     @cached_property
     def alpha(self) -> Alpha:  # type: ignore[override]
@@ -124,7 +125,7 @@ class PictureRaster(Raster):
             return is_lossy_jpeg2000(self._data)
         return self.format in _LOSSY
 
-    def _is_plain(self) -> bool:
+    def _holds_bytes(self) -> bool:
         """Tell whether the header alone says that the samples are bytes."""
         return (
             self._picture.mode in ("L", "LA", "RGB", "RGBA")

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.io.rasters._levels import Scale, to_bytes
+from sklearn_segclass.io.rasters._levels import LevelScale, to_bytes
 from sklearn_segclass.io.rasters._samples import Samples
 
 MOST_COLOR_BANDS = 3
@@ -51,7 +51,7 @@ def visible_pixels(samples: Samples) -> Array:
     return samples.bands.reshape(-1, samples.bands.shape[-1])
 
 
-def to_rgb(samples: Samples, scale: Scale) -> Array:
+def to_rgb(samples: Samples, scale: LevelScale) -> Array:
     """Return (H, W, 3) bytes, white where pixels are transparent or missing."""
     pixels, missing, opacity = samples
     pixels = to_bytes(pixels, scale)

@@ -10,12 +10,14 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io.geo._place import Place
-from sklearn_segclass.io.rasters._alpha import is_mask, split_alpha
+from sklearn_segclass.io.rasters._alpha import marks_missing, split_alpha
 from sklearn_segclass.io.rasters._band_names import find_bands
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._opening import decoding
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
-from sklearn_segclass.io.rasters._raster import Alpha, Calibration, Raster, Turn
+from sklearn_segclass.io.rasters._raster import Alpha, Calibration, Raster
+from sklearn_segclass.io.rasters._reading import Reading
+from sklearn_segclass.io.rasters._turn import Turn
 
 _SURVEY_SIDE, _SURVEY_GRID = 256, 5
 _SURVEY_DEPTH = 2  # planes
@@ -52,24 +54,14 @@ class Samples(NamedTuple):
 class OpenImage:
     """An image whose windows of measurements can be read, one at a time."""
 
-    def __init__(
-        self,
-        raster: Raster,
-        name: str,
-        upright: bool,
-        bands: Sequence[int | str] | None,
-        pixel_size: PixelSize | None = None,
-        assumed_size: PixelSize | None = None,
-    ) -> None:
-        self.raster, self.name = raster, name
-        self._upright, self._bands = upright, bands
-        self._pixel_size, self._assumed_size = pixel_size, assumed_size
+    def __init__(self, raster: Raster, name: str, reading: Reading) -> None:
+        self.raster, self.name, self._reading = raster, name, reading
 
     @cached_property
     def turn(self) -> Turn:
         """How the stored pixels are turned."""
         with decoding(self.name):
-            return self.raster.turn() if self._upright else Turn.of(1)
+            return self.raster.turn() if self._reading.upright else Turn.of(1)
 
     @property
     def shape(self) -> Shape:
@@ -142,15 +134,16 @@ class OpenImage:
         On a map it is that on the ground at the image's centre, in metres.
         """
         n_axes, size = len(self.shape), self.raster.pixel_size
-        if self._pixel_size:
-            return self._pixel_size.on_axes(n_axes, self.name, size)
+        given: PixelSize | None = self._reading.pixel_size
+        if given:
+            return given.on_axes(n_axes, self.name, size)
         with decoding(self.name):
             size = _size_on_the_ground(self.raster) or size
         if size and self.turn.transposes:
             return PixelSize(size.width, size.height, size.unit)
         if size and len(size.sides) == n_axes:
             return size
-        assumed = self._assumed_size
+        assumed = self._reading.assumed_pixel_size
         return assumed.on_axes(n_axes, self.name) if assumed else None
 
     @property
@@ -225,10 +218,10 @@ class OpenImage:
     @cached_property
     def _chosen(self) -> tuple[int, ...]:
         """The indices of the bands that were asked for, if any were."""
-        if not self._bands:
+        if not self._reading.bands:
             return ()
         names = self.raster.band_names or ()
-        return find_bands(self._bands, names, self.n_samples, self.name)
+        return find_bands(self._reading.bands, names, self.n_samples, self.name)
 
     @cached_property
     def _alpha_band(self) -> int | None:
@@ -246,11 +239,12 @@ class OpenImage:
         if self._palette is not None:
             return True
         kind = self.raster.alpha
-        return kind is not Alpha.PERHAPS and is_mask(self._surveyed(), band, kind)
+        return kind is not Alpha.PERHAPS and marks_missing(self._surveyed(), band, kind)
 
     def _surveyed(self) -> Array:
         """Return (h, w, n_samples) values from all over the image."""
-        parts = [self._values(self.stored(window)) for window in survey(self.shape)]
+        windows = survey_windows(self.shape)
+        parts = [self._values(self.stored(window)) for window in windows]
         return np.concatenate([part.reshape(-1, *part.shape[-2:]) for part in parts])
 
     def _values(self, stored: Array) -> Array:
@@ -291,7 +285,7 @@ class OpenImage:
             return np.less_equal(abs(band - value), _NO_DATA_TOLERANCE * abs(value))
 
 
-def survey(shape: Shape) -> list[Window]:
+def survey_windows(shape: Shape) -> list[Window]:
     """Return windows of one size, spread evenly, that stand for a whole image."""
     spans = []
     lengths = (_SURVEY_DEPTH, _SURVEY_SIDE, _SURVEY_SIDE)[-len(shape) :]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
-from sklearn_segclass.io.rasters._alpha import is_mask, looks_transparent
+from sklearn_segclass.io.rasters._alpha import looks_transparent, marks_missing
 from sklearn_segclass.io.rasters._raster import Alpha
 from sklearn_segclass.io.rasters._samples import OpenImage, Samples
 
@@ -18,7 +18,7 @@ class ColorImage(OpenImage):
         if self._palette is not None:
             return True
         kind, samples = self.raster.alpha, self._surveyed()
-        if is_mask(samples, band, kind):
+        if marks_missing(samples, band, kind):
             return True
         is_declared = kind in (Alpha.DECLARED, Alpha.PREMULTIPLIED)
         return is_declared and looks_transparent(samples[..., band], kind)
@@ -32,14 +32,7 @@ class ShownImage(ColorImage):
         return self._read(window)
 
     def as_measured(self) -> OpenImage:
-        measured = OpenImage(
-            self.raster,
-            self.name,
-            self._upright,
-            self._bands,
-            self._pixel_size,
-            self._assumed_size,
-        )
+        measured = OpenImage(self.raster, self.name, self._reading)
         is_alike = (
             not self.raster.white_is_zero
             and measured.n_samples == self.n_samples
@@ -50,9 +43,8 @@ class ShownImage(ColorImage):
 
     @property
     def _palette(self) -> Array | None:
-        is_one_band = self._bands and all(
-            isinstance(band, str) or band == 0 for band in self._bands
-        )
+        bands = self._reading.bands or ()
+        is_one_band = bands and all(isinstance(b, str) or b == 0 for b in bands)
         return super()._palette if is_one_band else self.raster.palette
 
     def _is_alpha(self, band: int) -> bool:
@@ -67,7 +59,7 @@ class ShownImage(ColorImage):
     def _may_be_photo(self, alpha: Array) -> bool:
         """Tell whether nothing speaks for bands, where no format vouches for alpha."""
         raster = self.raster
-        if self._bands or raster.place or raster.band_names:
+        if self._reading.bands or raster.place or raster.band_names:
             return False
         if self.n_samples == 2:
             return raster.alpha is Alpha.TAGGED

@@ -2,39 +2,29 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape
+from sklearn_segclass.io.rasters._arrays import ArrayRaster, check_type
 from sklearn_segclass.io.rasters._axes import (
     Layout,
-    Picking,
-    UsersAxes,
-    as_a_stack,
-    check_axes,
 )
-from sklearn_segclass.io.rasters._band_names import check_bands
+from sklearn_segclass.io.rasters._extent import Extent, extent_of, kind_of
 from sklearn_segclass.io.rasters._former import FormerImage, read_former_tags
-from sklearn_segclass.io.rasters._levels import (
-    BYTES,
-    Extent,
-    Levels,
-    choose_scale,
-    extent_of,
-    kind_of,
-    unclipped,
-)
+from sklearn_segclass.io.rasters._levels import BYTES, choose_scale, unclipped
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._names import Reference, name_of
 from sklearn_segclass.io.rasters._opening import Data, held, opened
-from sklearn_segclass.io.rasters._pixel_size import PixelSize
+from sklearn_segclass.io.rasters._pictures import PictureRaster
+from sklearn_segclass.io.rasters._reading import Reading
 from sklearn_segclass.io.rasters._rgb import check_colors, to_rgb, visible_pixels
 from sklearn_segclass.io.rasters._samples import OpenImage, Samples
 from sklearn_segclass.io.rasters._shown import ColorImage, ShownImage
-from sklearn_segclass.io.rasters._sidecars import files_of
+from sklearn_segclass.io.rasters._vrt import files_of
 
 
 def read_image(
@@ -102,45 +92,6 @@ def read_samples(
     return Source.of(image, reading=Reading(upright, bands, axes=axes)).read()
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How an image is read. It is decided once, and travels with its source."""
-
-    upright: bool = True
-    bands: Sequence[int | str] | None = None
-    levels: Levels = field(default_factory=dict)
-    fills_missing: bool = False  # with white, for a caller who blanks them afterwards
-    pixel_size: Any = None  # the user's, in place of the file's
-    assumed_pixel_size: PixelSize | None = None  # for an image that states none
-    expects_color: bool = False  # for a model of grey or RGB, which may get RGBA
-    is_former: bool = False  # as for the models of formats 1 to 4
-    axes: str | None = None  # the user's
-    assumes_axes: bool = False  # they are only for an image that names none
-    expects_stack: bool = False  # so three unnamed axes are Z, Y and X
-    frame: int | None = None  # the time point, in a series
-    series: int | str | None = None  # the image, in a file of several
-    level: int = 0  # of a pyramid
-
-    def __post_init__(self) -> None:
-        if self.pixel_size is not None:
-            object.__setattr__(self, "pixel_size", PixelSize.of(self.pixel_size))
-        size = self.pixel_size or self.assumed_pixel_size
-        if size and size.depth:
-            object.__setattr__(self, "expects_stack", True)
-        if self.bands is not None:
-            object.__setattr__(self, "bands", check_bands(self.bands))
-        if self.axes is not None:
-            object.__setattr__(self, "axes", check_axes(self.axes))
-
-    def picking(self, name: str) -> Picking:
-        """Return the part of it that bears on the axes of the image with this name."""
-        picking = Picking(None, self.frame, self.series, self.level)
-        if self.axes:
-            naming = UsersAxes(self.axes, name, overrules=not self.assumes_axes)
-            return picking._replace(naming=naming)
-        return picking._replace(naming=as_a_stack) if self.expects_stack else picking
-
-
 class Header(NamedTuple):
     """What the checks before a fit ask of each image, several times over."""
 
@@ -164,7 +115,10 @@ class Source:
         """Check what can be checked without opening a file."""
         name = name_of(image, name)
         reading = reading or Reading()
-        return cls(held(image, name, picking=reading.picking(name)), name, reading)
+        data = held(image, name, reading.picking(name))
+        if isinstance(data, ArrayRaster):
+            check_type(data.dtype, name)
+        return cls(data, name, reading)
 
     def with_reading(self, **changes: Any) -> Self:
         """Return the same image, with some fields of its `reading` changed."""
@@ -180,16 +134,11 @@ class Source:
         with opened(
             self.data, self.name, is_former=reading.is_former, picking=picking
         ) as raster:
+            if not isinstance(raster, PictureRaster):  # which would be decoded to tell
+                check_type(raster.dtype, self.name)
             if reading.is_former:
                 read_former_tags(raster)
-            yield _kind_of_image(reading, shown)(
-                raster,
-                self.name,
-                reading.upright,
-                reading.bands,
-                reading.pixel_size,
-                reading.assumed_pixel_size,
-            )
+            yield _kind_of_image(reading, shown)(raster, self.name, reading)
 
     def files(self) -> list[str]:
         """Return the path, and then those of its sidecars and of a VRT's sources.

@@ -2,12 +2,14 @@
 
 import copy
 import functools
+import io
 import math
 import time
 from functools import cached_property
 from typing import IO, Any, Self
 
 import numpy as np
+import tifffile
 from PIL import Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
@@ -21,7 +23,7 @@ from sklearn_segclass.io.rasters._codecs import (
 )
 from sklearn_segclass.io.rasters._limits import MAX_BYTES, check_whole
 from sklearn_segclass.io.rasters._pixel_size import PixelSize
-from sklearn_segclass.io.rasters._raster import Alpha, Raster, Turn
+from sklearn_segclass.io.rasters._raster import Alpha, Raster
 from sklearn_segclass.io.rasters._tiff_pages import (
     Decoder,
     Pages,
@@ -36,7 +38,9 @@ from sklearn_segclass.io.rasters._tiff_tags import (
     no_data,
     pixel_size,
     stated_unit,
+    tags_for_gdal,
 )
+from sklearn_segclass.io.rasters._turn import Turn
 from sklearn_segclass.io.rasters._unpacking import Unpacked
 
 _HELD_BYTES = 2**26  # a smaller image is decoded once, and kept while it is open
@@ -52,8 +56,12 @@ _ALPHAS = {
     EXTRASAMPLE.UNASSALPHA: Alpha.TAGGED,
 }
 # Compressions, by their numbers.
-_JPEG, _WEBP = (6, 7, 33007, 34892), (34927, 50001)
-_JPEG2000, _UNTOLD = (33003, 33004, 33005, 34712), (22610, 34934, 50002, 52546)
+_JPEG = 6, 7, 33007, 34892
+_JPEG2000 = 33003, 33004, 33005, 34712
+_JPEG_XR_AND_XL = 22610, 34934, 50002, 52546  # which do not say if they are lossy
+_WEBP = 34927, 50001
+_PNG = 34933
+_NOT_IN_GDAL = *_JPEG2000, *_JPEG_XR_AND_XL, _PNG
 
 
 def open_tiff(
@@ -93,7 +101,7 @@ class TiffRaster(Raster):
         page = self.page = self._series.keyframe
         self._name, self._pages = name, Pages(self._series)
         self.layout = layout_of(self._series, name, picking)
-        if not (self.layout.is_plain or self._pages.are_all_there):
+        if not (self.layout.is_single_plane or self._pages.are_all_there):
             raise ValueError(f"{name} is damaged: it lacks some of its planes.")
         if self._pages.end() > self._tiff.filehandle.size:
             raise ValueError(f"{name} is damaged: it is cut off.")
@@ -105,7 +113,7 @@ class TiffRaster(Raster):
         self.pixel_size = self._pixel_size(full_size)
         self.band_names = channel_names(self._tiff, full_size, self.shape[-1])
         self.calibration = calibration(self._tiff, self.shape[-1])
-        if not self.layout.is_plain:
+        if not self.layout.is_single_plane:
             self.no_data = no_data(page, self.shape[-1])
             self.stated_unit = stated_unit(self._tiff, full_size)
             self.frame_interval = frame_interval(self._tiff, full_size)
@@ -121,6 +129,20 @@ class TiffRaster(Raster):
         other = copy.copy(self)
         other._file, other.layout = file, self.layout._replace(frame=frame)
         return other
+
+    def stand_in_for_gdal(self) -> bytes | None:
+        """Return a file of one pixel with the same tags, if GDAL lacks the codec."""
+        if self.page.compression not in _NOT_IN_GDAL:
+            return None
+        n_samples, file = self.shape[-1], io.BytesIO()
+        tifffile.imwrite(
+            file,
+            np.zeros((n_samples, 1, 1), self.dtype),
+            photometric="minisblack",
+            planarconfig="separate" if n_samples > 1 else None,
+            extratags=tags_for_gdal(self.page),
+        )
+        return file.getvalue()
 
     def _pixel_size(self, full_size: Any) -> PixelSize | None:
         """Return the size at this level, from that which is stated for the first."""
@@ -169,7 +191,7 @@ class TiffRaster(Raster):
 
     def turn(self) -> Turn:
         orientation = self.page.tags.valueof("Orientation")
-        return Turn.of(orientation if self.layout.is_plain else 1)
+        return Turn.of(orientation if self.layout.is_single_plane else 1)
 
     def is_lossy(self) -> bool:
         page = self.page
@@ -178,11 +200,11 @@ class TiffRaster(Raster):
             largest = int(np.argmax(page.databytecounts))
             return is_lossy(segment_of(self._file, page, largest))
         has_tolerance = "MAX_Z_ERROR" in str(page.tags.valueof("GDAL_METADATA"))
-        return page.compression in _JPEG + _UNTOLD or has_tolerance
+        return page.compression in _JPEG + _JPEG_XR_AND_XL or has_tolerance
 
     @cached_property
     def _mask_page(self) -> Any:
-        if len(self._series) > 1 or not self.layout.is_plain:
+        if len(self._series) > 1 or not self.layout.is_single_plane:
             return None
         for page in self._tiff.pages:
             if getattr(page, "is_mask", False) and page.shape == self.shape[:-1]:
@@ -208,7 +230,7 @@ class TiffRaster(Raster):
     def _held(self) -> Array | None:
         """All stored values, if they are one small plane or can only be read whole."""
         series, shape = self._series, self.layout.shape[:-1]
-        is_small = self.layout.is_plain and series.nbytes <= _HELD_BYTES
+        is_small = self.layout.is_single_plane and series.nbytes <= _HELD_BYTES
         if self._pages.has_blocks and not is_small:
             return None
         check_whole(shape, self._name, series.nbytes // math.prod(shape))

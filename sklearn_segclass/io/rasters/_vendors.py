@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from sklearn_segclass._core.files import Stamp, stamp_of
 from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.io.rasters._arrays import ArrayRaster
 from sklearn_segclass.io.rasters._axes import Picking
 from sklearn_segclass.io.rasters._band_names import true_names
 from sklearn_segclass.io.rasters._names import suffix_of
 from sklearn_segclass.io.rasters._pixel_size import MICRONS, in_microns
-from sklearn_segclass.io.rasters._raster import ArrayRaster
 from sklearn_segclass.io.rasters._unpacking import Unpacked
 
 _KEPT_SCENES = 4
@@ -33,10 +33,10 @@ def has_reader(path: str | os.PathLike[str]) -> bool:
 class VendorRaster(ArrayRaster):
     """One level of one scene."""
 
-    def __init__(self, path: str, name: str, kinds: str, picking: Picking) -> None:
+    def __init__(self, path: str, name: str, picking: Picking) -> None:
         chosen = Picking(series=picking.series, level=picking.level)
         self._scene = _scene_in(path, name, chosen, stamp_of([path]))
-        super().__init__(self._scene.values, name, kinds, picking)
+        super().__init__(self._scene.values, name, picking)
 
     def stated_axes(self) -> str:
         return self._scene.axes

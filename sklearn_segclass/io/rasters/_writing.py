@@ -1,5 +1,6 @@
 """Writing masks, pictures and maps."""
 
+import html
 import io
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -145,13 +146,9 @@ def _resolution(size: PixelSize | None, unit: float) -> tuple[float, float] | No
 
 
 def geotags(place: Place) -> list[tuple[Any, ...]]:
-    """Have GDAL write a place into a file of one pixel, and return its tags."""
-    from rasterio import MemoryFile
-
-    with MemoryFile() as memory:
-        memory.open("GTiff", 1, 1, 1, dtype="uint8", **place.profile()).close()
-        with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
-            tags = tags_for_gdal(tiff.pages.first)
+    """Return the tags by which a TIFF states a place."""
+    with tifffile.TiffFile(io.BytesIO(place.as_geotiff())) as tiff:
+        tags = tags_for_gdal(tiff.pages.first)
     return [tag for tag in tags if tag[0] != GDAL_METADATA]
 
 
@@ -162,7 +159,7 @@ def _gdal_metadata(
 
     def add(text: str, **attributes: str) -> None:
         # GDAL undoes the escaping twice.
-        escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        escaped = html.escape(text, quote=False)
         ElementTree.SubElement(root, "Item", attributes).text = escaped
 
     for value, name in class_names.items():

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_segclass.io.rasters._arrays import ArrayRaster
 from sklearn_segclass.io.rasters._axes import UNNAMED
 from sklearn_segclass.io.rasters._band_names import true_names
 from sklearn_segclass.io.rasters._pixel_size import (
@@ -12,7 +13,7 @@ from sklearn_segclass.io.rasters._pixel_size import (
     in_microns,
     microns_in,
 )
-from sklearn_segclass.io.rasters._raster import ArrayRaster, Calibration
+from sklearn_segclass.io.rasters._raster import Calibration
 
 _NAMES_OF_AXES = {
     "T": ("frame", "t", "time"),
@@ -31,7 +32,7 @@ def is_data_array(value: Any) -> bool:
     return all(hasattr(value, name) for name in ("dims", "coords", "dtype"))
 
 
-class LabelledRaster(ArrayRaster):
+class XarrayRaster(ArrayRaster):
     """Coordinates name the bands and give the spacing; attributes are those of CF."""
 
     def stated_axes(self) -> str:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass.io.rasters._arrays import ArrayRaster
 from sklearn_segclass.io.rasters._axes import UNNAMED, Picking, check_not_a_stack
 from sklearn_segclass.io.rasters._band_names import true_names
 from sklearn_segclass.io.rasters._limits import MAX_BYTES
 from sklearn_segclass.io.rasters._pixel_size import in_microns
-from sklearn_segclass.io.rasters._raster import Alpha, ArrayRaster
+from sklearn_segclass.io.rasters._raster import Alpha
 from sklearn_segclass.io.rasters._unpacking import Unpacked
 
 _AXES_OF_TYPES = {"time": "T", "channel": "C"}
@@ -53,7 +54,7 @@ class ZarrRaster(ArrayRaster):
         One for each stored axis; none in a bare array.
     """
 
-    def __init__(self, path: str, name: str, kinds: str, picking: Picking) -> None:
+    def __init__(self, path: str, name: str, picking: Picking) -> None:
         node = import_zarr(name).open(os.path.join(path, ""), mode="r")
         self.zarr_format = node.metadata.zarr_format
         self.described: list[Axis] = []
@@ -72,7 +73,7 @@ class ZarrRaster(ArrayRaster):
             raise ValueError(
                 f"{name} is stored in chunks past the limit of {MAX_BYTES:,} bytes."
             )
-        super().__init__(node, name, kinds, picking)
+        super().__init__(node, name, picking)
         if self.is_bare:  # as is the folder of one level within an OME-Zarr image
             check_not_a_stack(self.shape, name)
 

@@ -15,7 +15,7 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features import Exposure, ImageMemory
 from sklearn_segclass.image import fingerprint
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.rasters import survey as surveyed_windows
+from sklearn_segclass.io.rasters import survey_windows
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._looking import Look
 from sklearn_segclass.labeling.pixels._model import PixelModel
@@ -161,7 +161,7 @@ def _painted_images(
                 if n_patches > _MOST_PATCHES or n_pixels > _MOST_PIXELS:
                     return None
             if painted:
-                digest = memory.digest(surveyed_windows(memory.image.shape))
+                digest = memory.digest(survey_windows(memory.image.shape))
                 images.append(_Image(position, source, digest, painted))
     return images
 

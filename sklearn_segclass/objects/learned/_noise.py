@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features import Spread, read_channels
 from sklearn_segclass.grid.windows import tiles_of
-from sklearn_segclass.io.rasters import OpenImage, survey
+from sklearn_segclass.io.rasters import OpenImage, survey_windows
 
 _CELL = 4  # the side of the squares, whose noise `Spread` states
 _MOST_PARTS, _PART_SIDE = 25, 256
@@ -49,7 +49,9 @@ def with_pixel_noise(spread: Spread, image: OpenImage) -> Spread:
 def _parts_of(image: OpenImage, spread: Spread) -> list[Array]:
     """Return (n_bands, ...) samples in units of the noise, with NaN where missing."""
     sides = *image.shape[:-2], _PART_SIDE, _PART_SIDE
-    windows = [part for area in survey(image.shape) for part in tiles_of(area, *sides)]
+    windows = [
+        part for area in survey_windows(image.shape) for part in tiles_of(area, *sides)
+    ]
     units = np.diag(1 / np.where(spread.noise > 0, spread.noise, np.inf))
     parts = []
     for window in windows[:: len(windows) // _MOST_PARTS + 1]:

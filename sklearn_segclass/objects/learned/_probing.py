@@ -6,7 +6,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape, Window
 from sklearn_segclass.grid.windows import whole
-from sklearn_segclass.io.rasters import survey
+from sklearn_segclass.io.rasters import survey_windows
 from sklearn_segclass.objects.learned._crops import diameters_of
 from sklearn_segclass.objects.learned._looking import Eye, Sight, Subject
 
@@ -88,7 +88,7 @@ def liveliest(subject: Subject) -> list[Array]:
         planes = [(slice(z, z + 1),) for z in some.tolist()]
     best = []
     for plane in planes:
-        windows = [plane + window for window in survey(view.shape[-2:])]
+        windows = [plane + window for window in survey_windows(view.shape[-2:])]
         spreads = [view.read(window).values.std() for window in windows]
         best.append((max(spreads), windows[np.argmax(spreads)]))
     best.sort(key=lambda pair: -pair[0])
