@@ -22,6 +22,7 @@ from sklearn_segclass.io.geo import _polygons
 from sklearn_segclass.io.geo._boxes import BoxIndex
 from sklearn_segclass.io.geo._polygons import Polygons
 from sklearn_segclass.io.masks import _placing
+from sklearn_segclass.io.masks._objects import open_objects
 from sklearn_segclass.io.masks._rules import MaskRules
 from tests.helpers import landscape, save
 
@@ -260,6 +261,22 @@ def test_a_damaged_file_is_named(name):
     Path(name).write_text("nothing")
     with pytest.raises(ValueError, match=name):
         burn(name)
+
+
+def test_an_error_does_not_quote_a_whole_file():
+    Path("m.geojson").write_bytes(b'{"class": "for\xeat"}' + b" " * 10_000)
+    with pytest.raises(ValueError, match="UnicodeDecodeError") as error:
+        burn("m.geojson")
+    assert len(str(error.value)) < 200
+
+
+def test_a_class_derived_from_an_ignored_one_is_no_object():
+    path = write_json([
+        (box(0, 0, 9, 9), qupath(names=["Ignore*", "Positive"])),
+        (box(20, 0, 29, 9), qupath(names=["Tumor", "Positive"])),
+    ])  # fmt: skip
+    with open_objects(path, Source.of(IMAGE)) as read:
+        assert read(whole(MASK.shape))[0, [0, 15, 20]].tolist() == [-1, 0, 2]
 
 
 def test_qupaths_derived_and_ignored_classes(segclass):

@@ -281,6 +281,15 @@ def test_planes_beyond_an_object_are_background():
     assert_array_equal(learnt, np.where(t == 1, -1, balls))
 
 
+def test_text_is_a_mask_but_no_image(tmp_path):
+    names = np.array([["sea", "wood"]])
+    np.save(tmp_path / "a.npy", names)
+    for given in names, names.astype(object), tmp_path / "a.npy":
+        assert_array_equal(read_mask(given), names)
+        with pytest.raises(ValueError, match="an array of real numbers"):
+            read_samples(given)
+
+
 def test_spool_holds_a_stack():
     spool, expected = Spool(SERIES.shape[1:], np.uint16), np.zeros_like(SERIES[0])
     spool[BLOCK] = expected[BLOCK] = SERIES[0][BLOCK]

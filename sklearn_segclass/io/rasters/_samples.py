@@ -63,7 +63,7 @@ class OpenImage:
         with decoding(self.name):
             return self.raster.turn() if self._reading.upright else Turn.of(1)
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
         """The height and width; in a stack, the depth comes before them."""
         with decoding(self.name):
@@ -90,7 +90,7 @@ class OpenImage:
                 return np.result_type(stored, np.float32)
             return np.dtype(np.uint8) if stored.kind == "b" else stored
 
-    @property
+    @cached_property
     def n_samples(self) -> int:
         """The number of bands, with that of transparency."""
         with decoding(self.name):
@@ -102,7 +102,7 @@ class OpenImage:
         """The number of bands that `read` gives."""
         return len(self.band_indices)
 
-    @property
+    @cached_property
     def band_indices(self) -> tuple[int, ...]:
         """The place in the file, from 0, of each band that `read` gives."""
         alpha = self._alpha_band

@@ -28,6 +28,8 @@ def files_of(path: str, name: str) -> list[str]:
 
 def images_in(path: str, name: str) -> list[str]:
     """Return an image's path and, if it is a VRT, those of its sources at any depth."""
+    if not _is_vrt_file(path):
+        return [path]
     found: dict[str, str] = {}
     waiting = [path]
     while waiting:
@@ -35,7 +37,7 @@ def images_in(path: str, name: str) -> list[str]:
         if os.path.realpath(image) in found:
             continue
         found[os.path.realpath(image)] = image
-        if os.path.isfile(image) and is_vrt(head_of(image)):
+        if _is_vrt_file(image):
             waiting += reversed(_vrt_sources(image, name))
     return list(found.values())
 
@@ -57,6 +59,10 @@ def not_local(name: str, what: str) -> ValueError:
         f"{name} refers to {what}, and only local image files are read. Copy its "
         "pixels to one first, as gdal_translate does."
     )
+
+
+def _is_vrt_file(path: str) -> bool:
+    return os.path.isfile(path) and is_vrt(head_of(path))
 
 
 def _vrt_sources(path: str, name: str) -> list[str]:
