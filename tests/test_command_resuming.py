@@ -1,6 +1,8 @@
 """Later runs lose nothing: another model's results, edits, or a killed run's work."""
 
 import dataclasses
+import hashlib
+import math
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +13,7 @@ import rasterio
 
 import sklearn_segclass as sc
 from sklearn_segclass.results import _batch, _tables
+from sklearn_segclass.results._csv import Rows
 from tests.helpers import landscape, save
 
 EVERYTHING = "--objects --polygons --overlay"
@@ -143,3 +146,11 @@ def test_results_follow_a_sidecar(label):
         with rasterio.open("out/a.tif") as result:
             assert result.transform.c == west - 5
         assert f"[{west - 5}.0,5000000.0]" in Path("out/a.geojson").read_text()
+
+
+def test_the_digest_of_rows_stays_that_which_earlier_stamps_hold():
+    rows = Rows.of(["class", "area", "mean"], [["it's", 3, math.nan], ["é", 4, 0.5]])
+    first = [("area", "3"), ("class", "it's")]
+    second = [("area", "4"), ("class", "é"), ("mean", "0.500000")]
+    expected = hashlib.sha256(f"{first}{second}".encode()).hexdigest()[:32]
+    assert rows.digest() == expected

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
 _DECIMALS, _LEAST_DIGITS = 6, 4
+_SMALL = 0.001  # below which a number needs more decimals for those digits
 _KEY_COLUMNS = ["photo", "mask"]
 
 Key = tuple[str, str]  # the cells of those columns
@@ -20,6 +21,8 @@ Key = tuple[str, str]  # the cells of those columns
 
 def cell(value: str | float) -> str:
     """Write a value down. Text stays text, even if it looks like a formula."""
+    if isinstance(value, float) and _SMALL < abs(value) < math.inf:  # nearly all
+        return f"{value:.{_DECIMALS}f}"
     if isinstance(value, str):
         text = value.encode(errors="backslashreplace").decode()
         return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
@@ -49,25 +52,31 @@ class Rows(NamedTuple):
 
     def after(self, title: str, value: int) -> "Rows":
         """Return the rows with a first column, which has this value in each."""
-        rows = csv.reader(io.StringIO(self.text, newline=""))
-        return Rows([title, *self.columns], _lines([cell(value), *row] for row in rows))
+        rows = ([cell(value), *row] for row in self.cells())
+        return Rows([title, *self.columns], _lines(rows))
 
-    def records(self) -> Iterator[dict[str, str]]:
-        """Yield each row's cells that are not empty, by column."""
-        for row in csv.reader(io.StringIO(self.text, newline="")):
-            yield {k: text for k, text in zip(self.columns, row, strict=True) if text}
+    def cells(self) -> Iterator[list[str]]:
+        """Yield each row's cells."""
+        return csv.reader(io.StringIO(self.text, newline=""))
 
     def digest(self) -> str:
         """Return what is the same for these rows in any table; for no row, nothing."""
         digest = hashlib.sha256()
-        for record in self.records():
-            digest.update(repr(sorted(record.items())).encode())
+        titles = sorted((title, k) for k, title in enumerate(self.columns))
+        starts = [(f"({title!r}, ", k) for title, k in titles]
+        for row in self.cells():
+            pairs = [f"{start}{row[k]!r})" for start, k in starts if row[k]]
+            digest.update(f"[{', '.join(pairs)}]".encode())
         return digest.hexdigest()[:32] if self.text else ""
 
     def filled_columns(self) -> list[str]:
         """Return the columns in which any row has a value."""
-        filled = {title for record in self.records() for title in record}
-        return [title for title in self.columns if title in filled]
+        empty = set(range(len(self.columns)))
+        for row in self.cells():
+            empty = {k for k in empty if not row[k]}
+            if not empty:
+                break
+        return [title for k, title in enumerate(self.columns) if k not in empty]
 
 
 def table_bytes(groups: Mapping[Key, Rows]) -> Iterator[bytes]:
@@ -81,8 +90,11 @@ def table_bytes(groups: Mapping[Key, Rows]) -> Iterator[bytes]:
         yield codecs.BOM_UTF8  # which Excel needs to read accents
     yield _lines([_KEY_COLUMNS + columns]).encode()
     for key, rows in ordered:
-        cells = ([*key, *(own.get(c, "") for c in columns)] for own in rows.records())
-        yield _lines(cells).encode()
+        cells = rows.cells()
+        if list(rows.columns) != columns:
+            records = (dict(zip(rows.columns, row, strict=True)) for row in cells)
+            cells = ([own.get(title, "") for title in columns] for own in records)
+        yield _lines([*key, *row] for row in cells).encode()
 
 
 def is_table(path: Path) -> bool:
