@@ -74,7 +74,7 @@ class Subject:
     ) -> None:
         if mixture is None:
             mixture = plain_mixture(image.n_bands)
-        if len(image.shape) == 3 and (mixture == mixture[:, :1]).all():
+        if (mixture == mixture[:, :1]).all():
             mixture = mixture[:, :1]  # grey takes a third of the room
         spread = measure_spread(image, len(mixture))
         levels = Levels(np.zeros(len(mixture)), np.ones(len(mixture)))
