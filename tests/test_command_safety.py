@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngInfo
 
 import sklearn_segclass as sc
 from sklearn_segclass._core.atomic import replacing
-from sklearn_segclass.results import _batch, _regions
+from sklearn_segclass.results import _batch, _segmenting
 from tests.helpers import COMMAND, landscape, load, save
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
@@ -268,7 +268,7 @@ def test_any_failure_costs_one_photo(run, out, monkeypatch, error):
         if source.name.endswith("a.jpg"):
             raise error
 
-    monkeypatch.setattr(_regions, "blank_pixels", fail_on_a)
+    monkeypatch.setattr(_segmenting, "blank_pixels", fail_on_a)
     assert "a.jpg: " in run("segment in -o out", 1)
     assert list(contents(out)) == ["b.png"]
 

@@ -182,7 +182,7 @@ def test_blocks_give_what_the_whole_gives(monkeypatch):
     spool, rules = Spool(mask.shape, np.uint8), Counting(ring=3)
     spool[whole(mask.shape)] = mask
     source = Source.of(image, reading=Reading(axes="ZYX", pixel_size=sides))
-    found = objects_of_classes(spool, [1], rules, sides)
+    found = objects_of_classes(spool, [1], rules, np.divide(sides, sides[-1]))
     objects, columns = take_census(found, source, rules)
     assert_array_equal(objects.numbers[whole(mask.shape)], expected)
     pd.testing.assert_frame_equal(pd.DataFrame(columns), table)

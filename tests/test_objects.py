@@ -296,7 +296,7 @@ def test_strips_and_tiles_give_what_the_whole_gives(monkeypatch, n_rows):
     monkeypatch.setattr(_brightness, "_TILE", 37)
     spool, rules = Spool(mask.shape, mask.dtype), Counting(neck=0.9, ring=3)
     spool[whole(mask.shape)] = mask
-    found = objects_of_classes(spool, (0, 2), rules)
+    found = objects_of_classes(spool, (0, 2), rules, np.ones(2))
     objects, columns = take_census(found, Source.of(image), rules)
     assert_array_equal(objects.numbers[whole(mask.shape)], expected)
     pd.testing.assert_frame_equal(pd.DataFrame(columns), table)

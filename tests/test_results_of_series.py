@@ -12,8 +12,9 @@ from sklearn_segclass.objects._census import Counting
 from sklearn_segclass.results import _planning
 from sklearn_segclass.results._jobs import Job, Outcome
 from sklearn_segclass.results._joining import join_files
-from sklearn_segclass.results._legends import NUMBERS, mask_type
-from sklearn_segclass.results._series import find
+from sklearn_segclass.results._legends import NUMBERS
+from sklearn_segclass.results._mask_types import mask_type
+from sklearn_segclass.results._running import run_job
 from tests.stacks import save_imagej
 
 
@@ -38,14 +39,14 @@ def series_of(*counts):
 
 def test_a_later_frame_may_have_more_regions_than_a_byte_holds():
     frames, source = series_of(3, 300, 5)
-    mask = find(Copying(None), source, ["mask"], None, id).outcome.mask
+    mask = run_job(Copying(None), source, ["mask"], None, id).mask
     assert mask.dtype == np.uint16
     assert_array_equal(mask, frames)
 
 
 def test_the_fullest_frame_decides_how_many_objects_there_can_be():
     frames, source = series_of(3, 300, 5)
-    found = find(Copying(None, True), source, ["mask"], Counting(min_size=1), id)
+    found = run_job(Copying(None, True), source, ["mask"], Counting(min_size=1), id)
     assert found.shares == {"frame": [0, 1, 2], "object count": [3, 300, 5]}
     assert len(found.objects.values) == 300
     assert_array_equal(found.objects.numbers, frames)

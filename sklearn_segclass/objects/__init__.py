@@ -15,7 +15,6 @@ from sklearn_segclass.objects._outlines import (
 )
 from sklearn_segclass.objects._scale import Scale
 from sklearn_segclass.objects._separating import separate_objects
-from sklearn_segclass.objects._strips import looked_up
 from sklearn_segclass.objects.learned._segmenter import ObjectSegmenter
 
 __all__ = ["ObjectSegmenter", "measure_objects", "separate_objects"]

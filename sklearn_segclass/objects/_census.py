@@ -1,6 +1,6 @@
 """Which objects of an image count, and their measures, at any size of image."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import check_count, check_number
-from sklearn_segclass.io import PixelSize, Source
+from sklearn_segclass.io import Source
 from sklearn_segclass.objects._measuring import WIDEST_RING, columns_of, with_all_bands
 from sklearn_segclass.objects._scale import Scale
 from sklearn_segclass.objects._separating import NECK, separate
@@ -41,17 +41,12 @@ class Objects(NamedTuple):
 
 
 def objects_of_classes(
-    mask: Plane,
-    values: Iterable[int],
-    rules: Counting,
-    sides: Sequence[float] | None = None,
+    mask: Plane, values: Iterable[int], rules: Counting, sides: Array
 ) -> Objects:
     """Separate the objects of some of a mask's classes; number them class by class.
 
-    `sides` are those of a pixel, in any unit, if they are known.
+    `sides` are those of a pixel, of which the last is 1.
     """
-    size = None if sides is None else PixelSize.of_sides(sides, "")
-    scale = Scale(mask.shape, pixel_size=size)
     numbers = zeros_like(mask, np.int32)
     found: list[int] = []
     for value in values:
@@ -61,9 +56,7 @@ def objects_of_classes(
 
         if not any(is_inside(strip).any() for strip in strips(mask)):
             continue
-        own, n_objects = separate(
-            is_inside, mask, rules.neck, rules.min_size, scale.proportions
-        )
+        own, n_objects = separate(is_inside, mask, rules.neck, rules.min_size, sides)
         for strip in strips(mask):
             part = own[strip]
             numbers[strip] = np.where(part > 0, part + len(found), numbers[strip])

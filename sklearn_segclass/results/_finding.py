@@ -11,7 +11,8 @@ from sklearn_segclass._core.typing import Progress
 from sklearn_segclass.io import Source
 from sklearn_segclass.labeling import SegmentLabeler
 from sklearn_segclass.objects import Objects
-from sklearn_segclass.results._jobs import Job, Labelling, Outcome
+from sklearn_segclass.results._jobs import Job, Outcome
+from sklearn_segclass.results._labelling import Labelling
 
 
 @dataclass(frozen=True)

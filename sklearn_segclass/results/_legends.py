@@ -9,19 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image import (
-    class_colors,
-    distinct_colors,
-)
+from sklearn_segclass.image import class_colors, distinct_colors
 from sklearn_segclass.io.masks import ClassTable, read_class_table
 from sklearn_segclass.results._csv import Rows, cell
+from sklearn_segclass.results._mask_types import HIGHEST, mask_type
 
 PALETTE = distinct_colors(256)
-_MASK_TYPES: dict[type, int] = {
-    np.uint8: 2**8 - 1,
-    np.uint16: 2**16 - 1,
-    np.int32: 2**24 - 1,
-}
 
 
 class Legend(NamedTuple):
@@ -35,15 +28,10 @@ class Legend(NamedTuple):
 NUMBERS = Legend({}, np.vstack([np.zeros((1, 3), np.uint8), PALETTE[1:]]), 0)
 
 
-def mask_type(highest: int) -> type:
-    """Return the narrowest type that a mask is stored in, for values up to this."""
-    return next((kind for kind, top in _MASK_TYPES.items() if highest <= top), np.int32)
-
-
 def legend_of(labeler: Any, names: dict[Any, str]) -> Legend:
     """Return the legend of a fitted labeler, given the name of each of its classes."""
     values = _stored_values(labeler.classes_)
-    top = _MASK_TYPES[mask_type(max(values[-1], len(values)))]
+    top = HIGHEST[mask_type(max(values[-1], len(values)))]
     no_data = _free_value(values, labeler.ignore_label, top)
 
     own = {label: color for color, label in (labeler.color_table or {}).items()}

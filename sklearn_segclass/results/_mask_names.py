@@ -6,9 +6,7 @@ from pathlib import Path
 
 from sklearn_segclass.io.masks import is_roi_set
 from sklearn_segclass.io.rasters import IMAGE_SUFFIXES, suffix_of
-from sklearn_segclass.results._folders import (
-    name_key,
-)
+from sklearn_segclass.results._folders import name_key
 
 Names = dict[Path, Path]  # each file's name below its folder
 

@@ -20,12 +20,13 @@ from sklearn_segclass.io.rasters import (
 )
 from sklearn_segclass.objects import Counting, Objects, object_outlines, outlines
 from sklearn_segclass.results._jobs import Job
-from sklearn_segclass.results._legends import NUMBERS, Legend, mask_type
+from sklearn_segclass.results._legends import NUMBERS, Legend
+from sklearn_segclass.results._mask_types import mask_type, narrowed
 from sklearn_segclass.results._overlays import overlay
 from sklearn_segclass.results._parts import OF_OBJECTS
 from sklearn_segclass.results._polygons import features_of, polygon_scale
+from sklearn_segclass.results._running import run_job
 from sklearn_segclass.results._seals import seal, seal_folder
-from sklearn_segclass.results._series import find, narrowed
 from sklearn_segclass.results._stamps import Stamp
 
 _MARGIN = "...."  # tifffile would strip the end of a line that ended the text
@@ -51,10 +52,10 @@ class Results:
         with task.source.open() as image:
             self._place, self._pixel_size = image.place, image.pixel_size
             self._form = Form.of(image)
-        found = find(job, task.source, task.parts, task.counting, progress)
-        self._outcome, self._objects, self.rows, shares = found
+        self._outcome = run_job(job, task.source, task.parts, task.counting, progress)
+        self.rows = self._outcome.rows
         self.stamp = dataclasses.replace(
-            task.stamp, shares=shares, objects=self.rows.digest()
+            task.stamp, shares=self._outcome.shares, objects=self.rows.digest()
         )
 
     def write(self, part: str, file: IO[bytes], n_threads: int = 1) -> None:
@@ -95,7 +96,7 @@ class Results:
 
     def _objects_in(self, part: str) -> Objects | None:
         shows_objects = part.startswith(OF_OBJECTS) or self._are_all_of_objects
-        return self._objects if shows_objects else None
+        return self._outcome.objects if shows_objects else None
 
     def _mask(self, objects: Objects | None) -> tuple[Plane, Legend]:
         if objects is None:

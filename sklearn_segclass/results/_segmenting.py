@@ -8,13 +8,13 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Progress
 from sklearn_segclass.features import band_moments
-from sklearn_segclass.grid.label_maps import renumber
+from sklearn_segclass.grid.label_maps import renumber_inside
 from sklearn_segclass.image import Segmentation, outlined
 from sklearn_segclass.io import Source
 from sklearn_segclass.io.rasters import MOST_COLOR_BANDS, blank_pixels
-from sklearn_segclass.objects import looked_up
 from sklearn_segclass.results._jobs import Job, Outcome
-from sklearn_segclass.results._legends import NUMBERS, PALETTE, Legend, mask_type
+from sklearn_segclass.results._legends import NUMBERS, PALETTE, Legend
+from sklearn_segclass.results._mask_types import mask_type, narrowed
 from sklearn_segclass.segmentation import BandRegionMerger
 
 
@@ -56,8 +56,7 @@ class Segmenting(Job):
         labels, n_regions = regions.labels, regions.n_regions
         blank = blank_pixels(source)
         if blank is not None:
-            labels, n_regions = renumber(np.where(blank, 0, labels))
-            labels, n_regions = labels - 1, n_regions - 1
+            labels, n_regions = renumber_inside(labels, blank)
         drawn = outlined(photo.image, labels) if "overlay" in parts else None
         mask = labels.astype(mask_type(n_regions))
         return Outcome(mask, Legend({}, PALETTE, 0), {}, drawn)
@@ -79,5 +78,4 @@ def is_photo(source: Source) -> bool:
 
 def _merged(merger: BandRegionMerger, source: Source, progress: Progress) -> Outcome:
     labels, n_regions = merger.predict_by_tiles(source, progress)
-    mask = looked_up(labels, np.arange(n_regions + 1, dtype=mask_type(n_regions)))
-    return Outcome(mask, NUMBERS, {}, None)
+    return Outcome(narrowed(labels, mask_type(n_regions)), NUMBERS, {}, None)
