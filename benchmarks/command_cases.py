@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 from PIL import Image
+from skimage.data import coins
 
 import sklearn_segclass as sc
 from benchmarks.image_cases import SIZES, sample_photo
@@ -43,7 +44,25 @@ def afresh(out: Path, *command) -> Child:
     return run(*command)
 
 
+def counting_cases() -> Iterator[Case]:
+    pattern = coins()[::2, ::2]
+    for size, n_photos in N_PHOTOS.items():
+        width, height = SIZES[size]
+        image = np.pad(pattern, ((0, height), (0, width)), "symmetric")[:height, :width]
+        with tempfile.TemporaryDirectory() as folder:
+            images, out = Path(folder, "images"), Path(folder, "out")
+            images.mkdir()
+            for i in range(n_photos):
+                Image.fromarray(np.roll(image, 3 * i, axis=1)).save(images / f"{i}.png")
+            options = "-o", out, "--no-overlay", "-j", 1
+            ours = partial(afresh, out, *SEGCLASS, "count", images, *options)
+            script = sys.executable, "-m", "benchmarks.peer_counting", images, out
+            peer = "script: Otsu, watershed", partial(afresh, out, *script)
+            yield Case("segclass count", f"{n_photos} of {size}", ours, *peer)
+
+
 def cases() -> Iterator[Case]:
+    yield from counting_cases()
     for size, n_photos in N_PHOTOS.items():
         with tempfile.TemporaryDirectory() as folder:
             images, masks, out, model = (
