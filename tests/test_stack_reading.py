@@ -13,7 +13,11 @@ from sklearn_segclass import PixelLabeler, read_image, read_mask, read_samples
 from sklearn_segclass._core.spool import Spool
 from sklearn_segclass.io import PixelSize, Reading, Source
 from sklearn_segclass.io.masks._numbering import are_numbered
-from sklearn_segclass.io.masks._objects import open_objects
+from sklearn_segclass.io.masks._objects import (
+    as_two_classes,
+    open_objects,
+    painted_images,
+)
 from sklearn_segclass.io.masks._rules import MaskRules
 from tests.stacks import save_imagej
 
@@ -268,6 +272,20 @@ def test_blank_frames_of_a_drawing_are_no_class(paper):
     learnt = as_learnt(drawing, image, color_table=table)
     assert_array_equal(learnt[1], np.where(drawing[1, ..., 1], leaf, paper))
     assert (learnt[[0, 2]].astype(int) == -1).all()
+
+
+def test_frames_without_marked_objects_are_left_out():
+    numbers = np.zeros((4, 20, 24), int)
+    numbers[1, :5, :5], numbers[3, 9:, 9:] = 1, 2
+    frames = source_of(numbers, axes="TYX").frames()
+    images, targets = [source_of(numbers[0]), *frames], [numbers[0], *[numbers] * 4]
+    assert painted_images(targets, images, -1) == [0, 2, 4]
+    assert painted_images(targets, images, None) == [0, 1, 2, 3, 4]
+
+    masks = [as_two_classes(numbers, frame, MaskRules()) for frame in frames]
+    rules, masks = MaskRules().settled_for_fit(masks, frames)
+    pairs = zip(masks, frames, strict=True)
+    assert [rules.read(*pair, (20, 24)).max() for pair in pairs] == [-1, 1, -1, 1]
 
 
 def test_planes_beyond_an_object_are_background():

@@ -21,6 +21,7 @@ from sklearn_segclass.io.masks._objects import (
     OBJECT_CLASSES,
     as_two_classes,
     open_objects,
+    painted_images,
 )
 from sklearn_segclass.io.masks._outlined import UNKNOWN, is_outlined, outline_reader
 from sklearn_segclass.io.masks._placing import Elsewhere, PixelGrid

@@ -2,12 +2,17 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from sklearn_segclass._core.typing import Array, Shape, Window
+from sklearn_segclass.io.masks._blank_planes import (
+    PlaneAreas,
+    planes_in_doubt,
+    stacks_and_series,
+)
 from sklearn_segclass.io.masks._masks import (
     MaskReader,
     OpenMask,
@@ -20,6 +25,7 @@ from sklearn_segclass.io.masks._parts import ConnectedParts
 from sklearn_segclass.io.masks._placing import placed
 from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.io.masks._targets import (
+    ConvertedMask,
     PreparedMask,
     check_mask_shape,
     is_mask,
@@ -49,10 +55,28 @@ def open_objects(
         yield ConnectedParts(read, shape).read if _has_one_number(read, shape) else read
 
 
+def painted_images(
+    targets: Sequence[Any], images: Sequence[Source], ignore_label: Any
+) -> list[int]:
+    """Return the images' indices, without frames whose objects may not be marked."""
+    left_out: set[int] = set()
+    for frames in stacks_and_series(images):
+        if ignore_label == UNKNOWN and len(frames) > 1:
+            areas = [_areas(targets[index], images[index]) for index in frames]
+            is_blank = planes_in_doubt(areas).all(axis=1)
+            left_out.update(np.compress(is_blank, frames).tolist())
+    return [index for index in range(len(images)) if index not in left_out]
+
+
+def _areas(target: Any, image: Source) -> PlaneAreas:
+    with open_objects(target, image) as read:
+        return PlaneAreas.of(read, image.shape(), 0, lambda values: values != UNKNOWN)
+
+
 def as_two_classes(target: Any, source: Source, rules: MaskRules) -> PreparedMask:
     """Return an image's objects as a mask of the `OBJECT_CLASSES`."""
     opening = functools.partial(_open_two_classes, target, source, rules)
-    return PreparedMask(source.shape(), opening)
+    return ConvertedMask(source.shape(), opening)
 
 
 @contextlib.contextmanager

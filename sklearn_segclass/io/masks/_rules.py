@@ -33,7 +33,12 @@ from sklearn_segclass.io.masks._placing import placed
 from sklearn_segclass.io.masks._rois import is_roi_set
 from sklearn_segclass.io.masks._soft_edges import harden_greys, true_greys
 from sklearn_segclass.io.masks._survey import MaskSurvey
-from sklearn_segclass.io.masks._targets import PreparedMask, check_mask_shape, is_mask
+from sklearn_segclass.io.masks._targets import (
+    ConvertedMask,
+    PreparedMask,
+    check_mask_shape,
+    is_mask,
+)
 from sklearn_segclass.io.masks._unlabelled import StrokeEvidence, check_void, question
 from sklearn_segclass.io.rasters._limits import check_whole
 from sklearn_segclass.io.rasters._names import name_of
@@ -188,7 +193,7 @@ class MaskRules:
         if self.ignore_label != -1:
             return
         for frames in stacks_and_series(images):
-            if all(_is_users_mask(targets[index]) for index in frames):
+            if all(_may_be_unpainted(targets[index]) for index in frames):
                 areas = [self._areas(targets[index], images[index]) for index in frames]
                 in_doubt = planes_in_doubt(areas)
                 if in_doubt.any():
@@ -196,9 +201,8 @@ class MaskRules:
 
     def _areas(self, target: Any, image: Source) -> PlaneAreas:
         with self.open(target, image, image.shape()) as mask:
-            assert mask.stored
-            background = 0
-            if self.color_table and mask.stored.is_drawn(self.in_doubt_drawn):
+            stored, background = mask.stored, 0
+            if self.color_table and stored and stored.is_drawn(self.in_doubt_drawn):
                 paper = paper_color(self.color_table, self.unlabelled)
                 background = self.color_table.get(paper, self.unlabelled)
             return PlaneAreas.of(mask.read, mask.shape, background, self.is_labelled)
@@ -272,6 +276,10 @@ class MaskRules:
 
 def _is_users_mask(target: Any) -> bool:
     return is_mask(target) and not isinstance(target, PreparedMask)
+
+
+def _may_be_unpainted(target: Any) -> bool:
+    return _is_users_mask(target) or isinstance(target, ConvertedMask)
 
 
 def _white(stored: set[int], has_bits: bool, known: set[Any]) -> int | None:

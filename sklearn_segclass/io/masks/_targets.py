@@ -99,3 +99,7 @@ class PreparedMask:
     shape: Shape
     open: Callable[[], contextlib.AbstractContextManager[MaskReader]]
     ndim = 2
+
+
+class ConvertedMask(PreparedMask):
+    """One that is made from a user's mask, and so may have unpainted planes."""
