@@ -17,7 +17,8 @@ from sklearn_segclass.grid.planes import (
     interpolate,
 )
 from sklearn_segclass.grid.tiles import side_by_side
-from sklearn_segclass.neural._pixel_network import PixelNetwork, _gradients
+from sklearn_segclass.neural._pixel_network import PixelNetwork
+from sklearn_segclass.neural._pixel_training import _gradients, train_pixel_network
 
 SHAPES = [(1, 1), (1, 9), (7, 2), (21, 34)]
 
@@ -119,12 +120,23 @@ def test_the_networks_gradients():
         logits = network.logits(X)
         return np.mean(np.logaddexp(*logits.T) - (shares * logits).sum(axis=1))
 
-    gradients, start = _gradients(network, X, shares, np.ones(9, bool)), loss()
+    gradients, start = _gradients(network, X[:, :3], X[:, 3:], shares), loss()
     for values, gradient in zip(network, gradients, strict=True):
         for index in np.ndindex(values.shape):
             values[index] += 1e-6
             assert (loss() - start) / 1e-6 == pytest.approx(gradient[index], abs=1e-4)
             values[index] -= 1e-6
+
+
+def test_training_refuses_more_labels_than_rows():
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        train_pixel_network(np.zeros((3, 4), "f"), 2, np.arange(5) % 2, np.ones(5))
+
+
+@pytest.mark.parametrize("n_detail", [-1, 5])
+def test_training_refuses_detail_that_the_table_lacks(n_detail):
+    with pytest.raises(ValueError, match="n_detail"):
+        train_pixel_network(np.zeros((3, 4), "f"), n_detail, np.arange(3), np.ones(3))
 
 
 def test_tasks_run_at_once_and_come_back_in_order():

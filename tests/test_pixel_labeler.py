@@ -8,7 +8,7 @@ import pytest
 import tifffile
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import binary_dilation, gaussian_filter
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import LinearSVC
@@ -19,7 +19,7 @@ from sklearn_segclass.io import Source
 from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling._scoring import confusions
-from sklearn_segclass.labeling.pixels import _survey, _training
+from sklearn_segclass.labeling.pixels import _plan, _survey, _training, _weights
 from sklearn_segclass.labeling.pixels._looking import Piece
 from sklearn_segclass.labeling.pixels._weights import emphasis_of
 from tests.helpers import landscape, save
@@ -122,9 +122,12 @@ def test_scribbles_do_not_set_the_class_shares():
     scribbles, rng = np.full(mask.shape, -1), np.random.default_rng(0)
     for value, count in enumerate((150, 600)):
         scribbles.flat[rng.choice(np.flatnonzero(mask == value), count)] = value
-    (found,) = PixelLabeler().fit([image], [scribbles]).predict([image])
+    labelers = [PixelLabeler(random_state=seed) for seed in range(8)]  # shares vary
+    found = np.array(
+        [x.fit([image], [scribbles]).predict([image])[0] for x in labelers]
+    )
     assert found.mean() == pytest.approx(mask.mean(), abs=0.05)
-    assert np.mean(found == mask) > 0.88
+    assert np.mean(found == mask, axis=(1, 2)).min() > 0.88
 
 
 def test_outlines_and_gaps_weigh_more_only_on_a_background():
@@ -137,12 +140,42 @@ def test_outlines_and_gaps_weigh_more_only_on_a_background():
     assert (emphasis_of(codes) == 1).all()
 
 
+@pytest.mark.parametrize("outside", [False, True])
+def test_dilation_is_scipys(outside):
+    mask = np.random.default_rng(0).random((23, 31)) < 0.03
+    expected = binary_dilation(mask, _weights._DISC, border_value=outside)
+    assert_array_equal(_weights._dilated(mask, _weights._DISC, outside), expected)
+
+
+@pytest.mark.parametrize(
+    ("n_bands", "labelled", "n_visits"),
+    [(1, np.s_[:], 4 + 2), (3, np.s_[:], 4 * 8), (1, np.s_[::8], 4 * 8)],
+)
+def test_only_masks_of_grey_images_get_fewer_copies(
+    monkeypatch, n_bands, labelled, n_visits
+):
+    counts, pool = [], _training.pool
+
+    def watched(visits, most_rows, shares):
+        visits = list(visits)
+        counts.append(len(visits))
+        return pool(visits, most_rows, shares)
+
+    image, truth = blobs(0)
+    mask = np.full(truth.shape, -1)
+    mask[labelled] = truth[labelled]
+    monkeypatch.setattr(_training, "pool", watched)
+    monkeypatch.setattr(_plan, "_COPIED_PIXELS", 2 * mask.size)
+    fitted([np.dstack([image] * n_bands)] * 4, [mask] * 4, backbone=None)
+    assert counts[0] == n_visits
+
+
 def test_turned_copies_are_drawn_by_their_emphasis(monkeypatch):
     drawn, pool = [], _training.pool
 
-    def watched(visits, shares):
+    def watched(visits, most_rows, shares):
         drawn.extend(visits)
-        return pool(drawn, shares)
+        return pool(drawn, most_rows, shares)
 
     monkeypatch.setattr(_training, "pool", watched)
     mask = np.pad(np.ones((8, 8), int), ((10, 80), (20, 70)))
@@ -312,7 +345,7 @@ def test_search_and_model_file(tmp_path):
 def test_a_large_image_is_sampled_by_windows(tmp_path, monkeypatch):
     monkeypatch.setattr(_survey, "_WHOLE_PIXELS", 2**16)
     monkeypatch.setattr(_survey, "_WINDOW_SIDE", 128)
-    monkeypatch.setattr(_training, "_MOST_PIXELS", 2**19)
+    monkeypatch.setattr(_plan, "_MOST_PIXELS", 2**19)
     image, mask = (np.tile(part, (10, 10)) for part in blobs(0, (200, 200)))
     image[1900:1910, 50:60], mask[1900:1910, 50:60] = 6, 2
     paths = tmp_path / "image.tif", tmp_path / "mask.tif"

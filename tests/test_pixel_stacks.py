@@ -18,7 +18,7 @@ from sklearn_segclass.io import Reading, Source
 from sklearn_segclass.io.masks._rules import MaskRules
 from sklearn_segclass.labeling import _hold_out
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling.pixels import _training
+from sklearn_segclass.labeling.pixels import _plan
 from sklearn_segclass.labeling.pixels._copies import Change
 
 
@@ -48,7 +48,7 @@ def fitted(stacks, masks, **params):
 @pytest.fixture(scope="module", autouse=True)
 def few_copies():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_training, "_MOST_PIXELS", 2**20)
+        patch.setattr(_plan, "_MOST_PIXELS", 2**20)
         yield
 
 

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array, Window
+from sklearn_segclass._core.validation import for_kernel
 from sklearn_segclass.features._backbone import SIDE_MULTIPLE, Backbone
 from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.features._slabs import Slab, SlabReader
@@ -18,7 +20,6 @@ from sklearn_segclass.grid.planes import (
     fill_missing,
     halve,
     interpolate,
-    mix,
 )
 from sklearn_segclass.grid.windows import (
     grown,
@@ -35,6 +36,7 @@ _DETAIL_SIGMA = 5  # wider scales are context
 _BACKBONE_REACH = 128
 _STRIP_PIXELS = 2**15  # whose features stay in the processor's cache
 _GREY, _CONTRAST = np.float32(0.45), np.float32(0.225)  # those of photos, in 0..1
+_DARKEST, _BRIGHTEST = np.float32(-0.5), np.float32(1.5)
 
 
 class PixelDescriber(NamedTuple):
@@ -111,9 +113,8 @@ class PixelDescriber(NamedTuple):
             values = np.pad(values, [(0, 0), (0, below), (0, right)], "symmetric")
         coarse = [planes.crop(window) for planes in self.bank.wide(values)]
         if self.backbone is not None:
-            colors = mix(_CONTRAST * self.bank.color_mixture().T, values)
-            colors += _GREY
-            colors.clip(-0.5, 1.5, out=colors)
+            colors = np.empty((3, *values.shape[1:]), np.float32)
+            _to_colors(for_kernel(values), self.bank.color_mixture(), colors)
             near = grown(window, _BACKBONE_REACH, colors.shape[1:], SIDE_MULTIPLE)
             coarse += _maps(self.backbone, colors[:, *near], 1, within(window, near))
             coarse += _maps(self.backbone, halve(colors), 2, window)
@@ -187,6 +188,25 @@ class PixelFeatures(NamedTuple):
             if own.start < own.stop:
                 table[own, :column] = self.fine(rows)[:, y[own] - rows.start, x[own]].T
         return table
+
+
+@kernel
+def _to_colors(channels: Array, mixture: Array, colors: Array) -> None:
+    """Fill the (3, h, w) input of a backbone, by a (3, n) mixture of n channels."""
+    for y in range(colors.shape[1]):
+        for color in range(3):
+            row = colors[color, y]
+            for x in range(len(row)):
+                row[x] = 0
+            for channel in range(len(channels)):
+                weight, values = (
+                    _CONTRAST * mixture[color, channel],
+                    channels[channel, y],
+                )
+                for x in range(len(row)):
+                    row[x] += weight * values[x]
+            for x in range(len(row)):
+                row[x] = min(max(row[x] + _GREY, _DARKEST), _BRIGHTEST)
 
 
 def _maps(

@@ -10,9 +10,9 @@ from sklearn_segclass.labeling._scoring import (
 )
 from sklearn_segclass.labeling._spatial_folds import spatial_folds
 from sklearn_segclass.labeling._strokes import Strokes
-from sklearn_segclass.labeling.pixels._examples import SPARSE_SHARE
 from sklearn_segclass.labeling.pixels._labeler import PixelLabeler
 from sklearn_segclass.labeling.pixels._stopping import FitCancelled, stop_if_asked
+from sklearn_segclass.labeling.pixels._survey import SPARSE_SHARE
 from sklearn_segclass.labeling.pixels._tiles import Tile
 from sklearn_segclass.labeling.regions._labeler import SegmentLabeler
 from sklearn_segclass.labeling.regions._neural import NeuralSegmentClassifier

@@ -12,16 +12,16 @@ from sklearn_segclass.neural._perceptron import (
     random_perceptron,
     train_perceptron,
 )
-from sklearn_segclass.neural._pixel_network import (
+from sklearn_segclass.neural._pixel_network import PixelNetwork
+from sklearn_segclass.neural._pixel_training import train_pixel_network
+from sklearn_segclass.neural._planes import interior, new_planes, shrink
+from sklearn_segclass.neural._recipes import (
     FOR_DIRECTED_MASKS,
     FOR_MASKS,
     FOR_STACK_MASKS,
-    PixelNetwork,
     Recipe,
     for_scribbles,
-    train_pixel_network,
 )
-from sklearn_segclass.neural._planes import interior, new_planes, shrink
 from sklearn_segclass.neural._sides import Side
 
 __all__ = ["PixelNetwork", "Recipe", "train_pixel_network"]

@@ -12,7 +12,6 @@ from sklearn_segclass.grid.resampling import Resampling
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.labeling.pixels._copies import Change
 from sklearn_segclass.labeling.pixels._looking import Piece
-from sklearn_segclass.labeling.pixels._survey import SPARSE_SHARE as SPARSE_SHARE
 from sklearn_segclass.labeling.pixels._weights import UNLABELLED, novelty
 from sklearn_segclass.neural import draw_rows
 
@@ -104,9 +103,8 @@ class FramedPatch(NamedTuple):
         rng: np.random.Generator,
     ) -> Sample:
         flat = self.codes.ravel()
-        labelled = np.flatnonzero(flat != UNLABELLED)
         drawn = [
-            self._draw_among(labelled[flat[labelled] == code], rate, rng)
+            self._draw_among(np.flatnonzero(flat == code), rate, rng)
             for code, rate in enumerate(rates)
         ]
         drawn.append(self.anywhere(n_unlabelled, rng))
@@ -156,19 +154,12 @@ def features_at(piece: Piece, z: int, window: Window, y: Array, x: Array) -> Arr
     return piece.features(z, window).at(y, x)
 
 
-def pool(samples: Iterable[Sample], shares: Array) -> Sample:
+def pool(samples: Iterable[Sample], most_rows: int, shares: Array) -> Sample:
     """Join samples, and give the classes about these (n_classes,) shares.
 
     Each share grows by its class's mean emphasis, or small objects would shrink.
     """
-    parts, *others = map(list, zip(*samples, strict=True))
-    codes, weights, emphasis = map(np.concatenate, others)
-    rows = np.empty((len(codes), parts[0].shape[1]), np.float32)
-    end = len(rows)
-    while parts:  # each is freed at once, so that the rows are held only once
-        part = parts.pop()
-        rows[end - len(part) : end] = part
-        end -= len(part)
+    rows, codes, weights, emphasis = _joined(samples, most_rows)
     labelled = codes != UNLABELLED
     totals = np.bincount(codes[labelled], weights[labelled])
     plain_totals = np.bincount(codes[labelled], (weights / emphasis)[labelled])
@@ -176,3 +167,16 @@ def pool(samples: Iterable[Sample], shares: Array) -> Sample:
     shares = shares.clip(min=_LEAST_SHARE * shares.sum())
     weights *= (shares / totals)[codes]
     return Sample(rows, codes, weights / weights[labelled].mean(), emphasis)
+
+
+def _joined(samples: Iterable[Sample], most_rows: int) -> Sample:
+    """Copy each sample's rows into one table as it comes, so none is held twice."""
+    n_rows = 0
+    others: list[list[Array]] = []
+    for rows, *columns in samples:
+        if not others:
+            table = np.empty((most_rows, rows.shape[1]), np.float32)
+        table[n_rows : n_rows + len(rows)] = rows
+        n_rows += len(rows)
+        others.append(columns)
+    return Sample(table[:n_rows], *map(np.concatenate, zip(*others, strict=True)))

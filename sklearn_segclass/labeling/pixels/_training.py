@@ -26,7 +26,12 @@ from sklearn_segclass.labeling.pixels._examples import (
 from sklearn_segclass.labeling.pixels._levelling import choose_exposure
 from sklearn_segclass.labeling.pixels._looking import Optics, Piece
 from sklearn_segclass.labeling.pixels._model import PixelModel
-from sklearn_segclass.labeling.pixels._plan import count_labels, plan_visits
+from sklearn_segclass.labeling.pixels._plan import (
+    count_labels,
+    first_pass_pixels,
+    plan_visits,
+    second_pass_pixels,
+)
 from sklearn_segclass.labeling.pixels._scores import log_probabilities
 from sklearn_segclass.labeling.pixels._second_pass import (
     second_pass_shapes,
@@ -48,8 +53,6 @@ from sklearn_segclass.neural import (
 )
 
 _NETWORK_ROWS, _CLASSIFIER_ROWS = 200_000, 20_000
-_MOST_PIXELS = 2**26  # that are described for the sample, copies included
-_QUICK_PIXELS = 2**20  # the same for strokes on one patch, which are soon added to
 _MANY_STACKS = 8
 _MOMENT_ROWS = 4000
 _LEAST_SHARE = 1e-3
@@ -104,10 +107,7 @@ class PixelTraining(NamedTuple):
 
         usual_rows = _NETWORK_ROWS if self.classifier is None else _CLASSIFIER_ROWS
         n_rows = self.max_samples or usual_rows
-        is_quick = sparse and len(survey.patches) == 1
-        n_pixels = _QUICK_PIXELS if is_quick else _MOST_PIXELS
-        if survey.plane_step is not None:  # whose pixels each take twice the work
-            n_pixels = min(n_pixels, _MOST_PIXELS // 2)
+        n_pixels = first_pass_pixels(survey, len(self.bank.components_))
         model = self._first_pass(
             examples, self._draw(examples, features_at, lambda _: 0, n_rows, n_pixels)
         )
@@ -155,9 +155,8 @@ class PixelTraining(NamedTuple):
         visits = examples.visits(plan, describe, depth_of, self.rng)
         drawn = side_by_side(visits, self.n_jobs)
         shares = table.sum(axis=0) ** (0 if examples.is_sparse else 1 - self.balance)
-        return pool(
-            self._progress(drawn, "describing pixels", plan.visits.sum()), shares
-        )
+        samples = self._progress(drawn, "describing pixels", plan.visits.sum())
+        return pool(samples, plan.most_rows, shares)
 
     def _first_pass(self, examples: TrainingSet, sample: Sample) -> PixelModel:
         """Train the network or the classifier. The rows are standardised in place."""
@@ -192,7 +191,7 @@ class PixelTraining(NamedTuple):
     ) -> PixelModel:
         shapes = second_pass_shapes(len(examples.classes), model.plane_step is not None)
         model = model._replace(second_pass=[np.zeros(shape) for shape in shapes])
-        n_pixels = _MOST_PIXELS // 4 // (1 + 2 * model.depth(1))
+        n_pixels = second_pass_pixels(examples.survey, model.depth(1))
         describe = partial(_surroundings_at, model)
         sample = self._draw(examples, describe, model.depth, n_rows, n_pixels)
         return model._replace(second_pass=train_second_pass(sample, self.rng))

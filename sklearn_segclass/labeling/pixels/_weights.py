@@ -12,6 +12,7 @@ UNLABELLED = -1
 _ONE_PIECE = 0.95  # the share of a background that its largest patch holds
 _AT_OUTLINES, _IN_GAPS = 4, 20  # the emphasis that is added to 1
 _DISC = np.hypot(*np.ogrid[-2:3, -2:3]) < 2.5  # a gap is too narrow for it
+_SQUARE = np.ones_like(_DISC)  # around a pixel of an outline, it holds both parts
 _CROWD_RADIUS, _CROWD_POWER = 6, 0.85
 
 
@@ -27,12 +28,20 @@ def emphasis_of(codes: Array) -> Array:
     background = _background(codes, labelled)
     if background is not None:
         objects = labelled & ~background
-        near_objects, near_background = (
-            ndimage.maximum_filter(part, len(_DISC)) for part in (objects, background)
-        )
-        emphasis[near_objects & near_background] += _AT_OUTLINES
-        emphasis[background & ndimage.binary_closing(objects, _DISC)] += _IN_GAPS
+        is_outline = _dilated(objects, _SQUARE) & _dilated(background, _SQUARE)
+        closed = ~_dilated(~_dilated(objects, _DISC), _DISC, outside=True)
+        emphasis[is_outline] += _AT_OUTLINES
+        emphasis[background & closed] += _IN_GAPS
     return emphasis
+
+
+def _dilated(mask: Array, footprint: Array, outside: bool = False) -> Array:
+    """Do what ``ndimage.binary_dilation`` does, in a tenth of its time."""
+    padded = np.pad(mask, len(footprint) // 2, constant_values=outside)
+    (height, width), dilated = mask.shape, np.zeros_like(mask)
+    for top, left in np.argwhere(footprint):
+        dilated |= padded[top : top + height, left : left + width]
+    return dilated
 
 
 def _background(codes: Array, labelled: Array) -> Array | None:
