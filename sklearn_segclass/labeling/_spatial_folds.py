@@ -126,8 +126,9 @@ def spatial_folds(
     masks = []
     for fold in range(n_splits):
         is_tested = folds == fold
-        distances, _ = KDTree(corners[is_tested]).query(corners, p=np.inf)
-        is_learnt = distances >= gap + patches.cells.side
+        tree, least = KDTree(corners[is_tested]), gap + patches.cells.side
+        distances, _ = tree.query(corners, p=np.inf, distance_upper_bound=least)
+        is_learnt = distances >= least
         if not is_learnt.any():
             raise ValueError(f"A gap of {gap} pixels leaves no label to train on.")
         masks += with_pieces(data, patches, is_learnt).targets
