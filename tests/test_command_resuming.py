@@ -93,11 +93,11 @@ def test_a_model_may_be_moved_or_trained_again(label, models):
 
 @pytest.mark.parametrize(("other", "n_rows"), [(0, 2), (1, 4)])
 def test_stamps_that_name_no_model(label, models, monkeypatch, other, n_rows):
-    stamp = _batch._common_stamp
+    stamp = _batch.common_stamp
     former = {"model": "", "model_origin": "", "counting": "", "settings": "former"}
     with monkeypatch.context() as patch:
         patch.setattr(
-            _batch, "_common_stamp", lambda *a: dataclasses.replace(stamp(*a), **former)
+            _batch, "common_stamp", lambda *a: dataclasses.replace(stamp(*a), **former)
         )
         label("--overlay")
     Path("out/.segclass-digests").unlink()

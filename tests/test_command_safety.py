@@ -95,13 +95,13 @@ def test_an_edited_overlay_is_kept(run, out):
 
 def test_a_result_that_is_edited_during_the_run_is_kept(run, out, monkeypatch):
     run("segment in/a.jpg -o out")
-    work, edited = _batch._work, []
+    work, edited = _batch.reply_to, []
 
     def work_while_a_user_edits(*arguments):
         edited.append(edit(out / "a.png"))
         return work(*arguments)
 
-    monkeypatch.setattr(_batch, "_work", work_while_a_user_edits)
+    monkeypatch.setattr(_batch, "reply_to", work_while_a_user_edits)
     run("segment in/a.jpg -o out --n-regions 2")
     assert [(out / "a.png").read_bytes()] == edited
     assert load(out / "a.jpg.png").max() == 2
@@ -181,14 +181,14 @@ def test_shares_cover_the_folder_after_partial_runs(run, project, out, landscape
 
 
 def test_shares_are_written_after_an_interruption(run, out, monkeypatch):
-    work = _batch._work
+    work = _batch.reply_to
 
     def stop_at_b(job, tasks):
         if tasks[0].stamp.photo == "b.jpg":
             raise KeyboardInterrupt
         return work(job, tasks)
 
-    monkeypatch.setattr(_batch, "_work", stop_at_b)
+    monkeypatch.setattr(_batch, "reply_to", stop_at_b)
     run("label in -o out -j 1", 130)
     assert listed(out) == [("a.jpg", "a.png")]
 

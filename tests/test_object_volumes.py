@@ -21,7 +21,7 @@ from sklearn_segclass.objects import (
     separate_objects,
 )
 from sklearn_segclass.objects._census import Counting, objects_of_classes, take_census
-from sklearn_segclass.objects._depth import distances
+from sklearn_segclass.objects._distances import distances
 
 SPACINGS = [(1, 1, 1), (3, 1, 1), (2, 0.5, 0.75)]
 

@@ -24,7 +24,8 @@ from sklearn_segclass.objects import (
     separate_objects,
 )
 from sklearn_segclass.objects._census import Counting, objects_of_classes, take_census
-from sklearn_segclass.objects._depth import distances, smooth_depth
+from sklearn_segclass.objects._depth import smooth_depth
+from sklearn_segclass.objects._distances import distances
 from tests.helpers import landscape, load, save
 
 Y, X = np.indices((160, 200))

@@ -1,6 +1,6 @@
 """What the front ends write: legends, tables, maps and stamps, for whole folders."""
 
-from sklearn_segclass.results._batch import BatchRun, Request
+from sklearn_segclass.results._batch import BatchRun
 from sklearn_segclass.results._class_names import names_in_polygons
 from sklearn_segclass.results._demo_pictures import with_legend, write_picture
 from sklearn_segclass.results._evaluating import Evaluation, matched_by_name
@@ -14,6 +14,7 @@ from sklearn_segclass.results._overlays import overlay
 from sklearn_segclass.results._pairing import Pairs, pair_by_name
 from sklearn_segclass.results._parts import EXTRAS
 from sklearn_segclass.results._polygons import write_polygons
+from sklearn_segclass.results._request import Request
 from sklearn_segclass.results._segmenting import Segmenting
 from sklearn_segclass.results._slots import Slots
 from sklearn_segclass.results._stamps import read_stamp

@@ -10,25 +10,20 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import joblib
 
-from sklearn_segclass import __version__
 from sklearn_segclass._core.atomic import (
     clear_drafts,
     locked,
     replacing,
-    write_atomically,
 )
-from sklearn_segclass.io import Place, Reading, Source
+from sklearn_segclass.io import Place, Source
 from sklearn_segclass.io.geo import sidecar_of, update_sidecar
-from sklearn_segclass.objects import Counting
 from sklearn_segclass.results._csv import Rows
 from sklearn_segclass.results._folders import find_images, walk
 from sklearn_segclass.results._jobs import Job
 from sklearn_segclass.results._joining import (
-    Join,
     NamedImage,
     check_files,
     join_files,
@@ -36,6 +31,8 @@ from sklearn_segclass.results._joining import (
 )
 from sklearn_segclass.results._parts import OF_OBJECTS, ZARR, parts_of
 from sklearn_segclass.results._planning import plan_for, with_series
+from sklearn_segclass.results._replies import Reply, reply_to
+from sklearn_segclass.results._request import Request, common_stamp
 from sklearn_segclass.results._results import Results, Task
 from sklearn_segclass.results._slots import Slots, is_current
 from sklearn_segclass.results._stamps import Stamp, digest_of, origin_of, read_stamp
@@ -49,30 +46,6 @@ _CHUNK_PHOTOS, _CHUNK_BYTES = 16, 2**22
 _DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 _Write = Callable[[str, Path], object]  # one part, to its place
-
-
-class _Reply(NamedTuple):
-    task: Task  # with the stamp of its mask, and without its photo's bytes
-    files: dict[str, bytes]
-    rows: Rows  # of its objects
-
-    def write(self, part: str, path: Path) -> None:
-        write_atomically(path, self.files[part])
-
-
-@dataclasses.dataclass(frozen=True)
-class Request:
-    """Which results are wanted of which photos, and where they are worked out."""
-
-    photos: list[Path]  # files and folders
-    folder: Path
-    reading: Reading
-    model: Path | str  # the job's model: its file, or the name of a shipped one
-    extras: tuple[str, ...] = ()  # the files besides the mask
-    counting: Counting | None = None  # which a job that finds objects needs
-    n_jobs: int = -1
-    scheduler: str | None = None
-    joins: tuple[Join, ...] = ()
 
 
 class BatchRun:
@@ -91,7 +64,7 @@ class BatchRun:
             path: image._replace(name=with_series(image.name, request.reading.series))
             for path, image in join_files(photos, request.joins, self._fail).items()
         }
-        self._stamp = _common_stamp(job, request)
+        self._stamp = common_stamp(job, request)
         counts = request.counting is not None
         self._parts = parts_of(request.extras, counts and not job.finds_objects)
         self._tables = None
@@ -134,7 +107,9 @@ class BatchRun:
     def _work_off(self, chunks: Iterable[list[Task]]) -> None:
         # Bound into the task, data is not scattered by Dask, which would lose it for
         # good when a worker dies.
-        calls = (joblib.delayed(partial(_work, self._job, chunk))() for chunk in chunks)
+        calls = (
+            joblib.delayed(partial(reply_to, self._job, chunk))() for chunk in chunks
+        )
         parallel = joblib.Parallel(
             self._request.n_jobs, return_as="generator_unordered", batch_size=1
         )
@@ -223,7 +198,7 @@ class BatchRun:
         _place_on_map([p for p in kept if not os.path.exists(sidecar_of(p))], place)
         return lacking
 
-    def _receive(self, reply: _Reply | str) -> None:
+    def _receive(self, reply: Reply | str) -> None:
         if isinstance(reply, str):
             self._fail(reply)
             return
@@ -277,47 +252,3 @@ def _place_on_map(paths: list[Path], place: Place | None) -> None:
     for path in paths:
         if place and place.crs and path.suffix == ".tif":
             update_sidecar(path, place.crs)
-
-
-def _common_stamp(job: Job, request: Request) -> Stamp:
-    """Return what the stamps of all photos have in common."""
-    model = origin = str(request.model)
-    if isinstance(request.model, Path):
-        model = digest_of([model])
-        path = origin_of(request.model, request.folder)
-        origin = _hash((path, list(job.names.values())))
-    counting = _hash(request.counting) if request.counting else ""
-    given = [getattr(job, field.name) for field in dataclasses.fields(job)]
-    reading = request.reading, request.joins
-    settings = __version__, given, reading, job.finds_objects and counting
-    return Stamp(
-        job.command,
-        settings=joblib.hash(settings),
-        model=model,
-        model_origin=origin,
-        counting=counting,
-    )
-
-
-def _hash(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
-
-
-def _work(job: Job, tasks: list[Task]) -> list[_Reply | str]:
-    """Turn photos' bytes into their results' bytes, or into what went wrong."""
-    replies: list[_Reply | str] = []
-    for task in tasks:
-        try:
-            results = Results(job, task)
-            files = {}
-            for part in task.parts:
-                file = io.BytesIO()
-                results.write(part, file)
-                files[part] = file.getvalue()
-        except Exception as error:
-            replies.append(explain(error, task.source.name))
-            continue
-        source = dataclasses.replace(task.source, data=b"")
-        done = task._replace(source=source, stamp=results.stamp)
-        replies.append(_Reply(done, files, results.rows))
-    return replies

@@ -328,14 +328,14 @@ class ObjectSegmenter(ImageTransformer):
         if side and learnt["diameter_in_metres_"]:
             expected = learnt["diameter_in_metres_"] / side
         subject = Subject(image, learnt["mixture_"], self.find_crowds)
-        is_shipped = learnt["mixture_"] is None
+        is_adapted = learnt["mixture_"] is not None
         if len(image.shape) == 3:
             subject, zoom = size_up_stack(
-                subject, eye, self.diameter, expected, not is_shipped
+                subject, eye, self.diameter, expected, is_adapted
             )
         else:
             # An adapted network knows only the levels that it was trained on.
-            seeks_crowds = self.find_crowds and is_shipped
+            seeks_crowds = self.find_crowds and not is_adapted
             subject, zoom = size_up_plane(
                 subject, eye, self.diameter, expected, seeks_crowds
             )

@@ -58,8 +58,10 @@ def size_up_plane(
     of small objects may also get other levels.
     """
     if diameter is not None:
-        crowd = seeks_crowds and diameter < _FITTING[0] and find_crowd(subject, eye)
-        return crowd.subject if crowd else subject, Zoom(zoom_for(diameter, 2))
+        if seeks_crowds and diameter < _FITTING[0]:
+            crowd = find_crowd(subject, eye)
+            subject = crowd.subject if crowd else subject
+        return subject, Zoom(zoom_for(diameter, 2))
     best = _best_probe(subject, eye, expected, liveliest(subject))
     found_few = best.n_objects < LEAST_CROWD and not best.is_sure
     if seeks_crowds and (found_few or subject.is_crowded):
