@@ -127,6 +127,17 @@ def test_training_and_a_dask_array(client, labeler):
     assert_array_equal(found, labeler.predict_proba([image])[0])
 
 
+def test_a_stack_and_its_mask_as_dask_arrays(client):
+    stack = np.random.default_rng(0).integers(4096, size=(6, 40, 150), dtype=np.uint16)
+    mask = (stack > 2000).astype(np.uint8)
+    settings = {"axes": "ZYX", "backbone": None, "max_samples": 2000, "tile_size": 64}
+    (expected,) = PixelLabeler(**settings).fit([stack], [mask]).predict([stack])
+    stack, mask = (dask.array.from_array(a, (4, 30, 50)) for a in (stack, mask))
+    with joblib.parallel_config(backend="dask"):
+        remote = PixelLabeler(**settings, n_jobs=-1).fit([stack], [mask])
+        assert_array_equal(remote.predict([stack])[0], expected)
+
+
 def test_a_lost_worker_loses_no_tile(labeler, grave, monkeypatch):
     image = landscape(1, 256, 2000)[0]
     (expected,), found = labeler.predict([image]), np.full(image.shape[:2], -1)
