@@ -59,9 +59,10 @@ def stretched(bands: Array, keeps_hue: bool = False) -> Array:
     if keeps_hue:
         return _stretched(bands)
     picture = np.zeros((*bands.shape[:2], 3), np.uint8)
+    shown = [_stretched(bands[..., k]) for k in range(n_bands)]
     for k in range(max(n_bands, 3)):
         channel = picture[..., k % 3]
-        np.maximum(channel, _stretched(bands[..., k % n_bands]), out=channel)
+        np.maximum(channel, shown[k % n_bands], out=channel)
     return picture
 
 
