@@ -22,6 +22,7 @@ from sklearn_segclass.io.masks import (
     are_numbered,
     as_two_classes,
     is_roi_set,
+    painted_images,
 )
 from sklearn_segclass.labeling import LabelledImages, Trial, score, split
 from sklearn_segclass.pipelines import (
@@ -222,6 +223,8 @@ def _train_objects(
     reason: str,
     always_score: bool,
 ) -> Trained:
+    painted = painted_images(targets, sources, model[-1].ignore_label)
+    sources, targets = [sources[i] for i in painted], [targets[i] for i in painted]
     held_out = try_on_held_back(model, sources, targets) if always_score else None
     return Trained(model.fit(sources, targets), "objects", reason, held_out)
 

@@ -24,7 +24,7 @@ from sklearn_segclass.image import (
     reading_of,
 )
 from sklearn_segclass.io import Source
-from sklearn_segclass.io.masks import MaskRules, are_numbered, is_mask
+from sklearn_segclass.io.masks import MaskRules, are_numbered, is_mask, painted_images
 from sklearn_segclass.io.rasters import OpenImage, check_not_a_stack, check_whole
 from sklearn_segclass.labeling import stop_if_asked
 from sklearn_segclass.metrics import object_f1_scorer
@@ -285,10 +285,9 @@ class ObjectSegmenter(ImageTransformer):
         targets = [] if y is None or batch.strips else batch.targets(y)
         if self.n_steps == 0 or not any(map(is_mask, targets)):
             return
-        images = [
-            MarkedObjects.of(*parts, self.ignore_label)
-            for parts in zip(batch.sources, batch.working_sources, targets, strict=True)
-        ]
+        parts = list(zip(batch.sources, batch.working_sources, targets, strict=True))
+        painted = painted_images(targets, batch.sources, self.ignore_label)
+        images = [MarkedObjects.of(*parts[i], self.ignore_label) for i in painted]
         n_objects = sum(len(image.numbers) for image in images)
         if not n_objects:
             raise ValueError("y has not one marked object.")
