@@ -48,6 +48,12 @@ def test_a_colony_is_not_one_object(sign):
     assert sc.metrics.object_f1([numbers], [sc.segment_objects(sign * image)]) > 0.8
 
 
+def test_a_colony_in_one_colour_is_seen_as_in_grey():
+    image, _ = colony()
+    green = np.dstack([0 * image, image, 0 * image])
+    assert np.mean(sc.segment_objects(green) == sc.segment_objects(image)) > 0.99
+
+
 @pytest.mark.parametrize("diameter", [None, 6])
 def test_a_small_field_of_tiny_objects_is_counted(diameter):
     image, numbers = (own[:96, :96] for own in packed(6, 0.05))

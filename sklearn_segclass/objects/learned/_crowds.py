@@ -32,11 +32,12 @@ def find_crowd(subject: Subject, eye: Eye) -> Crowd | None:
     """Look closely at the busiest patch of a plane, for bright and for dark objects."""
     view, spot = subject.view(1), _busiest(subject)
     patch = view.read(around(spot, (_PATCH_SIDE,) * 2, view.shape)).values
-    low, high = np.quantile(patch, [_TAIL, 1 - _TAIL], axis=(1, 2))
-    span, widest = (high - low).max(), patch[(high - low).argmax()]
-    if not span or len(np.unique(widest)) < _LEAST_VALUES:
+    lows, highs = np.quantile(patch, [_TAIL, 1 - _TAIL], axis=(1, 2))
+    channel = int(np.argmax(highs - lows))
+    low, high = float(lows[channel]), float(highs[channel])
+    if low == high or len(np.unique(patch[channel])) < _LEAST_VALUES:
         return None
-    subjects = [subject.stretched(ground, span) for ground in (low, high)]
+    subjects = [subject.in_grey(channel, ground, high - low) for ground in (low, high)]
     zoom = _SEEN_SIDE / _PATCH_SIDE
     probes = [probe_at(own, eye, zoom, [spot], _SEEN_SIDE) for own in subjects]
     best = np.argmax([probe.evidence for probe in probes])

@@ -89,7 +89,6 @@ class Subject:
             span *= 1 + _DIMMING * spread.blankness().min()
             levels = Levels(spread.middle, np.where(span > 0, span, np.inf))
         self.image, self._has_gaps = image, False
-        self._stretch: tuple[Array, np.float32] | None = None
         self._components = mixture.T / levels.span
         self._darkest = levels.black if spread is None else spread.low
         self._center_on(levels.black)
@@ -110,10 +109,12 @@ class Subject:
         other._center_on(self._darkest)
         return other
 
-    def stretched(self, ground: Array, span: float) -> Self:
-        """Return the same image, with (n_channels,) colours at 0, and a `span` as 1."""
-        other = copy.copy(self)
-        other._stretch = ground.astype(np.float32)[:, None, None], np.float32(1 / span)
+    def in_grey(self, channel: int, ground: float, span: float) -> Self:
+        """Return one of the image's colours, with its `ground` at 0 and `span` as 1."""
+        other, weights = copy.copy(self), self._components[channel]
+        other._components = weights[None] / span
+        black = self._black + ground * weights / (weights @ weights)
+        other._center_on(black, holds=False)  # most often, only a patch of it is seen
         return other
 
     def view(self, zoom: float) -> View:
@@ -121,7 +122,7 @@ class Subject:
         *planes, height, width = self.image.shape
         zooms = zoom * self._aspect ** np.array([0.5, -0.5])
         sides = np.rint(zooms * (height, width)).clip(1).astype(int).tolist()
-        return View(self.image, self._colors, (*planes, *sides), self.image.shape)
+        return View(self.image, self._read, (*planes, *sides), self.image.shape)
 
     def volume(self, zoom: float, spacing: float) -> View:
         """Return a stack in cubes, of which each axis has an even number."""
@@ -138,20 +139,11 @@ class Subject:
             if missing is not None:
                 numbers[missing] = 0
 
-    def _center_on(self, black: Array) -> None:
+    def _center_on(self, black: Array, holds: bool = True) -> None:
         self._black = black
         self._held: Channels | None = None
-        if np.prod(self.image.shape) * self.n_channels <= _HELD_VALUES:
+        if holds and np.prod(self.image.shape) * self.n_channels <= _HELD_VALUES:
             self._held = self._read(whole(self.image.shape))  # it is seen several times
-
-    def _colors(self, window: Window) -> Channels:
-        values, gaps = self._read(window)
-        if self._stretch is not None:
-            ground, gain = self._stretch
-            values = (values - ground) * gain
-            if gaps is not None:
-                values[:, gaps] = 0
-        return Channels(values, gaps)
 
     def _read(self, window: Window) -> Channels:
         if self._held is not None:
