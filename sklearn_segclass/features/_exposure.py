@@ -103,13 +103,25 @@ class Exposure(NamedTuple):
         return Levels(black, span)
 
 
+def quantiles(values: Array, *shares: float) -> Array:
+    """Do as `np.quantile` on the first axis, but by sorting, which is faster."""
+    rising = np.sort(values.T).T
+    places = np.multiply(shares, len(values) - 1)
+    below = rising[places.astype(int)]
+    steps = rising[np.ceil(places).astype(int)] - below
+    return np.asarray(below + (steps.T * (places % 1)).T)
+
+
 def _uneven_light(cells: Array, places: Array) -> Array:
     """Return the smooth surface that fits each band of (n, n_bands) cells best."""
-    down, across = (np.vander(z, _DEGREE + 1, increasing=True) for z in places.T)
+    down, across = np.ones((2, _DEGREE + 1, len(places)))
+    for power in range(_DEGREE):
+        down[power + 1] = down[power] * places[:, 0]
+        across[power + 1] = across[power] * places[:, 1]
     i, j = np.nonzero(np.tri(_DEGREE + 1)[::-1])  # the powers that sum to no more
-    terms = down[:, i] * across[:, j]
+    terms = (down[i] * across[j]).T
     some = slice(None, None, len(cells) // _MOST_CELLS | 1)
-    low, high = np.quantile(cells[some], [0.05, 0.95], axis=0)
+    low, high = quantiles(cells[some], 0.05, 0.95)
     tamed = cells[some].clip(2 * low - high, 2 * high - low)  # against glare
     gram = terms[some].T @ terms[some]
     return terms @ np.linalg.lstsq(gram, terms[some].T @ tamed)[0]
@@ -117,16 +129,16 @@ def _uneven_light(cells: Array, places: Array) -> Array:
 
 def _spread_of(values: Array, detail: Array, noise: float) -> tuple[float, ...]:
     """Return the fields of `Spread` for one band's (n,) cells, and their detail."""
-    detail = detail - np.median(detail)
-    ripple = _RIPPLE * np.median(abs(detail))
+    detail = detail - quantiles(detail, 0.5)
+    ripple = _RIPPLE * quantiles(abs(detail), 0.5)[0]
     limit = _STANDS_OUT * max(noise, ripple)
     standing = abs(detail[abs(detail) > limit])
     is_sparse = len(standing) <= _SPARSE * len(detail)
     if not is_sparse:  # dust that glares would leave the objects no contrast
-        is_kept = abs(detail) <= _MOST_GLARE * np.quantile(standing, _OBJECT_LEVEL)
+        is_kept = abs(detail) <= _MOST_GLARE * quantiles(standing, _OBJECT_LEVEL)
         values, detail = values[is_kept], detail[is_kept]
-    low, middle, high = np.quantile(values, [_TAIL, 0.5, 1 - _TAIL])
-    least, most = np.quantile(detail, [_TAIL, 1 - _TAIL])
+    low, middle, high = quantiles(values, _TAIL, 0.5, 1 - _TAIL)
+    least, most = quantiles(detail, _TAIL, 1 - _TAIL)
     bulk = low, high, _contrast(most - least, noise) if low < high else 0
     if is_sparse:  # a lone cell is too small to reach those quantiles
         lone = [*_lone_cell(-detail, limit), *_lone_cell(detail, limit)]

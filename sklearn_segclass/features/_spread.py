@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._bands import read_strips, with_bands
-from sklearn_segclass.features._exposure import Spread
+from sklearn_segclass.features._exposure import Spread, quantiles
 from sklearn_segclass.features._memory import ImageMemory
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Samples
@@ -57,7 +57,7 @@ def _measure(
     if image.dtype.kind in "iu":
         noise = noise.clip(_ROUNDING)
     if len(cells.steps):
-        quiet = np.quantile(cells.steps, _QUIET_SHARE, axis=0)
+        (quiet,) = quantiles(cells.steps, _QUIET_SHARE)
         noise = np.maximum(noise, quiet / _QUIET_STEP)
     means, noise = (with_bands(x, n_bands, image.name) for x in (cells.means, noise))
     return Spread.of(means, 2 * cells.places / image.shape[-2:] - 1, noise)
