@@ -25,7 +25,6 @@ from sklearn_segclass import (
 )
 from sklearn_segclass._core.rows import distinct_rows, priority_sample
 from sklearn_segclass.cluster._distances import (
-    LaidOutRows,
     Metric,
     all_distances,
     nearest,
@@ -33,6 +32,7 @@ from sklearn_segclass.cluster._distances import (
 from sklearn_segclass.cluster._l1_labels import L1Labels
 from sklearn_segclass.cluster._medians import ClusterMedians
 from sklearn_segclass.cluster._screening import nearest_labels
+from sklearn_segclass.cluster._seeding import plus_plus
 from tests.helpers import landscape, same_partition, seeds
 from tests.model_files.write import FOLDER, restored
 
@@ -444,10 +444,29 @@ def test_ward_equals_scipy_where_its_search_is_narrow(n_columns):
         assert same_partition(AdaptiveWard(n_clusters).fit_predict(X), expected)
 
 
-@given(st.sampled_from([1, 255, 256, 600]), st.integers(1, 9), st.booleans())
-def test_laid_out_rows_give_the_capped_distances(n_rows, n_features, has_angle):
+def naive_plus_plus(X, weights, metric, n_clusters, rng):
+    closest, odds, chosen = np.inf, weights, []
+    for uniform in rng.random_sample((n_clusters, 2 + 2 * int(np.log(n_clusters)))):
+        trials = odds.cumsum().searchsorted(uniform * odds.sum())
+        distances = np.minimum(all_distances(X, X[trials], metric), closest)
+        best = np.argmin(distances @ weights)
+        chosen.append(trials[best])
+        closest, odds = distances[best], weights * distances[best]
+    return X[chosen]
+
+
+@pytest.mark.hypothesis  # so that it also runs under bounds checks
+@pytest.mark.parametrize("n_rows", [1, 255, 256, 600])
+@pytest.mark.parametrize(
+    ("n_features", "has_angle", "scale", "offset"),
+    [(1, True, 1, 0), (9, True, 1, 0), (5, False, 1, 1e12), (4, False, 1e60, 0)],
+)
+def test_seeding_is_greedy_kmeans_plus_plus(
+    n_rows, n_features, has_angle, scale, offset
+):
     rng = np.random.default_rng(0)
-    X, caps = rng.uniform(0, 360, (n_rows, n_features)), rng.uniform(0, 999, n_rows)
+    X = scale * rng.uniform(0, 360, (n_rows, n_features)) + offset
     metric = Metric((np.arange(n_features) == 0) & has_angle, squared=False)
-    found = LaidOutRows(X, metric).capped_distances(X[:3], caps)
-    assert_allclose(found, np.minimum(all_distances(X, X[:3], metric), caps))
+    arguments = X, rng.uniform(1, 5, n_rows), metric, min(n_rows, 6)
+    found = plus_plus(*arguments, np.random.RandomState(0))
+    assert_array_equal(found, naive_plus_plus(*arguments, np.random.RandomState(0)))

@@ -56,25 +56,6 @@ def all_distances(X: Array, centers: Array, metric: Metric) -> Array:
     return out
 
 
-class LaidOutRows:
-    """(n_rows, n_features) rows, turned into columns once for many measurements."""
-
-    def __init__(self, X: Array, metric: Metric) -> None:
-        self._metric, self._turns = metric, metric.turns(X.dtype)
-        n_blocks, width = -(-len(X) // _BLOCK), padded_width(X.shape[1])
-        self._blocks = np.zeros((n_blocks, width, _BLOCK + _STAGGER), X.dtype)
-        _lay_out(for_kernel(X), self._blocks)
-
-    def capped_distances(self, centers: Array, caps: Array) -> Array:
-        """Return the (n_centers, n_rows) distances, but none above its row's cap."""
-        blocks, squared = self._blocks, self._metric.squared
-        padded = np.zeros((len(centers), blocks.shape[1]), blocks.dtype)
-        padded[:, : centers.shape[1]] = centers
-        room, out = np.empty(_BLOCK, blocks.dtype), np.empty((len(centers), len(caps)))
-        _capped_distances(blocks, padded, self._turns, squared, caps, room, out)
-        return out
-
-
 def own_distances(X: Array, centers: Array, labels: Array, metric: Metric) -> Array:
     """Return the (n_rows,) distances from ``X[i]`` to ``centers[labels[i]]``."""
     out = np.empty(len(X))
@@ -240,33 +221,6 @@ def _all_distances(
         for k in range(len(centers)):
             part = out[k, start : start + _BLOCK]
             column_distances(block, centers[k], turns, squared, part)
-
-
-@kernel
-def _lay_out(X: Array, blocks: Array) -> None:
-    """Copy (n_rows, n_features) into (n_blocks, width, _BLOCK or more) blocks."""
-    for b in range(len(blocks)):
-        _transpose(X[b * _BLOCK : (b + 1) * _BLOCK], blocks[b])
-
-
-@kernel
-def _capped_distances(
-    blocks: Array,  # (n_blocks, width, _BLOCK or more)
-    centers: Array,  # (n_centers, width)
-    turns: Array | None,  # (width,)
-    squared: bool,
-    caps: Array,  # (n_rows,)
-    room: Array,  # (_BLOCK,)
-    out: Array,  # (n_centers, n_rows)
-) -> None:
-    """Fill in the distance from each centre to each row, or else the row's cap."""
-    for b in range(len(blocks)):
-        own_caps = caps[b * _BLOCK : (b + 1) * _BLOCK]
-        for k in range(len(centers)):
-            column_distances(blocks[b], centers[k], turns, squared, room)
-            part = out[k, b * _BLOCK :]
-            for i in range(len(own_caps)):
-                part[i] = min(room[i], own_caps[i])
 
 
 @kernel

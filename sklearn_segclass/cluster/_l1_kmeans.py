@@ -26,12 +26,12 @@ from sklearn_segclass._core.validation import (
     magnitude,
 )
 from sklearn_segclass.cluster._base import CenterClusterer, Partition
-from sklearn_segclass.cluster._distances import LaidOutRows, Metric
+from sklearn_segclass.cluster._distances import Metric
 from sklearn_segclass.cluster._l1_labels import L1Labels
 from sklearn_segclass.cluster._medians import ClusterMedians
+from sklearn_segclass.cluster._seeding import plus_plus
 
 _REGROUP_AT = 2  # the iteration by which most rows have found their cluster
-_SEEDING_ROWS = 20_000  # k-means++ looks at no more rows than this
 
 
 class L1KMeans(CenterClusterer):
@@ -164,7 +164,7 @@ default="k-means++"
             return rows[
                 rng.choice(len(rows), n_clusters, False, weights / weights.sum())
             ]
-        return _plus_plus(rows, weights, metric, n_clusters, rng)
+        return plus_plus(rows, weights, metric, n_clusters, rng)
 
 
 def _check_centers(init: ArrayLike, n_clusters: int | None, n_features: int) -> Array:
@@ -200,38 +200,6 @@ def _centers_from(
     table = pass_angles(clusterer, rows, metric.is_angle, radius=np.degrees(1))
     centers = fit_nested(clusterer, table, weights=weights).cluster_centers_
     return centers if table is rows else recover_angles(centers, metric.is_angle)
-
-
-def _plus_plus(
-    rows: Array,
-    weights: Array,
-    metric: Metric,
-    n_clusters: int,
-    rng: np.random.RandomState,
-) -> Array:
-    """Return (n_clusters, n_features) rows, chosen by greedy k-means++.
-
-    For each, a few rows are drawn by their error, and the one that helps most is kept.
-    """
-    n_draws = max(_SEEDING_ROWS, 20 * n_clusters)
-    if len(rows) > n_draws:
-        drawn = rng.choice(len(rows), n_draws, p=weights / weights.sum())
-        rows, weights = rows[drawn], np.ones(n_draws)
-    n_trials = 2 + 2 * int(np.log(n_clusters))
-    laid_out = LaidOutRows(rows, metric)
-    closest = np.full(len(rows), np.finfo(float).max)
-    odds, chosen = weights, []
-    for _ in range(n_clusters):
-        cumulative = np.cumsum(odds)
-        trials = np.searchsorted(
-            cumulative, rng.random_sample(n_trials) * cumulative[-1]
-        )
-        distances = laid_out.capped_distances(rows[trials], closest)
-        best = np.argmin(distances @ weights)
-        chosen.append(trials[best])
-        closest = distances[best]
-        odds = weights * closest
-    return rows[chosen]
 
 
 def _cluster_means(

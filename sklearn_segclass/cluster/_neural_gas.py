@@ -238,7 +238,10 @@ def _uniform_numbers(seed: int, n: int) -> Array:
 def _draw(weights: Array, uniform: Array) -> Array:
     """Turn (n,) numbers in [0, 1) into indices, each as likely as its weight."""
     cumulative = np.cumsum(weights)
-    return cumulative.searchsorted(uniform * cumulative[-1])
+    order = uniform.argsort()  # in rising order, the searches stay in the cache
+    draws = np.empty_like(order)
+    draws[order] = cumulative.searchsorted(uniform[order] * cumulative[-1])
+    return draws
 
 
 def _run(gas: NeuralGas, rows: Array, draws: Array, n_clusters: int) -> Array:

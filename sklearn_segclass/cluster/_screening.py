@@ -85,11 +85,10 @@ def _labels_by_product(X: Array, centers: Array, metric: Metric) -> Array:
     for part in gen_batches(len(X), len(room)):
         right = room[: part.stop - part.start]
         _extend_rows(X[part], origin, scale, right)
-        distances, norms = left @ right.T, right[:, -1]
-        least = distances.min(axis=0)
-        limits = least + tolerance * (8 * norms + 4 * abs(least) + _LEAST_NORM)
-        limits[norms > _MOST_NORM / 2] = np.inf  # which leaves the row unsure
-        _nominate_all(distances, limits, counts[part], labels[part])
+        limits = np.empty(len(right), np.float32)
+        _nominate_all(
+            left @ right.T, right, tolerance, limits, counts[part], labels[part]
+        )
     search_again(X, np.flatnonzero(counts != 1), centers, metric, labels)
     return labels.copy()
 
@@ -112,8 +111,24 @@ def _extend_rows(rows: Array, origin: Array, scale: float, out: Array) -> None:
 
 @kernel
 def _nominate_all(
-    distances: Array, limits: Array, counts: Array, labels: Array
+    distances: Array,  # (n_centers, n)
+    rows: Array,  # (n, n_features + 2), as `_extend_rows` writes them
+    tolerance: np.float32,
+    limits: Array,  # (n,): room
+    counts: Array,  # (n,)
+    labels: Array,  # (n,)
 ) -> None:
-    """Nominate each centre of the (n_centers, n) distances."""
+    """Nominate each centre for the rows to which it may be the nearest."""
+    for i in range(len(limits)):
+        limits[i] = distances[0, i]
+    for k in range(0, len(distances), 2):  # taking two also avoids a masked store
+        first, second = distances[k], distances[min(k + 1, len(distances) - 1)]
+        for i in range(len(limits)):
+            limits[i] = min(first[i], second[i], limits[i])
+    for i in range(len(limits)):
+        norm = rows[i, -1]
+        limits[i] += tolerance * (8 * norm + 4 * abs(limits[i]) + _LEAST_NORM)
+        if norm > _MOST_NORM / 2:
+            limits[i] = np.inf  # which leaves the row unsure
     for k in range(len(distances)):
         nominate(k, distances[k], limits, counts, labels)
