@@ -13,7 +13,7 @@ from sklearn_segclass.io import Source
 from sklearn_segclass.objects._measuring import WIDEST_RING, columns_of, with_all_bands
 from sklearn_segclass.objects._scale import Scale
 from sklearn_segclass.objects._separating import NECK, separate
-from sklearn_segclass.objects._shapes import Shapes
+from sklearn_segclass.objects._shapes import Shapes, on_border
 from sklearn_segclass.objects._strips import renumbered, strips, zeros_like
 
 
@@ -76,7 +76,7 @@ def take_census(
     objects, shapes = _only(objects, is_large), Shapes(*(c[is_large] for c in shapes))
     source = with_all_bands(source)
     columns = columns_of(objects.numbers, shapes, source, Scale.of(source), rules.ring)
-    counts = ~shapes.is_on_border | rules.counts_border
+    counts = ~on_border(objects.numbers, len(objects.values)) | rules.counts_border
     columns = {title: column[counts] for title, column in columns.items()}
     return _only(objects, counts), {"object": np.arange(counts.sum()) + 1} | columns
 

@@ -7,8 +7,8 @@ from sklearn_segclass._core.spool import Plane
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.objects._boundaries import perimeters
 from sklearn_segclass.objects._patches import number_patches
-from sklearn_segclass.objects._shapes import Shapes
-from sklearn_segclass.objects._strips import Read, strips, zeros_like
+from sklearn_segclass.objects._shapes import Shapes, on_border
+from sklearn_segclass.objects._strips import Read, strips, values_at, zeros_like
 
 _ROUND = 0.75  # the circularity, 4 π area / perimeter², above which it is no clump
 _PINHOLE = 2  # pixels
@@ -23,11 +23,11 @@ def solid_patches(is_inside: Read, like: Plane) -> tuple[Plane, int]:
     """
     patches, n_patches = number_patches(is_inside, like, corners=True)
     gaps, n_gaps = number_patches(lambda w: ~is_inside(w), like, corners=False)
-    gap_shapes = Shapes.of(gaps, n_gaps)
-    owners = np.r_[0, _above(gap_shapes.first, patches)].astype(np.int32)
-    owners[1:][gap_shapes.is_on_border] = 0
-    if not owners.any():
+    is_hole = ~on_border(gaps, n_gaps)
+    if not is_hole.any():
         return patches, n_patches
+    gap_shapes = Shapes.of(gaps, n_gaps)
+    owners = np.r_[0, _above(gap_shapes.first, patches) * is_hole].astype(np.int32)
     owners[_above(Shapes.of(patches, n_patches).first, gaps)] = 0
 
     solid = _filled(patches, gaps, owners)
@@ -40,16 +40,10 @@ def solid_patches(is_inside: Read, like: Plane) -> tuple[Plane, int]:
 
 
 def _above(pixels: Array, plane: Plane) -> Array:
-    """Return what lies just above (n, n_axes) pixels, given from the top; or 0.
-
-    Above its first pixel lies what surrounds a part.
-    """
-    rows, others = pixels[:, 0] - 1, pixels[:, 1:]
-    values = np.zeros(len(pixels), np.int32)
-    for strip in strips(plane):
-        own = slice(*rows.searchsorted([strip[0].start, strip[0].stop]))
-        values[own] = plane[strip][rows[own] - strip[0].start, *others[own].T]
-    return values
+    """Return what surrounds the parts with these (n, n_axes) first pixels; or 0."""
+    above = pixels.copy()
+    above[:, 0] -= 1
+    return values_at(above, plane)
 
 
 def _filled(patches: Plane, gaps: Plane, owners: Array) -> Plane:

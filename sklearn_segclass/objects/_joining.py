@@ -20,6 +20,7 @@ _MOST_MISFIT, _CLEAN_MISFIT = 0.1, 0.03  # as shares of a blob's area
 _PRESSED_MISFIT, _PRESSED_NECK = 0.3, 0.85
 _LEAST_GAIN = 1.5  # the factor by which a cut must lower the misfit
 _LEAST_RADIUS, _SMALLEST_PAIR = 1.5, 20  # pixels
+_UPPER = np.triu_indices(3)  # the terms of a covariance that a part keeps
 
 
 class _Part(NamedTuple):
@@ -44,14 +45,15 @@ def join_basins(
 ) -> Array:
     """Join n basins until all are apart; return each one's object, after a 0."""
     n_basins, n_axes = shapes.center.shape
-    centers, spreads = np.zeros((n_basins, 3)), np.tile(np.eye(3), (n_basins, 1, 1))
+    centers, spreads = np.zeros((n_basins, 3)), np.zeros((n_basins, 3, 3))
     centers[:, -n_axes:] = shapes.center * sides
+    spreads[:, 0, 0] = 1  # in a plane
     spreads[:, -n_axes:, -n_axes:] = shapes.spreads(sides)
     columns = (
         shapes.area * sides.prod(),
         radii,
         centers,
-        spreads[:, *np.triu_indices(3)],
+        spreads[:, *_UPPER],
     )
     parts = np.full((n_basins + 1, len(_Part._fields)), float(n_axes))
     parts[1:, :-1] = np.column_stack(columns)

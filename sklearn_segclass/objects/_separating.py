@@ -18,7 +18,13 @@ from sklearn_segclass.objects._holes import solid_patches
 from sklearn_segclass.objects._joining import join_basins
 from sklearn_segclass.objects._scale import Scale
 from sklearn_segclass.objects._shapes import Shapes
-from sklearn_segclass.objects._strips import Read, looked_up, renumbered, strips
+from sklearn_segclass.objects._strips import (
+    Read,
+    looked_up,
+    renumbered,
+    strips,
+    values_at,
+)
 from sklearn_segclass.objects._typical import least_size, ragged_patches
 
 NECK = 1.0  # the widest that parts two blobs, as a share of the smaller one's width
@@ -142,15 +148,11 @@ def _cut(
     patches, n_patches = solid_patches(is_inside, like)
     depth = smooth_depth(patches, n_patches, sides)
     basins, n_basins = find_basins(depth)
-    patch_of_basin = np.zeros(n_basins + 1, np.int32)
-    for strip in strips(like):
-        patch_of_basin[basins[strip]] = patches[strip]
-
     shapes, necks = Shapes.of(basins, n_basins), find_necks(basins, depth)
     radii = radii_of(basins, n_basins, depth)
     owners = join_basins(shapes, radii[1:], necks, neck, sides)
     patch_of_part = np.zeros(owners.max() + 1, np.int32)
-    patch_of_part[owners] = patch_of_basin
+    patch_of_part[owners[1:]] = values_at(shapes.first, patches)
     parts = basins  # written over, to save the room
     for strip in strips(like):
         parts[strip] = look_up(owners, basins[strip]) * is_inside(strip)

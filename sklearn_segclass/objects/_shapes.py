@@ -21,7 +21,6 @@ class Shapes(NamedTuple):
     center: Array  # (n, n_axes)
     covariance: Array  # (n, n_axes, n_axes), of the pixels' centres
     first: Array  # (n, n_axes): the pixel that comes first in the array
-    is_on_border: Array  # (n,)
 
     @classmethod
     def of(cls, objects: Plane, n_objects: int) -> Self:
@@ -29,25 +28,16 @@ class Shapes(NamedTuple):
         n_axes = len(objects.shape)
         sums = np.zeros((n_objects + 1, 10))
         first = np.zeros((n_objects + 1, 3), np.int64)
-        is_on_border = np.zeros(n_objects + 1, bool)
         for strip in strips(objects):
-            numbers, rows = for_kernel(objects[strip], np.int32), strip[0]
+            numbers = for_kernel(objects[strip], np.int32)
             plane, row, _ = (0, *(span.start for span in strip))[-3:]
             _add_runs(numbers.reshape(-1, *numbers.shape[-2:]), plane, row, sums, first)
-            for axis in range(1, n_axes):
-                is_on_border[numbers.take([0, -1], axis)] = True
-            if rows.start == 0:
-                is_on_border[numbers[0]] = True
-            if rows.stop == objects.shape[0]:
-                is_on_border[numbers[-1]] = True
         area, first = sums[1:, 0], first[1:, -n_axes:]
         means = sums[1:] / area.clip(1)[:, None]
         offset = means[:, 4 - n_axes : 4]
         products = means[:, _PRODUCTS[-n_axes:, -n_axes:]]
         covariance = products - offset[:, :, None] * offset[:, None]
-        return cls(
-            area.astype(np.int64), first + offset, covariance, first, is_on_border[1:]
-        )
+        return cls(area.astype(np.int64), first + offset, covariance, first)
 
     def spreads(self, sides: Array) -> Array:
         """Return the covariances of solid pixels with these sides, not of points."""
@@ -59,6 +49,20 @@ class Shapes(NamedTuple):
         n_axes = self.center.shape[1]
         determinants = np.linalg.det(self.spreads(np.ones(n_axes)))
         return np.asarray(ellipse_area(determinants, n_axes) - self.area)
+
+
+def on_border(objects: Plane, n_objects: int) -> Array:
+    """Tell which of the objects 1..n touch the border of their plane or volume."""
+    touches = np.zeros(n_objects + 1, bool)
+    for strip in strips(objects):
+        numbers = objects[strip]
+        for axis in range(1, numbers.ndim):
+            touches[numbers.take([0, -1], axis)] = True
+        if strip[0].start == 0:
+            touches[numbers[0]] = True
+        if strip[0].stop == objects.shape[0]:
+            touches[numbers[-1]] = True
+    return touches[1:]
 
 
 @inline_kernel

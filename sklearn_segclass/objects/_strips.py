@@ -48,6 +48,16 @@ def looked_up(plane: Plane, table: Array) -> Plane:
     return result
 
 
+def values_at(pixels: Array, plane: Plane) -> Array:
+    """Return the values at (n, n_axes) pixels, given from the top; 0 above it."""
+    rows, others = pixels[:, 0], pixels[:, 1:]
+    values = np.zeros(len(pixels), plane.dtype)
+    for strip in strips(plane):
+        own = slice(*rows.searchsorted([strip[0].start, strip[0].stop]))
+        values[own] = plane[strip][rows[own] - strip[0].start, *others[own].T]
+    return values
+
+
 def renumbered(objects: Plane, n_objects: int, kept: Array) -> Plane:
     """Keep the objects with these indices, from 0, and number them in that order."""
     numbers = np.zeros(n_objects + 1, np.int32)

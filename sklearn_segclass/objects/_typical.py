@@ -24,7 +24,7 @@ def least_size(parts: Shapes, patches: Array) -> int:
     others = areas[patches != np.bincount(patches, areas, 1).argmax()]
     if others.sum() >= _LEAST_EVIDENCE:
         areas = others
-    rising = np.sort(np.r_[0, areas].clip(max=largest / _SPECK_SHARE))
+    rising = np.sort(np.minimum(np.append(areas, 0), largest / _SPECK_SHARE))
     typical = rising[rising.cumsum().searchsorted(rising.sum() / 2)]
     return max(int(np.ceil(_SPECK_SHARE * typical)), 1)
 
