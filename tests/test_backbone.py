@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import sklearn_segclass as sc
 from sklearn_segclass.features import Backbone, _backbone, _onnx_file
-from sklearn_segclass.features._maps import CELL, Map, RegionMeans
+from sklearn_segclass.features._maps import POOLING_CELL, Map, RegionMeans
 from sklearn_segclass.grid.label_maps import grid_labels
 from sklearn_segclass.neural._sides import Side
 from tests.helpers import run_python
@@ -168,13 +168,15 @@ def test_region_means_equal_scipys():
     rng, shape = np.random.default_rng(0), (37, 61)
     found = Map(rng.random((2, 3, 4), np.float32), (37 / 3, 61 / 4))
     labels = grid_labels(shape, 13)
-    centers = (np.indices(shape) // CELL + 0.5) * CELL
+    centers = (np.indices(shape) // POOLING_CELL + 0.5) * POOLING_CELL
     places = centers / np.reshape(found.stride, (2, 1, 1)) - 0.5
     planes = [map_coordinates(x, places, order=1, mode="nearest") for x in found.values]
     expected = np.transpose([mean(x, labels, np.unique(labels)) for x in planes])
     means = RegionMeans(labels, np.bincount(labels.ravel())[1:])
     assert_allclose(means.of_map(found), expected, atol=1e-5)
-    assert_allclose(means.of_cells(found.on_grid(shape, CELL)), expected, atol=1e-5)
+    assert_allclose(
+        means.of_cells(found.on_grid(shape, POOLING_CELL)), expected, atol=1e-5
+    )
 
 
 def test_a_side_inputs_gradient_and_crop():

@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import KDTree
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
@@ -15,7 +16,7 @@ from sklearn_segclass.features import PixelDescriber
 from sklearn_segclass.labeling import FitCancelled, Strokes
 from sklearn_segclass.labeling.pixels import _survey
 from sklearn_segclass.labeling.pixels._copies import N_TURNS
-from sklearn_segclass.labeling.pixels._weights import novelty, novelty_in
+from sklearn_segclass.labeling.pixels._weights import novelty
 from tests.test_pixel_labeler import blobs
 
 
@@ -188,8 +189,9 @@ def test_a_search_describes_pixels_once_for_all_classifiers(described, max_bytes
 def test_crowding_is_counted_as_a_tree_counts_it(shape):
     codes = np.random.default_rng(0).integers(-1, 2, shape)
     codes[0, 0] = 1
-    expected = novelty(np.flatnonzero(codes == 1), shape)
-    assert_allclose(novelty_in(codes, *np.nonzero(codes == 1)), expected)
+    points = np.argwhere(codes == 1)
+    crowd = KDTree(points).query_ball_point(points, 6, return_length=True)
+    assert_allclose(novelty(codes, *np.nonzero(codes == 1)), crowd**-0.85)
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,9 @@ from PIL import Image
 
 from sklearn_segclass import _weights
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.features._fixed_input import SIDE_MULTIPLE, run_in_patches
 from sklearn_segclass.features._maps import PHOTO_PIXELS, Map, Maps
 from sklearn_segclass.features._onnx_file import without_paths
-from sklearn_segclass.features._patches import SIDE_MULTIPLE as SIDE_MULTIPLE
-from sklearn_segclass.features._patches import run_in_patches
 from sklearn_segclass.features._runtime import session
 from sklearn_segclass.features._shutdown import delaying_exit
 from sklearn_segclass.grid.shrink import shrink_by_area

@@ -65,7 +65,7 @@ def describe_by_bands(
     is_measured = labels > 0
     if record.missing is not None:
         is_measured &= ~record.missing
-    regions = labels[is_measured] - 1
+    regions = labels[is_measured].astype(np.intp) - 1  # or each count would convert it
 
     own = Background.of(record, bands) if usual else None
     columns = {}

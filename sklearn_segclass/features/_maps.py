@@ -13,7 +13,9 @@ from sklearn_segclass.image import Cache, Segmentation, remembered
 
 PHOTO_PIXELS = 320 * 240  # the size of the photos that the backbone was taught on
 APPEARANCE = "appearance"
-CELL = 8  # the side, in working pixels, of the cells through which regions are averaged
+POOLING_CELL = (
+    8  # the side, in working pixels, of the cells through which regions are averaged
+)
 
 
 class Map(NamedTuple):
@@ -76,7 +78,7 @@ class RegionMeans:
 
     def __init__(self, labels: Array, areas: Array) -> None:
         """Take (h, w) labels, and the (n_regions,) areas in them."""
-        grid = grid_labels(labels.shape, CELL)
+        grid = grid_labels(labels.shape, POOLING_CELL)
         region, cell, count = overlaps(labels, grid)
         shares = (count / areas[region - 1]).astype(np.float32)
         self._shape = labels.shape
@@ -105,7 +107,7 @@ def _to_grid(
     cells: tuple[int, int], stride: tuple[float, float], shape: tuple[int, int]
 ) -> csr_array:
     """Return the sparse (grid cells, map cells) matrix of bilinear weights."""
-    rows, columns = Map(np.empty((0, *cells)), stride).resampling(shape, CELL)
+    rows, columns = Map(np.empty((0, *cells)), stride).resampling(shape, POOLING_CELL)
     return csr_array(kron(csr_array(rows), csr_array(columns), "csr"))
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass._core.validation import for_kernel
-from sklearn_segclass.features._backbone import SIDE_MULTIPLE, Backbone
+from sklearn_segclass.features._backbone import Backbone
 from sklearn_segclass.features._filter_bank import FilterBank
+from sklearn_segclass.features._fixed_input import SIDE_MULTIPLE
 from sklearn_segclass.features._slabs import Slab, SlabReader
 from sklearn_segclass.features._view import View, planes_per_step
 from sklearn_segclass.features._volume_filters import VolumeFilters

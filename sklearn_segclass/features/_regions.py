@@ -24,8 +24,8 @@ from sklearn_segclass.features._band_statistics import (
 from sklearn_segclass.features._hsv import HSV_FEATURES, hsv_features
 from sklearn_segclass.features._maps import (
     APPEARANCE,
-    CELL,
     PHOTO_PIXELS,
+    POOLING_CELL,
     Map,
     MapMaker,
     RegionMeans,
@@ -319,7 +319,9 @@ def _above_and_below(
     appearance: Map, means: RegionMeans, shape: tuple[int, ...]
 ) -> _Columns:
     """Return the (n, _N_CONTEXT) appearance at a distance from each region."""
-    cells = Map(appearance.values[:_N_CONTEXT], appearance.stride).on_grid(shape, CELL)
+    cells = Map(appearance.values[:_N_CONTEXT], appearance.stride).on_grid(
+        shape, POOLING_CELL
+    )
     rows = np.arange(len(cells))
     return {
         f"position_{side}": means.of_cells(cells.take(rows + step, 0, mode="clip"))

@@ -14,7 +14,9 @@ from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Samples
 from sklearn_segclass.io.rasters import OpenImage, survey_windows
 
-_CELL = 4  # pixels are averaged in squares, in which faint objects outdo the noise
+_SQUARE_SIDE = (
+    4  # pixels are averaged in squares, in which faint objects outdo the noise
+)
 _LEAST_SIDE = 32  # of an image whose pixels are averaged so
 # Noise is measured where an image is quietest: this share of the steps between normal
 # values stays below this many standard deviations.
@@ -27,7 +29,7 @@ def measure_spread(
     image: OpenImage, n_bands: int, memory: ImageMemory | None = None
 ) -> Spread | None:
     """Survey an image as one of `n_bands`; return None if no pixel holds data."""
-    largest = _CELL if min(image.shape[-2:]) >= _LEAST_SIDE else 1
+    largest = _SQUARE_SIDE if min(image.shape[-2:]) >= _LEAST_SIDE else 1
     for side, windows in product(
         (largest, 1), (survey_windows(image.shape), [whole(image.shape)])
     ):
@@ -93,8 +95,5 @@ def _rounding(values: Array, steps: Array) -> float:
     """Return the noise that rounding gave (n,) values; none to a drawing's few ones."""
     gaps = np.diff(np.unique(values))
     is_speckled = np.count_nonzero(steps) > _SPECKLED * len(steps)
-    return (
-        _ROUNDING * gaps.min()
-        if len(gaps) >= (1 if is_speckled else _LEAST_GAPS)
-        else 0.0
-    )
+    least_gaps = 1 if is_speckled else _LEAST_GAPS
+    return _ROUNDING * gaps.min() if len(gaps) >= least_gaps else 0.0

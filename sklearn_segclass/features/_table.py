@@ -92,11 +92,10 @@ class RegionTable(TableStep):
 
         n_frames = batch.n_frames or [None] * len(tables)
         images = X.index if hasattr(X, "iloc") else range(len(n_frames))
+        frames = _frames(images, n_frames)
         keys = [
             (image, frame, region)
-            for (image, frame), own in zip(
-                _frames(images, n_frames), tables, strict=True
-            )
+            for (image, frame), own in zip(frames, tables, strict=True)
             for region in range(1, len(own) + 1)
         ]
         index = pd.MultiIndex.from_tuples(keys, names=["image", "frame", "region"])

@@ -16,8 +16,8 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.io.masks import MaskReader, PixelGrid, PreparedMask, with_value
+from sklearn_segclass.labeling._clumps import Cells, Clumps, find_clumps, joined
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling._patches import Cells, Patches, find_patches, joined
 from sklearn_segclass.labeling._scoring import confusions
 from sklearn_segclass.metrics import Comparison, accuracy_of, mean_iou_of
 
@@ -52,22 +52,22 @@ def split(data: LabelledImages, counts: list[Counter[Any]]) -> Split | None:
     grids = [PixelGrid.of(source) for source in data.sources]
     areas = np.array([math.prod(grid.shape) for grid in grids])
 
-    patches, groups = None, np.arange(len(grids))
+    clumps, groups = None, np.arange(len(grids))
     if sum(grid.place is not None for grid in grids) > 1:
-        patches = find_patches(data, counts)
-        groups = joined(patches.joints_of_images())
+        clumps = find_clumps(data, counts)
+        groups = joined(clumps.joints_of_images())
     held = _held_groups(table, areas, groups)
     if held is not None:
         return _images(data, ~held), _images(data, held)
 
-    patches = patches or find_patches(data, counts)
-    held = _held_pieces(patches)
+    clumps = clumps or find_clumps(data, counts)
+    held = _held_pieces(clumps)
     if held is not None:
-        return with_pieces(data, patches, ~held), with_pieces(data, patches, held)
+        return with_pieces(data, clumps, ~held), with_pieces(data, clumps, held)
 
     is_mosaic = groups.max() + 1 < len(groups)
     if is_mosaic and table.sum() > _PAINTED_SHARE * areas.sum():
-        return _one_end(data, patches, table)
+        return _one_end(data, clumps, table)
     return None
 
 
@@ -95,11 +95,11 @@ def _held_groups(table: Array, areas: Array, groups: Array) -> Array | None:
     return None if held is None else held[groups]
 
 
-def _held_pieces(patches: Patches) -> Array | None:
-    """Mark which pieces to hold back: those of about every fourth patch of a class."""
-    of_piece = patches.of_piece()
-    counts = np.zeros((of_piece.max() + 1, len(patches.cells.classes)))
-    np.add.at(counts, (of_piece, patches.codes), patches.n_pixels)
+def _held_pieces(clumps: Clumps) -> Array | None:
+    """Mark which pieces to hold back: those of about every fourth clump of a class."""
+    of_piece = clumps.of_piece()
+    counts = np.zeros((of_piece.max() + 1, len(clumps.cells.classes)))
+    np.add.at(counts, (of_piece, clumps.codes), clumps.n_pixels)
     order = np.random.default_rng(0).permutation(len(counts))
     order = order[counts[order].argmax(axis=1).argsort(kind="stable")]
     step = np.clip(len(counts) // _PARTS, 2, _PARTS)
@@ -141,14 +141,14 @@ def _is_fair(taken: Array, totals: Array, due: float) -> bool:
     return bool(is_held.sum() > 1 and is_covered)
 
 
-def _one_end(data: LabelledImages, patches: Patches, table: Array) -> Split | None:
+def _one_end(data: LabelledImages, clumps: Clumps, table: Array) -> Split | None:
     """Hold back the tiles at one end of a mosaic, and learn from none beside them."""
-    firsts = np.unique(patches.images, return_index=True)[1]
-    grid, *along = patches.places[firsts].T
+    firsts = np.unique(clumps.images, return_index=True)[1]
+    grid, *along = clumps.places[firsts].T
     order = np.lexsort([*sorted(along, key=np.ptp), grid])
     held = np.zeros(len(order), bool)
     held[order[: np.clip(len(order) // _PARTS, 1, _MOST_IMAGES)]] = True
-    joints = patches.joints_of_images()
+    joints = clumps.joints_of_images()
     apart = joints @ (joints.T @ held) == 0
     totals = table.sum(axis=0)
     is_learnt = (table[apart].sum(axis=0) >= (1 - _MOST_HELD) * totals).all()
@@ -167,14 +167,12 @@ def _images(data: LabelledImages, is_kept: Array) -> LabelledImages:
     return data.take(kept)._replace(targets=masks)
 
 
-def with_pieces(
-    data: LabelledImages, patches: Patches, is_kept: Array
-) -> LabelledImages:
+def with_pieces(data: LabelledImages, clumps: Clumps, is_kept: Array) -> LabelledImages:
     """Return the images that have some pieces, with only those labelled."""
-    images, starts = np.unique(patches.images[is_kept], return_index=True)
+    images, starts = np.unique(clumps.images[is_kept], return_index=True)
     kept, masks = images.tolist(), []
-    for i, keys in zip(kept, np.split(patches.keys[is_kept], starts[1:]), strict=True):
-        opening = partial(_open_pieces, data.take([i]), patches.cells, keys)
+    for i, keys in zip(kept, np.split(clumps.keys[is_kept], starts[1:]), strict=True):
+        opening = partial(_open_pieces, data.take([i]), clumps.cells, keys)
         masks.append(PreparedMask(data.sources[i].shape(), opening))
     return data.take(kept)._replace(targets=masks)
 

@@ -15,6 +15,7 @@ from sklearn_segclass.io import Source
 from sklearn_segclass.io.geo import is_vector, layer_of
 from sklearn_segclass.io.masks import (
     ClassMask,
+    MaskReader,
     MaskRules,
     check_mask_shape,
     class_of,
@@ -22,7 +23,6 @@ from sklearn_segclass.io.masks import (
     mask_windows,
     single_class,
 )
-from sklearn_segclass.io.masks import MaskReader as MaskReader
 from sklearn_segclass.labeling._strokes import Strokes
 
 
@@ -100,7 +100,8 @@ class LabelledImages(NamedTuple):
 
     def joined_classes(self, parts: Sequence[Array]) -> Array:
         """Join the (n,) classes found in each part; refuse none, or two kinds."""
-        if not (parts := [part for part in parts if len(part)]):
+        parts = [part for part in parts if len(part)]
+        if not parts:
             raise ValueError(
                 "y has not one labelled pixel that holds data: every mask is all "
                 f"ignore_label={self.rules.ignore_label!r}."

@@ -11,9 +11,9 @@ from sklearn_segclass._core.rows import group_rows
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass._core.validation import check_count
 from sklearn_segclass.image import Batch, reading_of
+from sklearn_segclass.labeling._clumps import Clumps, find_clumps
 from sklearn_segclass.labeling._hold_out import with_pieces
 from sklearn_segclass.labeling._labelled import LabelledImages
-from sklearn_segclass.labeling._patches import Patches, find_patches
 from sklearn_segclass.metrics import rules_of
 
 _BLOCKS_PER_FOLD = 5
@@ -114,25 +114,25 @@ def spatial_folds(
     counts = data.count_classes()
     if not counts[0]:
         raise ValueError("The mask has not one labelled pixel.")
-    patches = find_patches(data, counts)
-    corners = _corners(patches, batch.sources[0].shape())
+    clumps = find_clumps(data, counts)
+    corners = _corners(clumps, batch.sources[0].shape())
     if block_size is None:
         block_size = _block_size(corners, _BLOCKS_PER_FOLD * n_splits)
     if gap is None:
         gap = round(_GAP_SHARE * block_size)
-    blocks = _blocks(corners, patches.of_piece(), block_size)
-    folds = _deal(blocks, patches, n_splits)
+    blocks = _blocks(corners, clumps.of_piece(), block_size)
+    folds = _deal(blocks, clumps, n_splits)
 
     masks = []
     for fold in range(n_splits):
         is_tested = folds == fold
-        tree, least = KDTree(corners[is_tested]), gap + patches.cells.side
+        tree, least = KDTree(corners[is_tested]), gap + clumps.cells.side
         distances, _ = tree.query(corners, p=np.inf, distance_upper_bound=least)
         is_learnt = distances >= least
         if not is_learnt.any():
             raise ValueError(f"A gap of {gap} pixels leaves no label to train on.")
-        masks += with_pieces(data, patches, is_learnt).targets
-        masks += with_pieces(data, patches, is_tested).targets
+        masks += with_pieces(data, clumps, is_learnt).targets
+        masks += with_pieces(data, clumps, is_tested).targets
     indices = 1 + np.arange(len(masks)).reshape(n_splits, 2, 1)
     return SpatialFolds(
         _WithParts(image, [image] * len(masks)),
@@ -141,10 +141,10 @@ def spatial_folds(
     )
 
 
-def _corners(patches: Patches, shape: tuple[int, ...]) -> Array:
+def _corners(clumps: Clumps, shape: tuple[int, ...]) -> Array:
     """Return the (n, 2) top row and left column of each piece's cell."""
-    cells = patches.keys // len(patches.cells.classes)
-    return np.column_stack(np.unravel_index(cells, shape)[-2:]) * patches.cells.side
+    cells = clumps.keys // len(clumps.cells.classes)
+    return np.column_stack(np.unravel_index(cells, shape)[-2:]) * clumps.cells.side
 
 
 def _block_size(corners: Array, n_blocks: int) -> int:
@@ -154,7 +154,7 @@ def _block_size(corners: Array, n_blocks: int) -> int:
 
 
 def _blocks(corners: Array, of_piece: Array, block_size: int) -> Array:
-    """Return the (n,) block of each piece, from 0. A small patch goes by its centre."""
+    """Return the (n,) block of each piece, from 0. A small clump goes by its centre."""
     first = np.full((of_piece.max() + 1, 2), corners.max())
     last = np.zeros_like(first)
     np.minimum.at(first, of_piece, corners)
@@ -165,19 +165,19 @@ def _blocks(corners: Array, of_piece: Array, block_size: int) -> Array:
     return group_rows((places - corners.min(axis=0)) // block_size).of_row
 
 
-def _deal(blocks: Array, patches: Patches, n_splits: int) -> Array:
+def _deal(blocks: Array, clumps: Clumps, n_splits: int) -> Array:
     """Return the (n,) fold of each piece, given its block.
 
     The weightiest blocks come first, and each joins the fold that has least of its
     classes so far.
     """
-    shares = np.zeros((blocks.max() + 1, len(patches.cells.classes)))
+    shares = np.zeros((blocks.max() + 1, len(clumps.cells.classes)))
     if len(shares) < n_splits:
         raise ValueError(
             f"The labels lie in only {len(shares)} blocks, too few for {n_splits} "
             "folds. Lower n_splits or block_size, or label more places."
         )
-    np.add.at(shares, (blocks, patches.codes), patches.n_pixels)
+    np.add.at(shares, (blocks, clumps.codes), clumps.n_pixels)
     shares /= shares.sum(axis=0)
     held = np.zeros((n_splits, shares.shape[1]))
     folds = np.empty(len(shares), int)

@@ -103,10 +103,9 @@ class ConvNet(NamedTuple):
 
     def to_arrays(self, prefix: str) -> dict[str, Array]:
         """Return the network as plain arrays, whose names start with `prefix`."""
-        layers = named(f"{prefix}weights", self.weights) | named(
-            f"{prefix}biases", self.biases
-        )
-        return {f"{prefix}levels": np.array(self.levels)} | layers
+        weights = named(f"{prefix}weights", self.weights)
+        biases = named(f"{prefix}biases", self.biases)
+        return {f"{prefix}levels": np.array(self.levels)} | weights | biases
 
     def forward(self, planes: Array, added: Mapping[int, Array] | None = None) -> Trace:
         """Run all layers on `input_planes`, with planes `added` to some inputs."""

@@ -12,9 +12,8 @@ import numpy as np
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
 
-Backward = Callable[
-    [Array], Sequence[Array]
-]  # from an output's gradient to the inputs'
+# From an output's gradient to those of the inputs.
+Backward = Callable[[Array], Sequence[Array]]
 
 
 class Node(NamedTuple):
@@ -57,14 +56,9 @@ def _convolution(
     n, height, width, _ = x.shape
     patches = x = np.ascontiguousarray(x)
     if size > 1:
-        shape = (
-            n,
-            height // node.stride,
-            width // node.stride,
-            size,
-            len(matrix) // size,
-        )
-        patches = np.empty(shape, np.float32)
+        n_rows, n_columns = height // node.stride, width // node.stride
+        length = len(matrix) // size
+        patches = np.empty((n, n_rows, n_columns, size, length), np.float32)
         _move_patches(x.reshape(n, height, -1), node.stride, patches, True)
     rows = patches.reshape(-1, len(matrix))
     out = rows @ matrix

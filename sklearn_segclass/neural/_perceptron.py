@@ -49,6 +49,13 @@ class Schedule(NamedTuple):
     decay: float
     dropout: float
 
+    def for_rows(self, n_rows: int) -> "Schedule":
+        """Return the schedule, shortened for a small table."""
+        return self._replace(
+            n_steps=min(50 + n_rows // 10, self.n_steps),
+            batch_size=min(max(n_rows, 16), self.batch_size),
+        )
+
 
 def random_perceptron(widths: Sequence[int], rng: np.random.Generator) -> Perceptron:
     """Return an untrained network with these numbers of inputs, units and outputs."""

@@ -61,14 +61,15 @@ def train_pixel_network(
     if not 0 <= n_detail <= X.shape[1]:
         raise ValueError(f"n_detail must be from 0 to {X.shape[1]}; got {n_detail}.")
     n_classes, n_context = codes.max() + 1, X.shape[1] - n_detail
-    schedule, trust, n_hidden = recipe.for_rows(int(np.count_nonzero(weights)))
+    n_rows = int(np.count_nonzero(weights))
+    schedule, trust, n_hidden = recipe
     if start is None:
         n_hidden = min(max(_UNITS_PER_CLASS * n_classes, n_hidden), _MOST_HIDDEN_UNITS)
         network = _untrained(n_detail, n_context, n_hidden, n_classes, rng)
     else:
         network = PixelNetwork(*(layer.copy() for layer in start))
         network.merge[:] /= trust
-    n_steps, batch_size, rate, decay, dropout = schedule
+    n_steps, batch_size, rate, decay, dropout = schedule.for_rows(n_rows)
     detail = np.empty((batch_size, n_detail), np.float32)
     # The rows are shuffled, so it may be the first of each batch that see the context.
     context = np.empty((round(trust * batch_size), n_context), np.float32)

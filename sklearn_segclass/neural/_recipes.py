@@ -20,14 +20,6 @@ class Recipe(NamedTuple):
     trust: float
     n_hidden: int
 
-    def for_rows(self, n_rows: int) -> "Recipe":
-        """Return the recipe, shortened for a small table."""
-        schedule = self.schedule._replace(
-            n_steps=min(50 + n_rows // 10, self.schedule.n_steps),
-            batch_size=min(max(n_rows, 16), self.schedule.batch_size),
-        )
-        return self._replace(schedule=schedule)
-
     def for_round(self, is_brief: bool) -> "Recipe":
         """Return the recipe for a round that follows a stroke.
 

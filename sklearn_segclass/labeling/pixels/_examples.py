@@ -57,7 +57,7 @@ class FramedPatch(NamedTuple):
         """Return a turned copy of other brightness, or itself as copy number 0."""
         if not copy:
             return self
-        describer, exposure, *_ = self.piece.optics
+        describer, exposure = self.piece.optics.describer, self.piece.optics.exposure
         # The patches take the turns in different orders.
         turn = 0 if describer.is_directed else copy * (2 * patch + 1)
         n_channels = len(describer.bank.components_)
@@ -140,7 +140,9 @@ class FramedPatch(NamedTuple):
         n_drawn = min(int(np.ceil(rate * len(pixels))), len(pixels))
         if self.emphasis is None:
             chosen = pixels[rng.choice(len(pixels), n_drawn, False, shuffle=False)]
-            return chosen, novelty(chosen, self.codes.shape)
+            is_chosen = np.zeros(self.codes.shape, np.int32)
+            is_chosen.flat[chosen] = 1
+            return chosen, novelty(is_chosen, *np.divmod(chosen, self.codes.shape[1]))
         emphasis = self.emphasis.take(pixels)
         if n_drawn == len(pixels) or (emphasis == 1).all():
             chosen = rng.choice(len(pixels), n_drawn, False, shuffle=False)

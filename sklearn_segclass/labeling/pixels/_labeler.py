@@ -327,20 +327,20 @@ class PixelLabeler(ImageStep):
         data = LabelledImages.of(self, batch, y)
         seed = fixed_seed(self.random_state)
         training = PixelTraining(
-            FilterBank() if self.filter_bank is None else clone(self.filter_bank),
-            None if self.backbone is None else Backbone.load(self.backbone),
-            self.classifier,
-            self.max_samples,
-            self.balance,
-            self.augment,
-            "absolute" if batch.strips else self.exposure,
-            self.warm_start,
-            self.verbose,
-            self.n_jobs,
-            self.cache,
-            seed,
-            np.random.default_rng(seed),
-            self._should_stop,
+            bank=FilterBank() if self.filter_bank is None else clone(self.filter_bank),
+            backbone=None if self.backbone is None else Backbone.load(self.backbone),
+            classifier=self.classifier,
+            max_samples=self.max_samples,
+            balance=self.balance,
+            augment=self.augment,
+            exposure="absolute" if batch.strips else self.exposure,
+            warm_start=self.warm_start,
+            verbose=self.verbose,
+            n_jobs=self.n_jobs,
+            cache=self.cache,
+            seed=seed,
+            rng=np.random.default_rng(seed),
+            should_stop=self._should_stop,
         )
         sources = for_training(self.sources_of(batch))
         session = self.__dict__.pop("_session", None)
@@ -355,8 +355,8 @@ class PixelLabeler(ImageStep):
 
     def _model(self) -> PixelModel:
         # Older models lack these two, and are all of planes.
-        state: Any = {"plane_step_": None, "is_directed_": False} | vars(self)
-        return PixelModel(*(state[f"{name}_"] for name in PixelModel._fields))
+        fitted: Any = {"plane_step_": None, "is_directed_": False} | vars(self)
+        return PixelModel(*(fitted[f"{name}_"] for name in PixelModel._fields))
 
     def _tile_tasks(
         self,

@@ -71,9 +71,8 @@ class _Trial:
         folds = self._images.copy()
         for code in range(self._codes.max() + 1):
             own = self._codes == code
-            if (
-                np.ptp(self._images[own]) == 0
-            ):  # no other image can vouch for this class
+            is_in_one_image = np.ptp(self._images[own]) == 0
+            if is_in_one_image:  # so no other image can vouch for this class
                 folds[own] = -1 - rng.integers(_N_FOLDS, size=own.sum())
         self._shares_fold = folds[:, None] == folds
 

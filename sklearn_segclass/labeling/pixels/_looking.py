@@ -71,7 +71,8 @@ class Look:
     ) -> None:
         """Take the `shape` of the user's image, and its `spread` if that is known."""
         self.optics, self.memory = optics, memory
-        image, (bank, _, plane_step, _) = memory.image, optics.describer
+        image = memory.image
+        bank, plane_step = optics.describer.bank, optics.describer.plane_step
         self._levels, self.step = None, 1.0
         if optics.exposure is not None:
             spread = spread or measure_spread(image, len(bank.mean_), memory)

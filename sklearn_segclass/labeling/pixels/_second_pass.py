@@ -47,8 +47,7 @@ def train_second_pass(sample: Sample, rng: np.random.Generator) -> list[Array]:
     rows, codes, weights, _ = sample
     targets = np.zeros((len(rows), codes.max() + 1), np.float32)
     targets[np.arange(len(rows)), codes] = weights
-    schedule = _SCHEDULE._replace(n_steps=min(50 + len(rows) // 10, _SCHEDULE.n_steps))
-    layer = train_perceptron(rows, targets, [], schedule, rng)
+    layer = train_perceptron(rows, targets, [], _SCHEDULE.for_rows(len(rows)), rng)
     return [array.astype(np.float32) for array in layer.weights + layer.biases]
 
 

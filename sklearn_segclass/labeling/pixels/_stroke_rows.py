@@ -13,8 +13,8 @@ from sklearn_segclass.labeling.pixels._examples import FramedPatch, features_at
 from sklearn_segclass.labeling.pixels._looking import Look
 from sklearn_segclass.labeling.pixels._stopping import ShouldStop, stop_if_asked
 from sklearn_segclass.labeling.pixels._survey import Patch
-from sklearn_segclass.labeling.pixels._visits import codes_of, read_example, window_of
-from sklearn_segclass.labeling.pixels._weights import UNLABELLED, novelty_in
+from sklearn_segclass.labeling.pixels._visits import codes_of, read_patch, window_of
+from sklearn_segclass.labeling.pixels._weights import UNLABELLED, novelty
 from sklearn_segclass.neural import draw_rows
 
 _COPIED_PIXELS, _LEAST_COPIES = 2**20, 2
@@ -93,43 +93,43 @@ class RowSampler(NamedTuple):
             number, anywhere = earlier.number, earlier.anywhere
         else:
             anywhere = None
-        example = read_example(patch, look, codes_of(*painted, patch.classes))
-        rows, codes, weights = self._labelled_rows(example, patch, number)
+        framed = read_patch(patch, look, codes_of(*painted, patch.classes))
+        rows, codes, weights = self._labelled_rows(framed, patch, number)
         if anywhere is None:
-            anywhere = self._rows_anywhere(example)
+            anywhere = self._rows_anywhere(framed)
         classes = patch.classes[codes]
         return StrokeRows(painted, key, number, rows, classes, weights, anywhere)
 
     def _labelled_rows(
-        self, example: FramedPatch, patch: Patch, number: int
+        self, framed: FramedPatch, patch: Patch, number: int
     ) -> tuple[Array, Array, Array]:
         """Draw from each copy, so that each class has about as many rows."""
         n_copies = min(max(_COPIED_PIXELS // patch.cost, _LEAST_COPIES), N_TURNS)
         n_copies = n_copies if self.augment else 1
         n_each = math.ceil(self.n_rows / n_copies / len(patch.classes))
         n_drawn = patch.counts.clip(max=n_each)
-        labelled = np.flatnonzero(example.codes != UNLABELLED)
-        codes = example.codes.take(labelled)
+        labelled = np.flatnonzero(framed.codes != UNLABELLED)
+        codes = framed.codes.take(labelled)
         of_class = [labelled[codes == code] for code in range(len(patch.classes))]
         samples = []
         for copy in range(n_copies):
             stop_if_asked(self.should_stop)
             drawn = map(partial(self.rng.choice, replace=False), of_class, n_drawn)
-            y, x = np.divmod(np.concatenate(list(drawn)), example.codes.shape[1])
+            y, x = np.divmod(np.concatenate(list(drawn)), framed.codes.shape[1])
             weights = np.repeat(patch.counts / n_drawn / n_copies, n_drawn)
-            weights *= novelty_in(example.codes, y, x)
+            weights *= novelty(framed.codes, y, x)
             seed = np.random.SeedSequence(
                 self.seed, spawn_key=[N_TURNS * number + copy]
             )
-            changed = example.changed(number, copy, np.random.default_rng(seed))
+            changed = framed.changed(number, copy, np.random.default_rng(seed))
             samples.append(changed.sample(features_at, *changed.moved(y, x), weights))
         rows, codes, weights, _ = map(np.concatenate, zip(*samples, strict=True))
         return rows, codes, weights
 
-    def _rows_anywhere(self, example: FramedPatch) -> Array:
-        pixels, weights = example.anywhere(self.n_rows // 3, self.rng)
-        y, x = np.divmod(pixels, example.codes.shape[1])
-        return example.sample(features_at, y, x, weights).rows
+    def _rows_anywhere(self, framed: FramedPatch) -> Array:
+        pixels, weights = framed.anywhere(self.n_rows // 3, self.rng)
+        y, x = np.divmod(pixels, framed.codes.shape[1])
+        return framed.sample(features_at, y, x, weights).rows
 
 
 def draw_labelled(

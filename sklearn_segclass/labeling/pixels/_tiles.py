@@ -118,9 +118,8 @@ class Tiling(NamedTuple):
         """Return how many planes a block has, so that its memory is bounded."""
         longest = max(self.side + 2 * self.model.describer.reach, self.whole_up_to)
         area = math.prod(min(side, longest) for side in self.look.view.shape[-2:])
-        n_values = len(self.model.filter_bank.components_) + len(
-            self.model.class_offsets
-        )
+        n_channels = len(self.model.filter_bank.components_)
+        n_values = n_channels + len(self.model.class_offsets)
         depth = int(_BLOCK_VALUES * self.side**2 / (area * n_values))
         return min(max(depth, _LEAST_DEPTH), _MOST_DEPTH)
 

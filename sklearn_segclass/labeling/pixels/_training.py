@@ -103,16 +103,16 @@ class PixelTraining(NamedTuple):
         classes = classes_in(data, survey.patches)
         sparse = is_sparse(survey.patches)
         optics = self._optics(survey, exposure)
-        examples = TrainingSet(data, survey, optics, classes, sparse)
+        training_set = TrainingSet(data, survey, optics, classes, sparse)
 
         usual_rows = _NETWORK_ROWS if self.classifier is None else _CLASSIFIER_ROWS
         n_rows = self.max_samples or usual_rows
         n_pixels = first_pass_pixels(survey, len(self.bank.components_))
-        model = self._first_pass(
-            examples, self._draw(examples, features_at, lambda _: 0, n_rows, n_pixels)
-        )
+        sample = self._draw(training_set, features_at, lambda _: 0, n_rows, n_pixels)
+        model = self._first_pass(training_set, sample)
+        del sample  # which is large, and has served
         if self.classifier is None and not sparse:
-            model = self._with_second_pass(examples, model, n_rows // 4)
+            model = self._with_second_pass(training_set, model, n_rows // 4)
         return classes, model
 
     def _optics(self, survey: Survey, exposure: Exposure | None) -> Optics:
@@ -142,31 +142,33 @@ class PixelTraining(NamedTuple):
 
     def _draw(
         self,
-        examples: TrainingSet,
+        training_set: TrainingSet,
         describe: Describe,
         depth_of: Callable[[float], int],
         n_rows: int,
         n_pixels: int,
     ) -> Sample:
         """Draw about `n_rows`, describing about `n_pixels` at most."""
-        patches, n_copies = examples.survey.patches, N_TURNS if self.augment else 1
-        table = count_labels(patches, examples.classes)
+        patches, n_copies = training_set.survey.patches, N_TURNS if self.augment else 1
+        table = count_labels(patches, training_set.classes)
         plan = plan_visits(patches, table, n_rows, n_pixels, n_copies, self.rng)
-        visits = examples.visits(plan, describe, depth_of, self.rng)
+        visits = training_set.visits(plan, describe, depth_of, self.rng)
         drawn = side_by_side(visits, self.n_jobs)
-        shares = table.sum(axis=0) ** (0 if examples.is_sparse else 1 - self.balance)
+        power = 0 if training_set.is_sparse else 1 - self.balance
+        shares = table.sum(axis=0) ** power
         samples = self._progress(drawn, "describing pixels", plan.visits.sum())
         return pool(samples, plan.most_rows, shares)
 
-    def _first_pass(self, examples: TrainingSet, sample: Sample) -> PixelModel:
+    def _first_pass(self, training_set: TrainingSet, sample: Sample) -> PixelModel:
         """Train the network or the classifier. The rows are standardised in place."""
-        (rows, codes, weights, _), rng = sample, self.rng
-        describer, exposure, pixel_size, *_ = examples.optics
+        rows, codes, weights, _ = sample
+        optics, rng = training_set.optics, self.rng
+        describer = optics.describer
         mean, scale = standardize(rows, weights, _MOMENT_ROWS, rng)
         labelled = codes != UNLABELLED
         classifier, coefs = None, []
         if self.classifier is None:
-            recipe = recipe_for(examples.survey.patches, describer)
+            recipe = recipe_for(training_set.survey.patches, describer)
             on_step = partial(stop_if_asked, self.should_stop)
             network = train_pixel_network(
                 rows, describer.n_detail, codes, weights, recipe, rng, on_step=on_step
@@ -180,20 +182,34 @@ class PixelTraining(NamedTuple):
                 weights=weights[labelled],
             )
             scores_of = partial(log_probabilities, classifier)
-        offsets = np.zeros(len(examples.classes), np.float32)
+        offsets = np.zeros(len(training_set.classes), np.float32)
         if not labelled.all():
             offsets = class_offsets(scores_of(rows[~labelled]), self.balance)
-        seeing = *describer, list(exposure or []), pixel_size
-        return PixelModel(*seeing, classifier, coefs, mean, scale, offsets, [])
+        return PixelModel(
+            filter_bank=describer.bank,
+            backbone=describer.backbone,
+            plane_step=describer.plane_step,
+            is_directed=describer.is_directed,
+            exposure=list(optics.exposure or []),
+            pixel_size=optics.pixel_size,
+            classifier=classifier,
+            coefs=coefs,
+            mean=mean,
+            scale=scale,
+            class_offsets=offsets,
+            second_pass=[],
+        )
 
     def _with_second_pass(
-        self, examples: TrainingSet, model: PixelModel, n_rows: int
+        self, training_set: TrainingSet, model: PixelModel, n_rows: int
     ) -> PixelModel:
-        shapes = second_pass_shapes(len(examples.classes), model.plane_step is not None)
+        shapes = second_pass_shapes(
+            len(training_set.classes), model.plane_step is not None
+        )
         model = model._replace(second_pass=[np.zeros(shape) for shape in shapes])
-        n_pixels = second_pass_pixels(examples.survey, model.depth(1))
+        n_pixels = second_pass_pixels(training_set.survey, model.depth(1))
         describe = partial(_surroundings_at, model)
-        sample = self._draw(examples, describe, model.depth, n_rows, n_pixels)
+        sample = self._draw(training_set, describe, model.depth, n_rows, n_pixels)
         return model._replace(second_pass=train_second_pass(sample, self.rng))
 
     def _progress(self, items: Iterable[Any], stage: str, total: int) -> Iterator[Any]:

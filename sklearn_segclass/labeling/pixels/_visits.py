@@ -11,7 +11,8 @@ import numpy as np
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features import ImageMemory
 from sklearn_segclass.grid.windows import grown, shape_of, within
-from sklearn_segclass.labeling._labelled import LabelledImages, MaskReader
+from sklearn_segclass.io.masks import MaskReader
+from sklearn_segclass.labeling._labelled import LabelledImages
 from sklearn_segclass.labeling.pixels._examples import Describe, FramedPatch, Sample
 from sklearn_segclass.labeling.pixels._looking import Look, Optics, missing_pixels
 from sklearn_segclass.labeling.pixels._plan import VisitPlan
@@ -47,14 +48,14 @@ class TrainingSet(NamedTuple):
                 depth = depth_of(look.step)
                 for i in own:
                     codes = self._codes(patches[i], look, read_mask)
-                    example = read_example(patches[i], look, codes, depth, is_kept)
+                    framed = read_patch(patches[i], look, codes, depth, is_kept)
                     if not self.is_sparse:
-                        example = example._replace(emphasis=emphasis_of(example.codes))
-                    yield from self._copies(example, describe, plan, i, rng)
+                        framed = framed._replace(emphasis=emphasis_of(framed.codes))
+                    yield from self._copies(framed, describe, plan, i, rng)
 
     def _copies(
         self,
-        example: FramedPatch,
+        framed: FramedPatch,
         describe: Describe,
         plan: VisitPlan,
         patch: int,
@@ -63,7 +64,7 @@ class TrainingSet(NamedTuple):
         rates = plan.rates[patch]
         for copy, own_rng in enumerate(rng.spawn(plan.visits[patch])):
             n_anywhere = plan.n_unlabelled[patch] if self.is_sparse and not copy else 0
-            changed = example.changed(patch, copy, own_rng)
+            changed = framed.changed(patch, copy, own_rng)
             yield partial(changed.draw, describe, rates, n_anywhere, own_rng)
 
     def _codes(self, patch: Patch, look: Look, read_mask: MaskReader) -> Array:
@@ -98,7 +99,7 @@ def window_of(patch: Patch, look: Look) -> Window:
     return look.view.to_result.reversed().matching(patch.outer)
 
 
-def read_example(
+def read_patch(
     patch: Patch, look: Look, codes: Array, depth: int = 0, is_kept: bool = True
 ) -> FramedPatch:
     """Read the pixels of a patch, and of `depth` planes on either side."""

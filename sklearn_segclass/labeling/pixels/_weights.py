@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from sklearn_segclass._core.jit import kernel
 from sklearn_segclass._core.typing import Array
@@ -52,18 +51,11 @@ def _background(codes: Array, labelled: Array) -> Array | None:
     return commonest if areas.max() >= _ONE_PIECE * areas.sum() else None
 
 
-def novelty(pixels: Array, shape: tuple[int, ...]) -> Array:
-    """Weigh (n,) flat indices of scribbles down where they crowd, and so repeat.
+def novelty(codes: Array, y: Array, x: Array) -> Array:
+    """Weigh n pixels of (h, w) codes down where their class crowds, and so repeats.
 
     A dab on a thin vessel then holds its own against a long stroke on a thick one.
     """
-    points = np.column_stack(np.unravel_index(pixels, shape))
-    crowd = KDTree(points).query_ball_point(points, _CROWD_RADIUS, return_length=True)
-    return crowd**-_CROWD_POWER
-
-
-def novelty_in(codes: Array, y: Array, x: Array) -> Array:
-    """Weigh some pixels of (h, w) codes as `novelty` would among all of their class."""
     crowd = np.empty(len(y))
     _count_alike(for_kernel(codes, np.int32), y, x, _CROWD_RADIUS, crowd)
     return crowd**-_CROWD_POWER

@@ -1,4 +1,4 @@
-"""Which labelled pixels belong together: to one stroke, polygon or patch of a mask.
+"""Clumps: the labelled pixels of one stroke, polygon or connected area of a mask.
 
 Pixels are gathered in square cells, or cubes, so that the work is bounded for a scene
 of any size. That may join two strokes that lie close together, but never parts one.
@@ -36,7 +36,7 @@ class Cells(NamedTuple):
         return cells * len(self.classes) + self.classes.searchsorted(values[labelled])
 
 
-class Patches(NamedTuple):
+class Clumps(NamedTuple):
     """The labels in n pieces, each of one class in one cell, and what joins them."""
 
     cells: Cells
@@ -52,7 +52,7 @@ class Patches(NamedTuple):
         return self.keys % len(self.cells.classes)
 
     def of_piece(self) -> Array:
-        """Return the (n,) patch of each piece, numbered from 0."""
+        """Return the (n,) clump of each piece, numbered from 0."""
         return joined(self.joints)
 
     def joints_of_images(self) -> csr_array:
@@ -60,10 +60,10 @@ class Patches(NamedTuple):
         return _incidence(self.images, np.arange(len(self.images))) @ self.joints
 
 
-def find_patches(data: LabelledImages, counts: list[Counter[Any]]) -> Patches:
-    """Find the patches of images that all have labels, given their classes' counts.
+def find_clumps(data: LabelledImages, counts: list[Counter[Any]]) -> Clumps:
+    """Find the clumps of images that all have labels, given their classes' counts.
 
-    On the map, a patch goes on from one image into the next.
+    On the map, a clump goes on from one image into the next.
     """
     n_labelled = sum(own.total() for own in counts)
     pixel_grids = [_with_coordinates(PixelGrid.of(source)) for source in data.sources]
@@ -92,7 +92,7 @@ def find_patches(data: LabelledImages, counts: list[Counter[Any]]) -> Patches:
     images, keys, n_pixels = table[:3]
     places, polygons = table[3:7].T, table[7:].T
     joints = _joints(places, keys % len(cells.classes), polygons)
-    return Patches(cells, images, keys, n_pixels, places, joints)
+    return Clumps(cells, images, keys, n_pixels, places, joints)
 
 
 def joined(joints: csr_array) -> Array:
