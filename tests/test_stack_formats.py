@@ -14,7 +14,7 @@ import zarr
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from sklearn_segclass import read_mask, read_samples
+from sklearn_segclass import ObjectSegmenter, read_mask, read_samples
 from sklearn_segclass.grid.windows import tiles_of, whole
 from sklearn_segclass.io import ImageFile, Joined, Source
 from sklearn_segclass.io.masks._rules import MaskRules
@@ -315,3 +315,10 @@ def test_joined_channels_keep_their_no_data_values():
         tifffile.imwrite(name, STACK[0], extratags=[(42113, "s", 0, str(value))])
     missing = read_samples(Joined("?.tif", "C")).missing
     assert_array_equal(missing, np.isin(STACK[0], STACK[0, 0, :2]))
+
+
+@pytest.mark.parametrize(("given", "is_assumed"), [(0.5, True), (2, False)])
+def test_one_side_is_compared_with_those_that_a_stack_states(given, is_assumed):
+    save_imagej("a.tif", STACK, "ZYX", (3, 0.5, 0.5))
+    step = ObjectSegmenter(pixel_size=given).fit(["a.tif"])
+    assert hasattr(step, "assumed_pixel_size_") == is_assumed

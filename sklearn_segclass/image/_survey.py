@@ -22,7 +22,9 @@ def states_other_size(source: Source, size: PixelSize) -> bool:
         own = image.pixel_size
     if own is None:
         return False
-    return not np.allclose(own.in_metres() or 0, size.in_metres() or 0, 0.01, atol=0)
+    stated, given = own.in_metres() or (0,), size.in_metres() or (0,)
+    n_sides = min(len(stated), len(given))  # only one of them may have a depth
+    return not np.allclose(stated[-n_sides:], given[-n_sides:], 0.01, atol=0)
 
 
 def color_extent(
