@@ -52,7 +52,8 @@ def distinct_rows(X: Array, weights: Array) -> WeightedRows:
     if len(groups.first_row) < len(X):
         firsts = groups.first_row.take(groups.of_row)
         repeats = np.flatnonzero(firsts != np.arange(len(X)))
-        if not np.array_equal(X[repeats], X[firsts[repeats]]):  # they share a hash
+        pairs = X.take(repeats, axis=0), X.take(firsts.take(repeats), axis=0)
+        if not np.array_equal(*pairs):  # they share a hash
             groups = group_rows(X + 0.0)  # adding zero turns -0.0 into 0.0
     totals = np.bincount(groups.of_row, weights)
     order, position = _order_by(hashes.take(groups.first_row), totals)
