@@ -72,7 +72,9 @@ def read_mask(
     >>> read_mask([[[255, 0, 0], [0, 0, 0]]], {(255, 0, 0): 7, (0, 0, 0): -1})
     array([[ 7, -1]])
     """
-    is_ready = type(mask) is np.ndarray and mask.ndim == 2 and mask.dtype == np.int32
+    is_ready = (
+        type(mask) is np.ndarray and mask.ndim == 2 and mask.dtype in (np.int32, bool)
+    )
     if is_ready and axes is None and 0 < mask.size <= MAX_PIXELS:
         return mask  # as steps give them, for each image
     name = name_of(mask, name)
