@@ -77,6 +77,7 @@ def cut_out(folder):
         hand.switch(2)
         paint(hand, 2, [(10, 160), (310, 420)])
         paint(hand, 0, [(245, 207), (285, 215)], [(80, 290), (160, 290)])
+        paint(hand, 0, [(200, 215), (245, 290), (205, 365)])
         take(hand, "painting-cut-out")
 
 
