@@ -58,9 +58,9 @@ class _View(NamedTuple):
             & (sides < numbers.shape[-2:]).all(axis=1)
         )
         own = values > 0
-        has_ground = areas[~own].sum() > np.median(areas[own])
+        has_ground = bool(areas[~own].sum() > np.median(areas[own]))
         is_small = areas <= 2 * areas[own].max()
-        is_zero_a_patch = (is_patch & is_small)[values == 0].any()
+        is_zero_a_patch = bool((is_patch & is_small)[values == 0].any())
         sizes = sizes[of_patch > 0]
         n_patches = int(np.sum(sizes > _STRAY * sizes.max()))
         return cls(
@@ -115,7 +115,7 @@ def _views(
 ) -> Iterator[_View]:
     """Look at masks from all over a set. Whoever learns from one reports its faults."""
     step = -(-len(targets) // _MOST_VIEWS)
-    for index in np.argsort(np.arange(len(targets)) % step, kind="stable"):
+    for index in sorted(range(len(targets)), key=lambda index: index % step):
         with (
             contextlib.suppress(ValueError, OSError),
             open_numbers(targets[index], images[index], ignore_label) as read,

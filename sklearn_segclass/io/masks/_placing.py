@@ -67,8 +67,8 @@ class OnImage(Raster):
 def points_across(window: Window) -> tuple[Array, Array]:
     """Return the (n,) columns and rows of points on a window's edges and within."""
     rows, columns = (np.linspace(span.start, span.stop, 9) for span in window)
-    columns, rows = np.meshgrid(columns, rows)
-    return columns.ravel(), rows.ravel()
+    x, y = np.meshgrid(columns, rows)
+    return x.ravel(), y.ravel()
 
 
 def placed(mask: Raster, image: Source, name: str) -> Raster:
