@@ -95,6 +95,18 @@ def test_a_blank_field_stays_blank(case, kind):
     assert np.count_nonzero(found) <= 4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_second_pass_adds_nothing_to_a_blank_field(seed):
+    light, mask = field(0)
+    labeler = sc.PixelLabeler(random_state=seed).fit([shot(1000 - light)], [mask])
+    noise = shot(np.full((160, 160), 950))
+    blanks = [np.rint(gaussian_filter(noise / 3, 2.5)), gaussian_filter(noise, 1)]
+    revised = labeler.predict(blanks)
+    labeler.second_pass_ = []
+    for found, first in zip(revised, labeler.predict(blanks), strict=True):
+        assert np.count_nonzero(found) <= np.count_nonzero(first) + 4
+
+
 @pytest.mark.parametrize("side", [128, 640])
 def test_a_lone_cell_is_found_at_its_size(case, side):
     labeler, camera = case

@@ -200,8 +200,9 @@ def test_faint_gaps_between_objects_stay_open():
     noise = np.random.default_rng(0).normal(0, 0.1, mask.shape)
     image = (mask | is_gap) - 0.3 * is_gap + noise
     mask[y < 64] |= (is_gap & (x < 128))[y < 64]  # most such lines are no gaps
-    (found,) = fitted([image], [mask], backbone=None, augment=False).predict([image])
-    assert found[is_gap & ~mask].mean() < 0.2
+    labeler = PixelLabeler(backbone=None, augment=False).fit([image], [mask])
+    (found,) = labeler.predict([image])
+    assert found[is_gap & ~mask].mean() < 0.1
     assert np.mean(found == mask) > 0.97
 
 

@@ -32,6 +32,7 @@ _STRIDES = (4, 8, 16, 32)
 REACH = 2 * _STRIDES[-1]
 NEARBY = np.array([[0, 1, 0, 1, 0], [1, 0, 0, 0, 1]]) / 2  # the taps across planes
 _SCHEDULE = Schedule(n_steps=1500, batch_size=256, rate=0.05, decay=0.01, dropout=0)
+_SURE_LEAD, _DOUBTED_SHARE = 6, 0.05  # over the next class's score; of such pixels
 
 
 def surroundings_at(layers: Array, y: Array, x: Array) -> Array:
@@ -42,9 +43,12 @@ def surroundings_at(layers: Array, y: Array, x: Array) -> Array:
     return table
 
 
-def train_second_pass(sample: Sample, rng: np.random.Generator) -> list[Array]:
-    """Return the weights and the bias for rows of those inputs."""
+def train_second_pass(
+    sample: Sample, n_classes: int, rng: np.random.Generator
+) -> list[Array]:
+    """Return the weights and the bias for rows of those inputs, which it changes."""
     rows, codes, weights, _ = sample
+    _weaken_sure_scores(rows, n_classes, rng)
     targets = np.zeros((len(rows), codes.max() + 1), np.float32)
     targets[np.arange(len(rows)), codes] = weights
     layer = train_perceptron(rows, targets, [], _SCHEDULE.for_rows(len(rows)), rng)
@@ -65,6 +69,20 @@ def revise(layers: Array, weights: Array, bias: Array) -> Array:
     revised = mix(own, planes)
     add_enlarged(project(_smoothed(layers), around, bias, shape), CELL, revised)
     return revised
+
+
+def _weaken_sure_scores(rows: Array, n_classes: int, rng: np.random.Generator) -> None:
+    """Make the first pass less sure of a few pixels, as it will be in a new image.
+
+    Or the second pass, never seeing doubt amid plain background, may take it for an
+    object, and fill a blank field with them.
+    """
+    scores = np.sort(rows[:, :n_classes], axis=1)
+    leads = np.ptp(scores[:, -2:], axis=1)
+    is_doubted = (leads > _SURE_LEAD) & (rng.random(len(rows)) < _DOUBTED_SHARE)
+    new_leads = rng.uniform(0, _SURE_LEAD, is_doubted.sum())
+    n_own = rows.shape[1] // (1 + len(_STRIDES))
+    rows[is_doubted, :n_own] *= (new_leads / leads[is_doubted])[:, None]
 
 
 def _smoothed(layers: Array) -> list[Planes]:

@@ -203,14 +203,14 @@ class PixelTraining(NamedTuple):
     def _with_second_pass(
         self, training_set: TrainingSet, model: PixelModel, n_rows: int
     ) -> PixelModel:
-        shapes = second_pass_shapes(
-            len(training_set.classes), model.plane_step is not None
-        )
+        n_classes = len(training_set.classes)
+        shapes = second_pass_shapes(n_classes, model.plane_step is not None)
         model = model._replace(second_pass=[np.zeros(shape) for shape in shapes])
         n_pixels = second_pass_pixels(training_set.survey, model.depth(1))
         describe = partial(_surroundings_at, model)
         sample = self._draw(training_set, describe, model.depth, n_rows, n_pixels)
-        return model._replace(second_pass=train_second_pass(sample, self.rng))
+        second_pass = train_second_pass(sample, n_classes, self.rng)
+        return model._replace(second_pass=second_pass)
 
     def _progress(self, items: Iterable[Any], stage: str, total: int) -> Iterator[Any]:
         if self.verbose:
