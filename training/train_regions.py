@@ -16,7 +16,11 @@ from sklearn_segclass import _weights, make_region_segmenter
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.persistence._archive import model_bytes
 from sklearn_segclass.persistence._values import Encoder
-from sklearn_segclass.segmentation.learned._examples import Example, cropped, resized
+from sklearn_segclass.segmentation.learned._examples import (
+    SegmentedPhoto,
+    cropped,
+    resized,
+)
 from training.datasets import bsds500
 from training.drawings import drawing
 
@@ -25,14 +29,14 @@ THUMBNAIL_SIDES = (64, 176)  # of a square of the same area
 _BACKBONE_PIXELS = 55_000  # it learns better from a larger view than it then needs
 
 
-def thumbnail(example: Example, rng: np.random.Generator) -> Example:
+def thumbnail(example: SegmentedPhoto, rng: np.random.Generator) -> SegmentedPhoto:
     """Return most of an example, at a small size."""
     image, people = cropped(example, rng)
     scale = rng.uniform(*THUMBNAIL_SIDES) / np.sqrt(image[..., 0].size)
     return resized((image, people), scale, Image.Resampling.BICUBIC)
 
 
-def fitted_weights(examples: list[Example], backbone: str) -> dict[str, Array]:
+def fitted_weights(examples: list[SegmentedPhoto], backbone: str) -> dict[str, Array]:
     model = make_region_segmenter().set_params(
         merge__model=None,
         merge__backbone=backbone,
@@ -41,11 +45,15 @@ def fitted_weights(examples: list[Example], backbone: str) -> dict[str, Array]:
     return model.fit(*zip(*examples, strict=True))[-1].weights_
 
 
-def for_photos(photos: list[Example], rng: np.random.Generator) -> dict[str, Array]:
+def for_photos(
+    photos: list[SegmentedPhoto], rng: np.random.Generator
+) -> dict[str, Array]:
     return fitted_weights(photos + [drawing(rng) for _ in range(N_DRAWINGS)], "photos")
 
 
-def for_thumbnails(photos: list[Example], rng: np.random.Generator) -> dict[str, Array]:
+def for_thumbnails(
+    photos: list[SegmentedPhoto], rng: np.random.Generator
+) -> dict[str, Array]:
     examples = []
     for _ in range(THUMBNAILS_PER_PHOTO):
         drawings = [drawing(rng) for _ in range(N_DRAWINGS)]

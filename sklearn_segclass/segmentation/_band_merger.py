@@ -173,6 +173,7 @@ class BandRegionMerger(Segmenter):
             return merged
 
         def merge_once(start: Grain | Array) -> _Merged:
+            # Of `n_regions` and `scale`, only the grain they call for bears on a tree.
             inputs = record, weights, start, self.min_size
             return remembered(self.cache, partial(merge, start), "band tree", *inputs)
 

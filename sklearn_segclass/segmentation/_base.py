@@ -1,19 +1,12 @@
 """What makes a step a segmenter: `predict` and `score`."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.typing import Array
-from sklearn_segclass.image import (
-    ImageTransformer,
-    MergeTree,
-    Segmentation,
-    Stage,
-    with_key,
-)
+from sklearn_segclass.image import ImageTransformer, Segmentation, Stage
 from sklearn_segclass.metrics import covering_scorer, description_length_scorer
 
 
@@ -49,45 +42,6 @@ class Segmenter(ImageTransformer):
         """
         scorer = description_length_scorer if y is None else covering_scorer
         return scorer(self, X, y, sample_weight)
-
-
-class TreeMerger(Segmenter):
-    """A merger that builds a whole tree, and then cuts it.
-
-    With a cache, the tree is built once for all values of the `cut_parameters`.
-    """
-
-    cut_parameters: tuple[str, ...] = ("threshold", "n_regions")
-
-    def build_tree(self, record: Segmentation) -> Segmentation:
-        """Return the record that ``with_tree`` gives, at any level."""
-        raise NotImplementedError
-
-    def level(self, tree: MergeTree) -> int:
-        """Return the number of regions at which the tree is cut."""
-        raise NotImplementedError
-
-    def transform_one(self, record: Segmentation) -> Segmentation:
-        return self._cut(self.build_tree(record))
-
-    def item_transformer(self) -> Stage:
-        if type(self).transform_one is not TreeMerger.transform_one:
-            return super().item_transformer()  # a subclass does more than these stages
-        build = self.stage(self.build_tree, but=self.cut_parameters)
-        return partial(_in_turn, build, self._cut)
-
-    def _cut(self, merged: Segmentation) -> Segmentation:
-        tree = merged.tree
-        if tree is None:  # there was no region to merge
-            return merged
-        level = self.level(tree)
-        return with_key(merged.cut(level), merged, "cut", level)
-
-
-def _in_turn(
-    first: Stage, second: Callable[[Segmentation], Segmentation], item: Any
-) -> Segmentation:
-    return second(first(item))
 
 
 def _labels_of(transform: Stage, item: Any) -> Array:

@@ -7,14 +7,16 @@ from sklearn_segclass._core.typing import Array
 from sklearn_segclass.features import MapsOf, appearance_of
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.segmentation.learned._evidence import N_APPEARANCE
-from sklearn_segclass.segmentation.learned._examples import Example
+from sklearn_segclass.segmentation.learned._examples import SegmentedPhoto
 
 _CELL = 8  # working pixels
 _MOST_PHOTOS = 400
 _SHRINKAGE = 1.0  # of the scatter within segments, towards a sphere
 
 
-def learn_appearance_axes(examples: list[Example], maps_of: MapsOf) -> dict[str, Array]:
+def learn_appearance_axes(
+    examples: list[SegmentedPhoto], maps_of: MapsOf
+) -> dict[str, Array]:
     """Find Fisher's axes: along them, cells vary much, but little within a segment.
 
     References

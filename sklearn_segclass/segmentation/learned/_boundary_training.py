@@ -20,7 +20,7 @@ from sklearn_segclass.neural import (
 )
 from sklearn_segclass.segmentation.learned._boundaries import BoundaryNet, chances
 from sklearn_segclass.segmentation.learned._examples import (
-    Example,
+    SegmentedPhoto,
     turned_and_recolored,
     vary,
 )
@@ -43,7 +43,7 @@ _Scales = dict[str, Array]  # each map's (2, channels) means and factors
 
 
 def train_boundaries(
-    examples: list[Example],
+    examples: list[SegmentedPhoto],
     maps_of: MapsOf,
     rng: np.random.Generator,
     threads: Executor,
@@ -113,7 +113,7 @@ def _training_planes(
     network: BoundaryNet,
     maps_of: MapsOf,
     scales: _Scales,
-    example: Example,
+    example: SegmentedPhoto,
     rng: np.random.Generator,
 ) -> _TrainingPlanes:
     image, people = turned_and_recolored(vary(example, rng), rng)

@@ -11,10 +11,12 @@ _LEAST_CROP = 0.65  # of a side
 _RECOLORED_SHARE, _TURNED_SHARE, _VEILED_SHARE = 0.4, 0.4, 0.15
 
 # An (h, w, 3) photo and each person's (h, w) labels, of which 0 is unlabelled.
-Example = tuple[Array, list[Array]]
+SegmentedPhoto = tuple[Array, list[Array]]
 
 
-def resized(example: Example, scale: float, resampling: Image.Resampling) -> Example:
+def resized(
+    example: SegmentedPhoto, scale: float, resampling: Image.Resampling
+) -> SegmentedPhoto:
     """Return the example with its sides multiplied by `scale`."""
     image, people = example
     height, width = (max(round(side * scale), 1) for side in image.shape[:2])
@@ -22,7 +24,7 @@ def resized(example: Example, scale: float, resampling: Image.Resampling) -> Exa
     return image, [resize_nearest(labels, (height, width)) for labels in people]
 
 
-def vary(example: Example, rng: np.random.Generator) -> Example:
+def vary(example: SegmentedPhoto, rng: np.random.Generator) -> SegmentedPhoto:
     """Return the example rescaled, and perhaps mirrored, veiled or degraded."""
     scale = min(rng.uniform(0.6, 1.3), 1)
     image, people = resized(example, scale, Image.Resampling.HAMMING)
@@ -47,7 +49,7 @@ def veiled(image: Array, rng: np.random.Generator) -> Array:
     return np.rint(image + change).astype(np.uint8)
 
 
-def cropped(example: Example, rng: np.random.Generator) -> Example:
+def cropped(example: SegmentedPhoto, rng: np.random.Generator) -> SegmentedPhoto:
     """Return most of the example, so that no region is known by its place or size."""
     image, people = example
     window = []
@@ -58,7 +60,9 @@ def cropped(example: Example, rng: np.random.Generator) -> Example:
     return image[*window], [labels[*window] for labels in people]
 
 
-def turned_and_recolored(example: Example, rng: np.random.Generator) -> Example:
+def turned_and_recolored(
+    example: SegmentedPhoto, rng: np.random.Generator
+) -> SegmentedPhoto:
     """Keep an example's boundaries, but let no network know the photo again."""
     image, people = example
     gamma = np.exp(rng.uniform(-0.5, 0.5))

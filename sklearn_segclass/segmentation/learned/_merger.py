@@ -23,10 +23,17 @@ from sklearn_segclass.features import (
 )
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.grid.label_maps import renumber
-from sklearn_segclass.image import Batch, Cache, MergeTree, Segmentation
+from sklearn_segclass.image import (
+    Batch,
+    Cache,
+    MergeTree,
+    Segmentation,
+    Stage,
+    with_key,
+)
 from sklearn_segclass.io.masks import MaskRules, each_map, is_mask
 from sklearn_segclass.neural import check_range
-from sklearn_segclass.segmentation._base import TreeMerger, mergeable_colors
+from sklearn_segclass.segmentation._base import Segmenter, mergeable_colors
 from sklearn_segclass.segmentation.learned._appearance import learn_appearance_axes
 from sklearn_segclass.segmentation.learned._boundary_training import (
     CROPS_PER_STEP,
@@ -47,11 +54,12 @@ from sklearn_segclass.segmentation.learned._settings import Settings
 # The attributes that hold each set of networks.
 _FOR_PHOTOS = "backbone_", "weights_"
 _FOR_THUMBNAILS = "thumbnail_backbone_", "thumbnail_weights_"
+_CUT_PARAMETERS = "threshold", "n_regions"  # they do not bear on the tree
 _THRESHOLD = 0.425
 _LEAST_VIEW = 64 * 64  # of a thumbnail, of which the backbone sees half the pixels
 
 
-class LearnedRegionMerger(TreeMerger):
+class LearnedRegionMerger(Segmenter):
     """Merge the adjacent regions that people would least often keep apart.
 
     One small network finds boundaries in the image and the backbone's maps of it.
@@ -170,7 +178,7 @@ class LearnedRegionMerger(TreeMerger):
         if self.model is not None:
             self.__dict__.update(self._shipped())
         else:
-            self.learn_once(batch, y, self._train, but=self.cut_parameters)
+            self.learn_once(batch, y, self._train, but=_CUT_PARAMETERS)
 
     def _train(self, batch: Batch, y: Any) -> None:
         examples = self.map_records(_with_working_labels, batch, batch.targets(y))
@@ -205,7 +213,21 @@ class LearnedRegionMerger(TreeMerger):
                 check_range(getattr(self, weights))
                 self._merged(probe, getattr(self, backbone), 1, getattr(self, weights))
 
+    def transform_one(self, record: Segmentation) -> Segmentation:
+        return self._cut(self.build_tree(record))
+
+    def item_transformer(self) -> Stage:
+        """Keep the tree in the cache, so that it is built once for all its cuts."""
+        if type(self).transform_one is not LearnedRegionMerger.transform_one:
+            return super().item_transformer()  # a subclass does more than these stages
+        build = self.stage(self.build_tree, but=_CUT_PARAMETERS)
+        return partial(self._build_and_cut, build)
+
+    def _build_and_cut(self, build: Stage, item: Any) -> Segmentation:
+        return self._cut(build(item))
+
     def build_tree(self, record: Segmentation) -> Segmentation:
+        """Return the finest regions, with the tree of all their merges."""
         networks = self._networks()
         n_pixels = mergeable_colors(record)[..., 0].size
         names, view = _FOR_PHOTOS, self.backbone_pixels
@@ -234,7 +256,13 @@ class LearnedRegionMerger(TreeMerger):
             leaves = leaves.with_groups(groups)
         return leaves.with_tree(tree, tree.n_leaves)
 
-    def level(self, tree: MergeTree) -> int:
+    def _cut(self, merged: Segmentation) -> Segmentation:
+        tree: Any = merged.tree
+        level = self._level(tree)
+        return with_key(merged.cut(level), merged, "cut", level)
+
+    def _level(self, tree: MergeTree) -> int:
+        """Return the number of regions at which the tree is cut."""
         if self.threshold is None and self.n_regions is None:
             return tree.n_regions_at(_THRESHOLD)
         most = min(self.n_regions or tree.n_leaves, tree.n_leaves)
