@@ -3,9 +3,10 @@
     python -m training.label_everyday DATA WORK
 
 A ten-class head on DINOv2-small learns from the labelled collections, and writes
-WORK/everyday/ID.png. Each pixel's class is drawn at random by the head's chances, so
-the shares of the classes in a region tell how sure it was. It needs the ``training``
-extra.
+WORK/everyday/ID.png. The head sees in coarse cells, so regions that look alike first
+agree on its chances, which trims its halos. Each pixel's class is then drawn at random
+by them, so the shares of the classes in a region tell how sure it was. It needs the
+``training`` extra.
 """
 
 import argparse
@@ -16,8 +17,10 @@ from PIL import Image
 from scipy.ndimage import uniform_filter
 from scipy.special import softmax
 
-from sklearn_segclass import SCENE_CLASSES
+from sklearn_segclass import SCENE_CLASSES, Segmentation
 from sklearn_segclass._core.typing import Array
+from sklearn_segclass.features import Map, RegionMeans
+from sklearn_segclass.labeling.regions._agreement import agree
 from sklearn_segclass.neural._perceptron import Perceptron, Schedule, train_perceptron
 from training.datasets import (
     everyday_mask,
@@ -25,6 +28,7 @@ from training.datasets import (
     read_scene_classes,
     scene_paths,
 )
+from training.scene_tables import scene_steps
 from training.teacher import embeddings
 
 # The weight of each collection, and the step at which its photos are taken.
@@ -35,7 +39,6 @@ COLLECTIONS = {
 SCHEDULE = Schedule(n_steps=2000, batch_size=256, rate=3e-3, decay=1.0, dropout=0.5)
 _SURROUNDINGS = 5  # cells a side
 _LEAST_LABELLED = 0.5  # of a cell
-_MASK_PIXELS = 8  # along the side of a cell
 
 
 def described_cells(path: Path, work: Path) -> Array:
@@ -45,10 +48,10 @@ def described_cells(path: Path, work: Path) -> Array:
     return np.dstack([own, around])
 
 
-def resized_planes(values: Array, rows: int, columns: int, resampling: int) -> Array:
-    """Resize (h, w, n) float32 values."""
-    planes = map(Image.fromarray, np.moveaxis(values, 2, 0).copy())
-    return np.dstack([plane.resize((columns, rows), resampling) for plane in planes])
+def class_shares(mask: Array, rows: int, columns: int) -> Array:
+    """Return how much of each cell each class fills, as (rows, columns, n_classes)."""
+    planes = (Image.fromarray(np.float32(mask == k)) for k in range(len(SCENE_CLASSES)))
+    return np.dstack([x.resize((columns, rows), Image.Resampling.BOX) for x in planes])
 
 
 def labelled_cells(folder: Path, step: int, work: Path) -> tuple[Array, Array]:
@@ -58,8 +61,7 @@ def labelled_cells(folder: Path, step: int, work: Path) -> tuple[Array, Array]:
     all_cells, all_shares = [], []
     for path, mask in zip(paths, masks, strict=True):
         cells = described_cells(path, work)
-        planes = np.float32(mask[..., None] == np.arange(len(SCENE_CLASSES)))
-        shares = resized_planes(planes, *cells.shape[:2], Image.Resampling.BOX)
+        shares = class_shares(mask, *cells.shape[:2])
         is_labelled = shares.sum(axis=2) > _LEAST_LABELLED
         all_cells.append(cells[is_labelled])
         all_shares.append(shares[is_labelled])
@@ -75,15 +77,21 @@ def fit_head(data: Path, work: Path, rng: np.random.Generator) -> Perceptron:
     return train_perceptron(np.vstack(rows), np.vstack(targets), [256], SCHEDULE, rng)
 
 
-def drawn_classes(head: Perceptron, cells: Array, rng: np.random.Generator) -> Array:
-    """Return a mask for (rows, columns, 768) cells."""
+def region_chances(head: Perceptron, cells: Array, record: Segmentation) -> Array:
+    """Return the regions' (n_regions, n_classes) chances, from the photo's cells."""
     rows, columns, _ = cells.shape
     logits = head.logits(cells.reshape(rows * columns, -1))
-    chances = softmax(logits, axis=1).reshape(rows, columns, -1)
-    shape = rows * _MASK_PIXELS, columns * _MASK_PIXELS
-    limits = chances.cumsum(axis=2)[..., :-1]
-    limits = resized_planes(limits, *shape, Image.Resampling.BILINEAR)
-    return (limits < rng.random((*shape, 1))).sum(axis=2, dtype=np.uint8)
+    planes = softmax(logits, axis=1).T.reshape(-1, rows, columns)
+    height, width = record.working_shape
+    chances = Map(planes, (height / rows, width / columns))
+    means = RegionMeans(record.working_labels, record.areas)
+    return agree(record, means.of_map(chances))
+
+
+def drawn_classes(chances: Array, labels: Array, rng: np.random.Generator) -> Array:
+    """Return a mask for (h, w) labels, by their (n_regions, n_classes) chances."""
+    limits = chances.cumsum(axis=1)[labels - 1, :-1]
+    return (limits < rng.random((*labels.shape, 1))).sum(axis=2, dtype=np.uint8)
 
 
 def main() -> None:
@@ -94,8 +102,11 @@ def main() -> None:
     rng = np.random.default_rng(0)
     head = fit_head(options.data, options.work, rng)
     (options.work / "everyday").mkdir(exist_ok=True)
+    describer = scene_steps()[:-1]
     for path in everyday_paths(options.data):
-        mask = drawn_classes(head, described_cells(path, options.work), rng)
+        (record,) = describer.transform([path])
+        chances = region_chances(head, described_cells(path, options.work), record)
+        mask = drawn_classes(chances, record.working_labels, rng)
         Image.fromarray(mask).save(everyday_mask(path, options.work))
 
 

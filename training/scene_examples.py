@@ -15,10 +15,10 @@ SKY, WATER, SKIN, OTHER = map(SCENE_CLASSES.index, ("sky", "water", "skin", "oth
 UPRIGHT = [SCENE_CLASSES.index("trees"), SCENE_CLASSES.index("urban")]
 _VEILED_SHARE = 0.2
 
-Example = tuple[Array, Array]  # (h, w, 3) bytes, and (h, w) scene classes
+Scene = tuple[Array, Array]  # (h, w, 3) bytes, and (h, w) scene classes
 
 
-def doubt_skin_colored_objects(example: Example) -> Example:
+def doubt_skin_colored_objects(example: Scene) -> Scene:
     """Unlabel what may be skin: the scene collections count people as "other"."""
     image, mask = example
     colors = np.array(Image.fromarray(image).convert("YCbCr"))
@@ -27,7 +27,7 @@ def doubt_skin_colored_objects(example: Example) -> Example:
     return image, np.where(may_be_skin & (mask == OTHER), UNLABELLED, mask)
 
 
-def retone(example: Example, rng: np.random.Generator) -> Example:
+def retone(example: Scene, rng: np.random.Generator) -> Scene:
     """Darken the skin, as melanin does: most in blue, least in red."""
     image, mask = example
     darkening = rng.uniform(0.3, 1) ** np.array([1, 1.15, 1.2])
@@ -36,12 +36,19 @@ def retone(example: Example, rng: np.random.Generator) -> Example:
     return np.where((mask == SKIN)[..., None], darker, image), mask
 
 
-def shows_open_water(example: Example) -> bool:
+def lighten(example: Scene, rng: np.random.Generator) -> Scene:
+    """Make the skin paler, by up to about a third of the way to a warm white."""
+    image, mask = example
+    paler = image + rng.uniform(0, 0.35) * (np.array([255, 240, 235]) - image)
+    return np.where((mask == SKIN)[..., None], paler.astype(np.uint8), image), mask
+
+
+def shows_open_water(example: Scene) -> bool:
     """Tell whether sky and water each fill a fair part of a photo."""
     return all(np.mean(example[1] == k) > 0.04 for k in (SKY, WATER))
 
 
-def haze(example: Example, rng: np.random.Generator) -> Example:
+def haze(example: Scene, rng: np.random.Generator) -> Scene:
     """Fade the water towards the colour of the sky, as distance does."""
     image, mask = example
     share = rng.uniform(0.2, 0.8) * gaussian_filter(1.0 * (mask == WATER), 2)
@@ -49,13 +56,13 @@ def haze(example: Example, rng: np.random.Generator) -> Example:
     return (image + share[..., None] * (air - image)).astype(np.uint8), mask
 
 
-def has_skyline(example: Example) -> bool:
+def has_skyline(example: Scene) -> bool:
     """Tell whether trees and buildings fill about half of a photo, under some sky."""
     mask = example[1]
     return 0.3 < np.isin(mask, UPRIGHT).mean() < 0.7 and np.mean(mask == SKY) > 0.2
 
 
-def behind(example: Example, skyline: Example) -> Example:
+def behind(example: Scene, skyline: Scene) -> Scene:
     """Stand another photo's trees and buildings in front, as water is often seen."""
     image, mask = example
     size, cubic = mask.shape[::-1], Image.Resampling.BICUBIC
@@ -65,14 +72,15 @@ def behind(example: Example, skyline: Example) -> Example:
     return np.where(covers[..., None], pixels, image), np.where(covers, classes, mask)
 
 
-def darkest(portraits: list[Example]) -> list[Example]:
-    """Return the third of the portraits whose skin is darkest."""
+def darkest_and_palest(portraits: list[Scene]) -> tuple[list[Scene], list[Scene]]:
+    """Return the third of the portraits at each end of the range of skin tones."""
     with_skin = [(image, mask) for image, mask in portraits if (mask == SKIN).any()]
     with_skin.sort(key=lambda pair: np.median(rgb_to_lab(pair[0])[pair[1] == SKIN, 0]))
-    return with_skin[: len(with_skin) // 3]
+    third = len(with_skin) // 3
+    return with_skin[:third], with_skin[-third:]
 
 
-def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
+def paste(person: Scene, scene: Scene, rng: np.random.Generator) -> Scene:
     """Put a person into a scene, so that skin is not tied to a kind of photo."""
     image, mask = (Image.fromarray(part) for part in scene)
     scale = rng.uniform(0.4, 1.8) * image.height / len(person[1])
@@ -87,7 +95,7 @@ def paste(person: Example, scene: Example, rng: np.random.Generator) -> Example:
     return np.array(image), np.array(mask)
 
 
-def vary(example: Example, rng: np.random.Generator) -> Example:
+def vary(example: Scene, rng: np.random.Generator) -> Scene:
     """Return most of an example, perhaps mirrored, veiled or degraded."""
     image, mask = example
     kept = [round(side * rng.uniform(0.7, 1)) for side in mask.shape]

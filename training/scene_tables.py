@@ -7,12 +7,18 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass import SCENE_CLASSES, Segmentation
+from sklearn_segclass import (
+    SCENE_CLASSES,
+    ColorBinSegmenter,
+    Segmentation,
+    SpeckMerger,
+    make_scene_labeler,
+)
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.grid.enlarge import resize_nearest
 from sklearn_segclass.grid.label_maps import overlaps
 from training.datasets import UNLABELLED
-from training.scene_examples import Example
+from training.scene_examples import Scene
 
 
 class Table(NamedTuple):
@@ -34,6 +40,16 @@ class Table(NamedTuple):
         np.savez(path, **self._asdict())
 
 
+def scene_steps() -> Pipeline:
+    """Return the steps of the shipped model. All but the last need no fit."""
+    return make_scene_labeler().set_params(
+        segment=ColorBinSegmenter(),
+        merge=SpeckMerger(),  # far faster, and nearly as good on val
+        features__kind="photo",
+        label__smoothing="alike",
+    )
+
+
 def class_areas(record: Segmentation, mask: Array) -> Array:
     """Count the (n_regions, n_classes) working pixels of each class in each region."""
     labels = record.working_labels
@@ -44,7 +60,7 @@ def class_areas(record: Segmentation, mask: Array) -> Array:
 
 
 def tabulate(
-    examples: Iterable[Example],
+    examples: Iterable[Scene],
     describer: Pipeline,
     share: float,
     rng: np.random.Generator,

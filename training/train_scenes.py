@@ -14,13 +14,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from sklearn_segclass import (
-    SCENE_CLASSES,
-    SpeckMerger,
-    _weights,
-    make_scene_labeler,
-    metrics,
-)
+from sklearn_segclass import SCENE_CLASSES, _weights, metrics
 from sklearn_segclass._core.angles import embed_angles
 from sklearn_segclass._core.typing import Array
 from sklearn_segclass.neural._perceptron import Schedule, train_perceptron
@@ -28,24 +22,25 @@ from sklearn_segclass.persistence._archive import model_bytes
 from sklearn_segclass.persistence._values import Encoder
 from training.datasets import UNLABELLED, read_scene_classes
 from training.scene_sources import Sources
-from training.scene_tables import Table, tabulate
+from training.scene_tables import Table, scene_steps, tabulate
 
 # For each source: its weight, and the share of its regions that are drawn.
 SOURCES = {
-    "stanford": (0.26, 0.3),
-    "siftflow": (0.28, 0.15),
+    "stanford": (0.3, 0.3),
+    "siftflow": (0.32, 0.15),
     "clothing": (0.14, 0.7),
-    "dark": (0.08, 0.7),
+    "dark": (0.15, 0.7),
+    "pale": (0.05, 0.7),
     "faces": (0.015, 0.7),
     "offroad": (0.015, 0.4),
-    "coco": (0.13, 0.4),
-    "everyday": (0.32, 0.2),
+    "coco": (0.17, 0.4),
+    "everyday": (0.6, 0.2),
     "pasted": (0.08, 0.4),
-    "hazy": (0.08, 0.2),
+    "hazy": (0.1, 0.2),
 }
 SCORED = "stanford", "siftflow", "clothing", "faces", "offroad", "coco"
 HIDDEN_LAYERS = 128, 128
-SCHEDULE = Schedule(n_steps=6000, batch_size=512, rate=3e-3, decay=0.1, dropout=0.18)
+SCHEDULE = Schedule(n_steps=12_000, batch_size=512, rate=3e-3, decay=0.1, dropout=0.18)
 _AREA_EMPHASIS = 0.6  # the power of a region's area that it weighs
 _SURENESS_EMPHASIS = 4  # the same for its main class's share, if model-labelled
 _BALANCE = 0.28  # how far rare classes are weighted up towards the common ones
@@ -54,9 +49,7 @@ _BACKBONE_PIXELS = 66_000  # less than it learns from: a tenth faster, and about
 
 def new_model() -> Pipeline:
     """Return the steps, fitted on plain squares: `teach` replaces the network."""
-    model = make_scene_labeler().set_params(
-        merge=SpeckMerger(),  # far faster, and nearly as good on val
-        features__kind="photo",
+    model = scene_steps().set_params(
         label__class_names=dict(enumerate(SCENE_CLASSES)),
         label__classifier__hidden_layer_sizes=HIDDEN_LAYERS,
     )
@@ -81,7 +74,7 @@ def weighted_targets(tables: list[Table]) -> Array:
     parts = []
     for table, (name, (weight, _)) in zip(tables, SOURCES.items(), strict=True):
         weights = table.areas**_AREA_EMPHASIS / table.odds
-        if name == "everyday":  # the teacher blurs outlines, and would teach halos
+        if name == "everyday":  # where the teacher doubts, it is often wrong
             weights *= table.shares.max(axis=1) ** _SURENESS_EMPHASIS
         parts.append(table.shares * (weights * weight / weights.sum())[:, None])
     targets = np.concatenate(parts)

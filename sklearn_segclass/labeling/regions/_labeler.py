@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,7 @@ from sklearn_segclass.grid.label_maps import paint
 from sklearn_segclass.image import Batch, Cache, ImageStep, Segmentation, remembered
 from sklearn_segclass.io.masks import ColorTable, MaskRules, with_value
 from sklearn_segclass.labeling._labelled import LabelledImages
+from sklearn_segclass.labeling.regions._agreement import agree, can_agree
 from sklearn_segclass.labeling.regions._examples import (
     Examples,
     choose_examples,
@@ -35,7 +36,18 @@ from sklearn_segclass.labeling.regions._one_vs_all import OneVsAllSegmentClassif
 from sklearn_segclass.labeling.regions._smoothing import smooth
 from sklearn_segclass.metrics import labelled_overlaps, pixel_accuracy_scorer
 
-_ValuesOf = Callable[[Array, Array], Array]  # of the regions' rows and class indices
+_BLOCK_RULES = ("majority", "median")
+
+
+class _Classified(NamedTuple):
+    """One image's regions, as the classifier reads them and as they are labelled."""
+
+    rows: Array  # (n_regions, n_features)
+    codes: Array  # (n_regions,) indices into `classes_`
+    agreed: Array | None = None  # (n_regions, n_classes) probabilities, if smoothed
+
+
+_ValuesOf = Callable[[_Classified], Array]
 
 
 def _has_probabilities(labeler: "SegmentLabeler") -> bool:
@@ -66,9 +78,12 @@ class SegmentLabeler(ImageStep):
         A class with more examples is sampled at random.
     balance : float, default=0.0
         From 0 to 1: how far rare classes are weighted up towards the common ones.
-    smoothing : {"majority", "median", None}, default="majority"
-        The rule over 3x3 blocks. The median, the paper's choice, depends on the order
-        of the classes. Without a whole grid of blocks there is no smoothing.
+    smoothing : {"majority", "median", "alike", None}, default="majority"
+        The first two are rules over 3x3 blocks, and do nothing without a whole grid of
+        blocks. The median, the paper's choice, depends on the order of the classes.
+        With "alike", regions of like colour and grain pull each other to one class,
+        which trims the halos around objects. It does nothing without a classifier that
+        gives probabilities, and the features that :class:`RegionFeatures` gives photos.
     ignore_label : default=-1
         The value of unlabelled pixels; None if there are none. While it is -1, a 255
         beside the classes 0, 1, 2 is refused as ambiguous.
@@ -153,7 +168,8 @@ class SegmentLabeler(ImageStep):
     def decision_function(self, X: Any) -> Array:
         """Return each image's class scores, as float32 of shape (H, W, n_classes).
 
-        They are the classifier's decision values or, if it has none, probabilities.
+        They are the classifier's decision values. If it has none, or the smoothing is
+        "alike", they are probabilities.
         """
         return self._maps(X, self._decision_values)
 
@@ -170,7 +186,7 @@ class SegmentLabeler(ImageStep):
         check_option(self.train_on, "train_on", ("auto", "blocks", "segments"))
         check_count(self.max_samples_per_class, "max_samples_per_class", optional=True)
         check_number(self.balance, "balance", most=1)
-        check_option(self.smoothing, "smoothing", ("majority", "median", None))
+        check_option(self.smoothing, "smoothing", (*_BLOCK_RULES, "alike", None))
 
     def check_state(self) -> None:
         """Require a classifier of these classes and features."""
@@ -261,47 +277,56 @@ class SegmentLabeler(ImageStep):
         """
         n_classes = len(self.classes_)
         dtype = np.min_scalar_type(n_classes)
-        return self._map_one(lambda _, codes: codes.astype(dtype), n_classes, record)
+        return self._map_one(lambda found: found.codes.astype(dtype), n_classes, record)
 
-    def _map_one(
-        self, values_of: _ValuesOf, outside: Any, record: Segmentation
-    ) -> Array:
-        record, features = described(record)
+    def _classify(self, record: Segmentation, features: Array) -> _Classified:
         columns = _columns(record, self.region_features_)
         if record.n_regions == 0:  # a row that no pixel gets, as classifiers need one
             features = np.zeros((1, features.shape[1]))
         is_angle = record.circular_features[columns]
         rows = rows_for(self.classifier_, features[:, columns], is_angle)
-        codes = self.classes_.searchsorted(self.classifier_.predict(rows))
-        values = values_of(rows, codes)
+        if self.smoothing == "alike" and _has_probabilities(self) and can_agree(record):
+            agreed = agree(record, self.classifier_.predict_proba(rows))
+            return _Classified(rows, agreed.argmax(axis=1), agreed)
+        classes = self.classifier_.predict(rows)
+        return _Classified(rows, self.classes_.searchsorted(classes))
+
+    def _map_one(
+        self, values_of: _ValuesOf, outside: Any, record: Segmentation
+    ) -> Array:
+        record, features = described(record)
+        found = self._classify(record, features)
+        values = values_of(found)
         if record.has_outside:
             table = np.concatenate([values[:1], values])
             is_outside = np.zeros(table.shape, bool)
             is_outside[0] = True
             return with_value(table, is_outside, outside).take(record.labels, axis=0)
         size = record.block_size
-        if not (self.smoothing and size):
+        if not size or self.smoothing not in _BLOCK_RULES:
             return paint(record.labels, values)
-        segments = smooth(
-            record.working_labels[::size, ::size] - 1, codes, self.smoothing
-        )
+        blocks = record.working_labels[::size, ::size] - 1
+        segments = smooth(blocks, found.codes, self.smoothing)
         y, x = map(nearest_cells, record.working_shape, record.shape)
         return values[segments].take(x // size, axis=1).take(y // size, axis=0)
 
-    def _classes(self, rows: Array, codes: Array) -> Array:
-        """Return the (n_regions,) classes of these indices."""
-        return self.classes_[codes]
+    def _classes(self, found: _Classified) -> Array:
+        """Return the (n_regions,) classes."""
+        return self.classes_[found.codes]
 
-    def _decision_values(self, rows: Array, codes: Array) -> Array:
-        """Return the (n_regions, n_classes) scores of (n_regions, n_features) rows."""
-        if not hasattr(self.classifier_, "decision_function"):
-            return self._probabilities(rows, codes)
-        values = self.classifier_.decision_function(rows).astype(np.float32)
+    def _decision_values(self, found: _Classified) -> Array:
+        """Return the (n_regions, n_classes) scores."""
+        has_own = hasattr(self.classifier_, "decision_function")
+        if found.agreed is not None or not has_own:
+            return self._probabilities(found)
+        values = self.classifier_.decision_function(found.rows).astype(np.float32)
         return np.column_stack([-values, values]) if values.ndim == 1 else values
 
-    def _probabilities(self, rows: Array, codes: Array) -> Array:
-        """Return (n_regions, n_classes) probabilities of such rows."""
-        return self.classifier_.predict_proba(rows).astype(np.float32)
+    def _probabilities(self, found: _Classified) -> Array:
+        """Return the (n_regions, n_classes) probabilities."""
+        if found.agreed is not None:
+            return found.agreed
+        return self.classifier_.predict_proba(found.rows).astype(np.float32)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
