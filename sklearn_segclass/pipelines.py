@@ -217,7 +217,7 @@ def make_scene_labeler(
         n_jobs,
         cache,
         rescale=Rescale(320 * 240),
-        segment=ColorBinSegmenter(),
+        segment=ColorBinSegmenter(1.5, local_bin_size=1.5),  # keeps dark kerbs
         merge=LearnedRegionMerger(n_regions=200),
         features=RegionFeatures(normalize_exposure=True),
         label=SegmentLabeler(
