@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -6,6 +8,8 @@ from skimage import data
 from sklearn_segclass import make_block_labeler, make_scene_labeler
 from sklearn_segclass.cli import main
 from tests.helpers import landscape
+
+WAITING = re.compile(r"segclass: (compiling kernels|still .*, after \d).*\n")
 
 settings.register_profile(
     "seeded",
@@ -52,13 +56,17 @@ def labeler(request, landscapes):
 
 @pytest.fixture
 def segclass(capsys):
-    """Run the command in this process; return its status, output and errors."""
+    """Run the command in this process; return its status, output and errors.
+
+    Lines that only explain a wait are left out, as they depend on the tests before.
+    """
 
     def run(*arguments):
         try:
             status = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             status = stop.code
-        return status, *capsys.readouterr()
+        output, errors = capsys.readouterr()
+        return status, output, WAITING.sub("", errors)
 
     return run
