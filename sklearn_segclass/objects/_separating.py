@@ -136,7 +136,8 @@ def separate(
         patches = patches[first]
         shapes = Shapes.of(parts, len(patches))
 
-    order = np.lexsort(shapes.center.round(6).T[::-1])
+    # Rounded, or a pixel that lies exactly on a cut would decide the order in a row.
+    order = np.lexsort(shapes.center.round(1).T[::-1])
     order = order[shapes.area[order] >= (min_size or least_size(shapes, patches))]
     return renumbered(parts, len(patches), order), len(order)
 
