@@ -13,7 +13,7 @@ import numpy as np
 from sklearn_segclass._core.typing import Array
 
 _TAIL = 0.005  # the share of the cells at either end that sets no level
-_STANDS_OUT, _BY_CHANCE = 4, 1e-4  # times the noise; and more cells than do by chance
+STANDS_OUT, _BY_CHANCE = 4, 1e-4  # times the noise; and more cells than do by chance
 _RIPPLE = 1.48  # from a median deviation to a standard one
 _SPARSE = 0.03  # the share of the cells up to which those are lone objects
 _LONE_LEVEL = 0.7  # the share of their light that lies below their level
@@ -131,7 +131,7 @@ def _spread_of(values: Array, detail: Array, noise: float) -> tuple[float, ...]:
     """Return the fields of `Spread` for one band's (n,) cells, and their detail."""
     detail = detail - quantiles(detail, 0.5)
     ripple = _RIPPLE * quantiles(abs(detail), 0.5)[0]
-    limit = _STANDS_OUT * max(noise, ripple)
+    limit = STANDS_OUT * max(noise, ripple)
     standing = abs(detail[abs(detail) > limit])
     is_sparse = len(standing) <= _SPARSE * len(detail)
     if not is_sparse:  # dust that glares would leave the objects no contrast

@@ -10,19 +10,19 @@ from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._bands import read_strips, with_bands
 from sklearn_segclass.features._exposure import Spread, quantiles
 from sklearn_segclass.features._memory import ImageMemory
+from sklearn_segclass.features._speckle import find_speckle
 from sklearn_segclass.grid.windows import whole
 from sklearn_segclass.io import Samples
 from sklearn_segclass.io.rasters import OpenImage, survey_windows
 
-_SQUARE_SIDE = (
-    4  # pixels are averaged in squares, in which faint objects outdo the noise
-)
+_SQUARE_SIDE = 4  # pixels are averaged in squares, where faint objects outdo the noise
 _LEAST_SIDE = 32  # of an image whose pixels are averaged so
 # Noise is measured where an image is quietest: this share of the steps between normal
 # values stays below this many standard deviations.
 _QUIET_SHARE, _QUIET_STEP = 0.15, 0.267
 _LEAST_GAPS, _SPECKLED = 4, 0.25  # a drawing has fewer values, and fewer steps
 _ROUNDING = 0.5  # the noise of rounded values; in a JPEG, averaging does not lessen it
+_NOISE_RANGE = 5  # from the low to the high level of pure noise, in units of it
 
 
 def measure_spread(
@@ -62,7 +62,15 @@ def _measure(
         (quiet,) = quantiles(cells.steps, _QUIET_SHARE)
         noise = np.maximum(noise, quiet / _QUIET_STEP)
     means, noise = (with_bands(x, n_bands, image.name) for x in (cells.means, noise))
-    return Spread.of(means, 2 * cells.places / image.shape[-2:] - 1, noise)
+    places = 2 * cells.places / image.shape[-2:] - 1
+    spread = Spread.of(means, places, noise)
+    if side == 1:
+        return spread
+    is_speckle = find_speckle(spread, means, side, image, windows)
+    if not is_speckle.any():
+        return spread
+    speckle = (spread.high - spread.low) / _NOISE_RANGE
+    return Spread.of(means, places, np.where(is_speckle, speckle, noise))
 
 
 class _Cells(NamedTuple):
