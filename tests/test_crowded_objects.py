@@ -73,3 +73,12 @@ def test_smoothed_noise_and_a_sensors_stripes_stay_blank(blur, stripes):
         np.arange(SIDE) / 1.5
     )
     assert not sc.segment_objects((5000 + 300 * noise).astype(np.uint16)).any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_that_is_cut_off_or_enlarged_is_no_crowd(seed):
+    noise = np.random.default_rng(seed).normal(0, 100, (2 * SIDE, 2 * SIDE))
+    subtracted = ndimage.gaussian_filter(noise, 0.8).clip(0)
+    enlarged = 1000 + noise[:100, :100].repeat(4, axis=0).repeat(4, axis=1)
+    for image in subtracted, enlarged:
+        assert not sc.segment_objects(image.astype(np.uint16)).any()

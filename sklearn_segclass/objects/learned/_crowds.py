@@ -18,7 +18,7 @@ _PATCH_SIDE, _SEEN_SIDE = 48, 128  # in the image, and as the network sees it
 _SEARCHED_SIDE = 1600
 _REACH = 3  # in pixels: from the middle of a small object to its gap
 _TAIL = 0.01
-_LEAST_VALUES = 16  # noise that is rounded to fewer has islands with sharp edges
+_LEAST_VALUES, _MOST_FLAT = 16, 0.3  # in the patch; and the share of equal neighbours
 
 
 class Crowd(NamedTuple):
@@ -35,7 +35,7 @@ def find_crowd(subject: Subject, eye: Eye) -> Crowd | None:
     lows, highs = np.quantile(patch, [_TAIL, 1 - _TAIL], axis=(1, 2))
     channel = int(np.argmax(highs - lows))
     low, high = float(lows[channel]), float(highs[channel])
-    if low == high or len(np.unique(patch[channel])) < _LEAST_VALUES:
+    if low == high or _has_terraces(patch[channel]):
         return None
     subjects = [subject.in_grey(channel, ground, high - low) for ground in (low, high)]
     zoom = _SEEN_SIDE / _PATCH_SIDE
@@ -44,6 +44,15 @@ def find_crowd(subject: Subject, eye: Eye) -> Crowd | None:
     if probes[best].n_objects < LEAST_CROWD:
         return None
     return Crowd(subjects[best], probes[best].true_size)
+
+
+def _has_terraces(values: Array) -> bool:
+    """Tell whether (h, w) values were coarsely rounded, cut off at black, or enlarged.
+
+    Noise then has islands with sharp edges, which do look like objects.
+    """
+    is_flat = (np.diff(values) == 0) & (values[:, 1:] < values.max())
+    return len(np.unique(values)) < _LEAST_VALUES or bool(is_flat.mean() > _MOST_FLAT)
 
 
 def _busiest(subject: Subject) -> Array:
