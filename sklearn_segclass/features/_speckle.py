@@ -39,8 +39,8 @@ def find_speckle(
 
 def _clump(is_lit: Array) -> bool:
     """Tell whether the lit ones of (n,) squares adjoin more often than by chance."""
-    n_pairs = np.count_nonzero(is_lit[1:] & is_lit[:-1])
-    by_chance = _UNEVENNESS * np.count_nonzero(is_lit) ** 2 / len(is_lit)
+    n_pairs = int(np.count_nonzero(is_lit[1:] & is_lit[:-1]))
+    by_chance = _UNEVENNESS * int(np.count_nonzero(is_lit)) ** 2 / len(is_lit)
     return n_pairs > by_chance + _STANDARD_ERRORS * math.sqrt(by_chance) + 1
 
 
