@@ -1,5 +1,6 @@
 """An image as a model sees it: at the levels and the pixel size that it learnt."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -55,7 +56,7 @@ class View(NamedTuple):
         if self.shape == self.image.shape:
             return self.read_own(window)
         resampling = Resampling(self.image.shape, self.shape)
-        shrinking = max(np.prod(resampling.old) / np.prod(resampling.new), 1)
+        shrinking = max(math.prod(self.image.shape) / math.prod(self.shape), 1)
         parts = []
         missing = np.zeros(shape_of(window), bool)
         for strip in strips_of(window, int(_PIXELS_AT_ONCE / shrinking)):

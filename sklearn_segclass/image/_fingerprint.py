@@ -2,7 +2,6 @@
 
 import enum
 import functools
-import hashlib
 import os
 import time
 import uuid
@@ -184,8 +183,11 @@ def _files_digest(path: str) -> bytes:
 def _digest(stamp: Stamp) -> bytes:
     digests = []
     for path, *_ in stamp:
+        digest = xxh3_128()
         with open(path, "rb") as file:
-            digests.append(hashlib.file_digest(file, xxh3_128).digest())
+            while chunk := file.read(2**18):
+                digest.update(chunk)
+        digests.append(digest.digest())
     return b"".join(digests)
 
 

@@ -156,7 +156,7 @@ def _sum_channels(channels: Array, labels: Array, sums: Array) -> None:
     for i in range(len(labels)):
         row, squares = sums[np.uint32(labels[i])], 0.0
         for c in range(n_channels):
-            value = np.float64(channels[c, i])
+            value: Scalar = np.float64(channels[c, i])
             row[FIRST_CHANNEL + c] += value
             squares += value * value
         row[AREA] += 1

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sklearn_segclass._core.jit import inline_kernel, kernel
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Scalar
 from sklearn_segclass.image import MergeTree
 from sklearn_segclass.segmentation._band_graph import LeafGraph
 from sklearn_segclass.segmentation._engine import (
@@ -39,7 +39,7 @@ def merge_leaves(leaves: LeafGraph, min_size: float) -> MergeTree:
 
 
 @inline_kernel
-def _cost(sums: Array, a: int, b: int, length: float) -> float:
+def _cost(sums: Array, a: int, b: int, length: Scalar) -> float:
     """Return the cost that :class:`BandRegionMerger` states, for a common boundary."""
     p, q = sums[np.uint32(a)], sums[np.uint32(b)]
     apart, variance_p, variance_q = contrast_of(p, q)

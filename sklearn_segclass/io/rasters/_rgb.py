@@ -61,8 +61,8 @@ def to_rgb(samples: Samples, scale: LevelScale) -> Array:
         opacity = np.where(missing, np.uint8(0), 255 if opacity is None else opacity)
     if opacity is not None:
         rows = pixels.reshape(-1, *pixels.shape[-2:])  # of all planes, in a stack
-        canvas = Image.new("RGB", rows.shape[1::-1], "white")
         mask = Image.fromarray(opacity.reshape(rows.shape[:2]))
+        canvas = Image.new("RGB", mask.size, "white")
         canvas.paste(Image.fromarray(rows), mask=mask)
         pixels = np.asarray(canvas).reshape(pixels.shape)
     return pixels

@@ -80,7 +80,9 @@ class MarkedObjects(NamedTuple):
 
     def diameter(self) -> float | None:
         """Return that of the typical object, if there is any."""
-        return float(diameters_of(np.median(self.areas))) if len(self.areas) else None
+        if not len(self.areas):
+            return None
+        return diameters_of(np.median(self.areas, keepdims=True)).item()
 
 
 def pixel_side(image: OpenImage) -> float | None:
@@ -113,7 +115,7 @@ def gather_examples(
     """Cut out patches, at the zoom that suits each image's objects."""
     n_bands = max(image.n_bands for image in images)
     diameters = [image.diameter() for image in images]
-    usual = np.median([diameter for diameter in diameters if diameter])
+    usual = float(np.median([diameter for diameter in diameters if diameter]))
     room, examples = _MOST_VALUES / (n_bands + 1), []
     for n_done, index in enumerate(rng.permutation(len(images))):
         marked = images[index]

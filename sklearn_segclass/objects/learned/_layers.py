@@ -59,7 +59,7 @@ def _tensors(model: bytes | bytearray) -> Iterator[tuple[str, Array]]:
     for tensor in contents(_graph_in(model), _TENSORS):
         (name,), (data,) = _texts(tensor, _TENSOR_NAME), contents(tensor, _DATA)
         shape = numbers(tensor, _SHAPE)
-        values = np.ndarray(shape, f"<f{len(data) // math.prod(shape)}", data)
+        values: Array = np.ndarray(shape, f"<f{len(data) // math.prod(shape)}", data)
         if values.ndim == 4:
             values = values.transpose(2, 3, 1, 0)
         yield name.removesuffix(".half"), values
