@@ -1,10 +1,12 @@
 """sRGB to CIELab, and back."""
 
+import functools
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sklearn_segclass._core.jit import inline_kernel, kernel
-from sklearn_segclass._core.typing import Array
+from sklearn_segclass._core.typing import Array, Scalar
 from sklearn_segclass._core.validation import for_kernel
 
 _LEVELS = np.arange(256) / 255
@@ -18,6 +20,7 @@ _XYZ_FROM_RGB = [
 ]
 _D65_WHITE = [[0.95047], [1.0], [1.08883]]
 _MATRIX = np.divide(_XYZ_FROM_RGB, _D65_WHITE).astype(np.float32)
+_INVERSE = np.linalg.inv(_MATRIX)
 _STRETCH = 1024  # pixels per pass, to stay in the first-level cache
 
 
@@ -80,12 +83,15 @@ def lab_to_rgb(lab: ArrayLike) -> Array:
     colors = np.asarray(lab, np.float32)
     if colors.shape[-1:] != (3,) or not np.isfinite(colors).all():
         raise ValueError(f"Expected finite colours, (..., 3); got {colors.shape}.")
-    lightness, a, b = np.moveaxis(colors, -1, 0)
-    y = (lightness + 16) / 116
-    roots = np.stack([y + a / 500, y, y - b / 200], axis=-1)
-    cubes = roots * roots * roots
-    xyz = np.where(cubes > 0.008856, cubes, (roots - 16 / 116) / 7.787)
-    linear = (xyz @ np.linalg.inv(_MATRIX).T).clip(0, 1)
+    rgb = np.empty(colors.shape, np.uint8)
+    _convert_back(for_kernel(colors).ravel(), _byte_of_light(), rgb.ravel())
+    return rgb
+
+
+@functools.cache
+def _byte_of_light() -> Array:
+    """Return sRGB's byte for each of 2**16 even steps of light, from 0 to 1."""
+    linear = np.linspace(0, 1, 2**16)
     curved = 1.055 * linear ** (1 / 2.4) - 0.055
     levels = np.where(linear > 0.0031308, curved, 12.92 * linear)
     return np.rint(255 * levels).astype(np.uint8)
@@ -126,3 +132,25 @@ def _convert(rgb: Array, linear: Array, lab: Array) -> None:
             out[3 * i] = np.float32(116) * y - np.float32(16)
             out[3 * i + 1] = np.float32(500) * (x - y)
             out[3 * i + 2] = np.float32(200) * (y - z)
+
+
+@inline_kernel
+def _expand(root: Scalar) -> Scalar:
+    """Undo `_compress`."""
+    cube = root * root * root
+    return cube if cube > 0.008856 else (root - 16 / 116) * (1 / 7.787)
+
+
+@kernel
+def _convert_back(lab: Array, byte_of_light: Array, rgb: Array) -> None:
+    """Fill (3 * n,) `rgb` from as many finite values of `lab`."""
+    last = len(byte_of_light) - 1
+    for i in range(len(lab) // 3):
+        root = (lab[3 * i] + 16.0) * (1 / 116)
+        x = _expand(root + lab[3 * i + 1] * (1 / 500))
+        y = _expand(root)
+        z = _expand(root - lab[3 * i + 2] * (1 / 200))
+        for c in range(3):
+            light = _INVERSE[c, 0] * x + _INVERSE[c, 1] * y + _INVERSE[c, 2] * z
+            step = np.uint32(last * min(max(light, 0.0), 1.0) + 0.5)
+            rgb[3 * i + c] = byte_of_light[step]
