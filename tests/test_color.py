@@ -3,12 +3,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from skimage.color import deltaE_cmc, rgb2lab
+from skimage.color import deltaE_cmc, lab2rgb, rgb2lab
 
-from sklearn_segclass import CMCQuantizer, delta_e_cmc, hue_distance, rgb_to_lab
+from sklearn_segclass import (
+    CMCQuantizer,
+    delta_e_cmc,
+    hue_distance,
+    lab_to_rgb,
+    rgb_to_lab,
+)
 from tests.helpers import images
 
 hues = st.floats(-720, 720)
+finite = st.floats(allow_nan=False, allow_infinity=False, width=32)
 
 
 @given(hues, hues, hues)
@@ -29,6 +36,20 @@ def test_lab_equals_scikit_image():
     levels = np.arange(0, 256, 5, dtype=np.uint8)
     colors = np.stack(np.meshgrid(levels, levels, levels), axis=-1)
     assert_allclose(rgb_to_lab(colors), rgb2lab(colors), atol=3e-3)
+
+
+@given(st.floats(0, 100), st.floats(-128, 128), st.floats(-128, 128))
+@pytest.mark.filterwarnings("ignore:Conversion from CIE-LAB")
+def test_the_way_back_from_lab_equals_scikit_image(lightness, a, b):
+    lab = [lightness, a, min(b, 1.7 * (lightness + 16))]  # past that, it clips Z too
+    assert_allclose(lab_to_rgb(lab), 255 * lab2rgb(lab), atol=0.6)
+
+
+@given(st.tuples(finite, finite, finite))
+def test_any_finite_colour_has_a_byte(lab):
+    assert lab_to_rgb(lab).dtype == np.uint8
+    assert_array_equal(lab_to_rgb([100 + abs(lab[0]), 0, 0]), 255)
+    assert_array_equal(lab_to_rgb([-abs(lab[0]), 0, 0]), 0)
 
 
 def test_cmc_published_values():
