@@ -80,11 +80,11 @@ def lab_to_rgb(lab: ArrayLike) -> Array:
     >>> lab_to_rgb([53.24, 80.09, 67.2]).tolist()
     [255, 0, 0]
     """
-    colors = np.asarray(lab, np.float32)
+    colors = for_kernel(lab, np.float32)
     if colors.shape[-1:] != (3,) or not np.isfinite(colors).all():
         raise ValueError(f"Expected finite colours, (..., 3); got {colors.shape}.")
     rgb = np.empty(colors.shape, np.uint8)
-    _convert_back(for_kernel(colors).ravel(), _byte_of_light(), rgb.ravel())
+    _convert_back(colors.ravel(), _byte_of_light(), rgb.ravel())
     return rgb
 
 

@@ -127,7 +127,7 @@ def gather_examples(
             open_objects(marked.target, marked.source, ignore_label) as read,
         ):
             subject = Subject(image, np.eye(n_bands))
-            zoom = zoom_for(marked.diameter() or usual, len(image.shape))
+            zoom = zoom_for(diameters[index] or usual, len(image.shape))
             # From near too, or the grain within large objects would pass for objects.
             zooms = [zoom, min(_CLOSER * zoom, 1)] if zoom < _FAR else [zoom]
             views = [(subject.view(own), own, [0]) for own in zooms]
