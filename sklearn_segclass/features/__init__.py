@@ -16,7 +16,13 @@ from sklearn_segclass.features._bands import (
 )
 from sklearn_segclass.features._blocks import HSVBlockFeatures
 from sklearn_segclass.features._defaults import described
-from sklearn_segclass.features._exposure import Exposure, Levels, Spread
+from sklearn_segclass.features._exposure import (
+    NOISE_RANGE,
+    Exposure,
+    Levels,
+    Spread,
+    uneven_light,
+)
 from sklearn_segclass.features._filter_bank import FilterBank
 from sklearn_segclass.features._maps import (
     APPEARANCE,

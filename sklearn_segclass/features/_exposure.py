@@ -19,7 +19,8 @@ _SPARSE = 0.03  # the share of the cells up to which those are lone objects
 _LONE_LEVEL = 0.7  # the share of their light that lies below their level
 _OBJECT_LEVEL, _MOST_GLARE = 0.85, 2  # a quantile of many, and how far past it is dust
 _LEAST_CELLS = 3  # of a lone object; fewer are hot pixels
-_BLANK, _NOT_BLANK = 7, 10  # contrasts; pure noise has about 5
+NOISE_RANGE = 5  # from the low to the high level of pure noise, in units of it
+_BLANK, _NOT_BLANK = 7, 10  # contrasts, in the same units
 _MOST_CONTRAST = 600
 _DIMMEST = 0.2  # the least contrast, as a share of that in training
 _ENOUGH = 0.5  # of it: an image with that much is not levelled by its lone objects
@@ -53,7 +54,7 @@ class Spread(NamedTuple):
     @classmethod
     def of(cls, cells: Array, places: Array, noise: Array) -> Self:
         """Measure (n, n_bands) cells, whose (n, 2) places run from -1 to 1."""
-        detail = cells - _uneven_light(cells, places)
+        detail = cells - uneven_light(cells, places)
         return cls(*np.array([*map(_spread_of, cells.T, detail.T, noise)], float).T)
 
     def blankness(self) -> Array:
@@ -112,7 +113,7 @@ def quantiles(values: Array, *shares: float) -> Array:
     return np.asarray(below + (steps.T * (places % 1)).T)
 
 
-def _uneven_light(cells: Array, places: Array) -> Array:
+def uneven_light(cells: Array, places: Array) -> Array:
     """Return the smooth surface that fits each band of (n, n_bands) cells best."""
     down, across = np.ones((2, _DEGREE + 1, len(places)))
     for power in range(_DEGREE):

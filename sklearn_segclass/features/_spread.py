@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_segclass._core.typing import Array, Window
 from sklearn_segclass.features._bands import read_strips, with_bands
-from sklearn_segclass.features._exposure import Spread, quantiles
+from sklearn_segclass.features._exposure import NOISE_RANGE, Spread, quantiles
 from sklearn_segclass.features._memory import ImageMemory
 from sklearn_segclass.features._speckle import find_speckle
 from sklearn_segclass.grid.windows import whole
@@ -22,7 +22,6 @@ _LEAST_SIDE = 32  # of an image whose pixels are averaged so
 _QUIET_SHARE, _QUIET_STEP = 0.15, 0.267
 _LEAST_GAPS, _SPECKLED = 4, 0.25  # a drawing has fewer values, and fewer steps
 _ROUNDING = 0.5  # the noise of rounded values; in a JPEG, averaging does not lessen it
-_NOISE_RANGE = 5  # from the low to the high level of pure noise, in units of it
 
 
 def measure_spread(
@@ -69,7 +68,7 @@ def _measure(
     is_speckle = find_speckle(spread, means, side, image, windows)
     if not is_speckle.any():
         return spread
-    speckle = (spread.high - spread.low) / _NOISE_RANGE
+    speckle = (spread.high - spread.low) / NOISE_RANGE
     return Spread.of(means, places, np.where(is_speckle, speckle, noise))
 
 

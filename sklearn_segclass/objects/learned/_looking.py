@@ -22,6 +22,7 @@ from sklearn_segclass.image import Cache, remembered
 from sklearn_segclass.io.rasters import OpenImage
 from sklearn_segclass.objects.learned._flows import INSIDE, Candidates, follow_flows
 from sklearn_segclass.objects.learned._noise import with_pixel_noise
+from sklearn_segclass.objects.learned._ripples import with_ripples_as_noise
 from sklearn_segclass.objects.learned._sections import plane_fields, volume_fields
 
 _HELD_VALUES = 2**23
@@ -80,6 +81,7 @@ class Subject:
         levels = Levels(np.zeros(len(mixture)), np.ones(len(mixture)))
         self.is_crowded = False
         if spread is not None:
+            spread = with_ripples_as_noise(spread, image)
             coarse_noise = spread.noise
             if find_crowds:
                 spread = with_pixel_noise(spread, image)
