@@ -1,13 +1,11 @@
 """What JPEG makes of a blank field's noise is not counted; faint cells in it are."""
 
-import io
-
 import numpy as np
 import pytest
-from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import sklearn_segclass as sc
+from sklearn_segclass.image._degrade import compress
 from sklearn_segclass.metrics import object_f1
 
 SHAPE = 300, 380
@@ -15,9 +13,7 @@ SHAPE = 300, 380
 
 def as_jpeg(light, noise, quality):
     values = np.random.default_rng(0).normal(light, noise).round().astype(np.uint8)
-    file = io.BytesIO()
-    Image.fromarray(values).save(file, "JPEG", quality=quality)
-    return np.array(Image.open(file))
+    return compress(values, quality)
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,11 @@ class Spread(NamedTuple):
         """Return how far each band holds only noise and uneven light, from 0 to 1."""
         return np.interp(self.contrast, [_BLANK, _NOT_BLANK], [1, 0])
 
+    def with_noise(self, noise: Array) -> Self:
+        """Return the same spread with another noise, and the contrast against that."""
+        gain = np.divide(self.noise, noise, out=np.ones(len(noise)), where=noise > 0)
+        return self._replace(noise=noise, contrast=gain * self.contrast)
+
 
 class Exposure(NamedTuple):
     """What the training images were like. Each field is (n_bands,)."""

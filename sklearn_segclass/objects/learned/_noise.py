@@ -42,8 +42,7 @@ def with_pixel_noise(spread: Spread, image: OpenImage) -> Spread:
             is_crowded[band] = (_go_on if is_stack else _have_two_levels)(values)
     own = (own * spread.noise).clip(_ROUNDING if image.dtype.kind in "iu" else 0)
     noise = np.where(is_crowded & (own > 0) & (own < spread.noise), own, spread.noise)
-    gain = np.divide(spread.noise, noise, out=np.ones(len(noise)), where=noise > 0)
-    return spread._replace(noise=noise, contrast=gain * spread.contrast)
+    return spread.with_noise(noise)
 
 
 def _parts_of(image: OpenImage, spread: Spread) -> list[Array]:

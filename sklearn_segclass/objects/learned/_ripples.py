@@ -33,7 +33,7 @@ def with_ripples_as_noise(spread: Spread, image: OpenImage) -> Spread:
         if not _are_ripples(bands):
             return spread
     gain = np.maximum(spread.contrast / NOISE_RANGE, 1)
-    return spread._replace(noise=spread.noise * gain, contrast=spread.contrast / gain)
+    return spread.with_noise(gain * spread.noise)
 
 
 def _are_ripples(bands: Array) -> bool:
